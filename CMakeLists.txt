@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(grasp_planner)
 
-set(message_packages builtin_interfaces geometry_msgs sensor_msgs shape_msgs std_msgs)
+set(message_packages builtin_interfaces geometry_msgs sensor_msgs shape_msgs std_msgs trajectory_msgs)
 foreach(package ament_cmake rosidl_default_generators ${message_packages})
   find_package(${package} REQUIRED)
 endforeach()
@@ -20,11 +20,11 @@ function(install_executable name module destination)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/executables/${name} DESTINATION ${destination})
 endfunction()
 
-# Each grasp_planner/ros/NAME_node.py becomes `ros2 run grasp_planner NAME`.
-file(GLOB node_files CONFIGURE_DEPENDS grasp_planner/ros/*_node.py)
+# Each grasp_planner/ros/NAME/node.py becomes `ros2 run grasp_planner NAME`.
+file(GLOB node_files CONFIGURE_DEPENDS grasp_planner/ros/*/node.py)
 foreach(file ${node_files})
-  string(REGEX REPLACE ".*/(.*)_node\\.py" "\\1" node ${file})
-  install_executable(${node} grasp_planner.ros.${node}_node lib/${PROJECT_NAME})
+  string(REGEX REPLACE ".*/(.*)/node\\.py" "\\1" node ${file})
+  install_executable(${node} grasp_planner.ros.${node}.node lib/${PROJECT_NAME})
 endforeach()
 install_executable(grasp-planner grasp_planner.cli.main bin)
 

@@ -26,7 +26,7 @@ from tf2_msgs.msg import TFMessage
 from grasp_planner.motion.watchdog import stops_topic
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import load_robot
-from grasp_planner.ros.conversions import LATCHED, twist_message
+from grasp_planner.ros.convert.standard import LATCHED, twist_message
 from grasp_planner.ros.spinning import run_node
 
 RATE, ROUNDS, ROUND_SECONDS = 500, 4, 5.0
@@ -113,7 +113,7 @@ def running(name, driver, rate):
         command = [
             sys.executable,
             "-c",
-            "from grasp_planner.ros.diff_ik_node import main; main()",
+            "from grasp_planner.ros.diff_ik.node import main; main()",
             "--ros-args",
         ]
         command += ["--log-level", "error", "-p", f"rate:={rate}", "-p", "tool_frame:=grasp_frame"]

@@ -19,8 +19,8 @@ from sensor_msgs.msg import JointState
 
 from grasp_planner.action import PickPlace
 from grasp_planner.mechanics import Candidate, Contact, Load
-from grasp_planner.ros.conversions import seconds_from_message
-from grasp_planner.ros.pick_place_messages import score_request
+from grasp_planner.ros.convert.standard import seconds_from_message
+from grasp_planner.ros.pick_place.messages import score_request
 from grasp_planner.srv import ScoreGrasps
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))

@@ -11,7 +11,7 @@ _TABLE = re.compile(r"(?<=<!-- parameters -->\n).*?(?=<!-- /parameters -->)", re
 
 
 def filled(page):
-    node = importlib.import_module(f"grasp_planner.ros.{page.stem}_node")
+    node = importlib.import_module(f"grasp_planner.ros.{page.stem}.node")
     rows = [("Name", "Default", "Unit", "Accepts", "Meaning"), ("---",) * 5]
     for spec in {spec.name: spec for options in node.PARAMETERS for spec in specs(options)}.values():
         rows.append((f"`{spec.name}`", _typed(spec.default), spec.unit, spec.accepted, spec.doc))

@@ -1,6 +1,6 @@
 # A shape somewhere. Fill exactly one of primitive, mesh and cloud, in metres.
 
-string name                     # for messages
+string name                     # a label, for messages and for removing it
 geometry_msgs/PoseStamped pose  # of the shape's frame. An empty frame is the cloud's own, or else world_frame
 
 shape_msgs/SolidPrimitive primitive  # BOX, SPHERE or CYLINDER

@@ -15,4 +15,5 @@ string[] details          # for each reason: the joints, the pair of bodies or t
 float64 speed_fraction    # of the command, achieved in the last step
 float64 command_age       # s since the last command arrived; infinite before the first
 float64 joint_state_age   # s since the arm's longest-silent joint was reported
-uint32 obstacle_count     # obstacles are lost when the node restarts
+uint32 obstacle_count     # the world's, the running goal's, and those given to this node
+float64 speed_scale 1.0   # the parameter of that name

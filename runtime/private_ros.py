@@ -38,9 +38,11 @@ INTERFACES = {
         ["srv/ListNodes.srv", "srv/LoadNode.srv", "srv/UnloadNode.srv"],
     ),
     "control_msgs": (
-        ["sensor_msgs", "std_msgs"],
+        ["builtin_interfaces", "sensor_msgs", "std_msgs", "trajectory_msgs"],
         [
             *("msg/GripperCommand.msg", "msg/JointJog.msg"),
+            *("msg/JointComponentTolerance.msg", "msg/JointTolerance.msg"),
+            "action/FollowJointTrajectory.action",
             *("action/GripperCommand.action", "action/ParallelGripperCommand.action"),
         ],
     ),

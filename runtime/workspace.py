@@ -21,7 +21,7 @@ def steps(runtime: Runtime) -> list[Step]:
     # These are installed as links, so only their names matter.
     linked = [
         file
-        for pattern in ("launch/*.py", "config/*", "grasp_planner/ros/*_node.py")
+        for pattern in ("launch/*.py", "config/*", "grasp_planner/ros/*/node.py")
         for file in ROOT.glob(pattern)
     ]
     inputs = digest(*compiled, *sorted(map(str, compiled + linked)))

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.geometry import Obstacle, load_surface
     from grasp_planner.grasping import plan_grasps
     from grasp_planner.mechanics import Load
-    from grasp_planner.robot.gripper import load_gripper
+    from grasp_planner.robot.hands.jaw import load_gripper
 
     subject, options = read_options(args, _Subject), read_options(args, PlanOptions)
     gripper = load_gripper(args.gripper)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from grasp_planner.errors import InputError
 from grasp_planner.geometry.raster import rasterize
-from grasp_planner.geometry.repair import repair
+from grasp_planner.geometry.repair import Indices, has_area, repair
 from grasp_planner.geometry.surface import (
     Samples,
     Surface,
@@ -22,7 +22,10 @@ MAX_FACES = 5_000_000
 
 
 class Mesh(Surface):
-    """`vertices` and `faces` hold the repaired mesh: repeats merged, holes closed, wound outward."""
+    """`vertices` and `faces` hold the repaired mesh: repeats merged, holes closed, wound outward.
+
+    An obstacle is the triangles `as_given` instead, since repair would put a lid on an open bin.
+    """
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike) -> None:
         points = as_rows(vertices, "vertices", 3 * MAX_FACES)
@@ -30,7 +33,17 @@ class Mesh(Surface):
         if not ((indices >= 0) & (indices < len(points)) & (indices == np.floor(indices))).all():
             raise InputError(f"faces must be whole numbers from 0 to {len(points) - 1}, the last vertex")
         check_coordinates(points, "a mesh's vertices")
-        self.vertices, self.faces = repair(points, indices.astype(np.intp))
+        self.as_given = points, indices.astype(np.intp)
+        if not has_area(*self.as_given):
+            raise InputError("the mesh has no face with an area")
+
+    @property
+    def vertices(self) -> Array:
+        return self._repaired[0]
+
+    @property
+    def faces(self) -> Indices:
+        return self._repaired[1]
 
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces)"
@@ -54,13 +67,24 @@ class Mesh(Surface):
         return self._hull
 
     def sample(self, spacing: float, within: Array | None = None) -> Samples:
-        middle, corners = self.bounds.mean(axis=0), self._corners
         if within is None:
             within = self.bounds + np.array([[-spacing], [spacing]])
+        return self._sample(self._corners, spacing, within)
+
+    def obstacle_points(self, spacing: float, within: Array) -> Array:
+        vertices, faces = self.as_given
+        return self._sample((vertices - self.bounds.mean(axis=0))[faces], spacing, within).points
+
+    def _sample(self, corners: Array, spacing: float, within: Array) -> Samples:
+        middle = self.bounds.mean(axis=0)
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         points, faces = rasterize(corners, normals, spacing, within - middle)
         normals = normals[faces]
         return Samples(points + middle, normals / np.linalg.norm(normals, axis=1, keepdims=True), spacing)
+
+    @cached_property
+    def _repaired(self) -> tuple[Array, Indices]:
+        return repair(*self.as_given)
 
     @cached_property
     def _hull(self) -> Array:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from grasp_planner.errors import InputError
 from grasp_planner.spatial import Array
 
 Indices = NDArray[np.intp]
@@ -21,13 +20,20 @@ def repair(vertices: Array, faces: Indices) -> tuple[Array, Indices]:
     """The result depends neither on the order of vertices and faces, nor on their winding."""
     vertices, faces = _merge_vertices(vertices, faces)
     faces = _distinct_faces(faces)
-    if not len(faces):
-        raise InputError("the mesh has no face with an area")
     if (is_extra := _fins_and_walls(vertices, faces)).any():
         vertices, faces = _merge_vertices(vertices, faces[~is_extra])
         faces = _distinct_faces(faces)
     vertices, faces = _close_holes(vertices, faces)
     return vertices, _wind_outward(vertices, faces)
+
+
+def has_area(vertices: Array, faces: Indices) -> bool:
+    """Whether any face would be left by `repair`."""
+    corners = vertices[faces[:: len(faces) // 100 + 1]]
+    sides = np.abs(corners - np.roll(corners, 1, axis=1)).max(axis=2)
+    if sides.min(axis=1).max() > 2 * np.ptp(vertices, axis=0).max() / _MERGE_CELLS + 1e-12:
+        return True  # as a few faces nearly always show
+    return bool(len(_distinct_faces(_merge_vertices(vertices, faces)[1])))
 
 
 def label_components(count: int, first: Indices, second: Indices) -> Indices:

@@ -43,6 +43,10 @@ class Surface(ABC):
     def sample(self, spacing: float, within: Array | None = None) -> Samples:
         """Cover the surface, or its part inside the 2×3 bounds `within`. No randomness is involved."""
 
+    def obstacle_points(self, spacing: float, within: Array) -> Array:
+        """As `sample`, for a shape that is in the way and is not to be grasped."""
+        return self.sample(spacing, within).points
+
     @property
     def extents(self) -> Array:
         return self.bounds[1] - self.bounds[0]

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
-from grasp_planner.grasping.candidates import Candidates
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.jaw.candidates import Candidates
+from grasp_planner.grasping.jaw.ranking import DiverseOrder, force_costs, robustness_costs
+from grasp_planner.grasping.jaw.search import Search
+from grasp_planner.grasping.jaw.workspace import Workspace
 from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.grasping.ranking import DiverseOrder, force_costs, robustness_costs
-from grasp_planner.grasping.search import Search
-from grasp_planner.grasping.workspace import Workspace
-from grasp_planner.robot.gripper import Gripper
+from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
 Reachable = Callable[[Array], bool]

@@ -1,15 +1,15 @@
 """Bounds that leave room to stop. Compiled, since NumPy's overhead on seven numbers would dominate a step."""
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel
 from grasp_planner.spatial import Array
 
 ROOM_USED = 0.5  # a stop is planned within this share of the distance that is left
 REACTION_TIME = 0.02  # s, on top of one step
 
 
-@numba.njit(cache=True)
+@kernel
 def stop_time(v: Array, max_acceleration: Array) -> float:
     """How long the joints take to stop together, on a straight line in joint space."""
     longest = 0.0
@@ -23,7 +23,7 @@ def slowed(v: Array, time_to_stop: float, dt: float) -> Array:
     return v * (1.0 - dt / time_to_stop) if time_to_stop > dt else np.zeros_like(v)
 
 
-@numba.njit(cache=True)
+@kernel
 def approach_limit(distance: float, rate: float, time_to_stop: float, dt: float) -> float:
     """How fast a `distance` that is now closing at `rate` may close, so that the whole arm can stop in it.
 
@@ -35,7 +35,7 @@ def approach_limit(distance: float, rate: float, time_to_stop: float, dt: float)
     return (ROOM_USED * distance + max(rate, 0.0) * time_to_stop / 2) / (time_to_stop + REACTION_TIME + dt)
 
 
-@numba.njit(cache=True)
+@kernel
 def approach_limits(distances: Array, rates: Array, time_to_stop: float, dt: float) -> Array:
     limits = np.empty(len(distances))
     for row in range(len(distances)):
@@ -43,7 +43,7 @@ def approach_limits(distances: Array, rates: Array, time_to_stop: float, dt: flo
     return limits
 
 
-@numba.njit(cache=True)
+@kernel
 def joint_bounds(q: Array, v: Array, limits: Array, time_to_stop: float, dt: float) -> Array:
     """Rows 0 and 1 bound the next velocity, and row 2, between them, brakes hardest.
 
@@ -66,7 +66,7 @@ def joint_bounds(q: Array, v: Array, limits: Array, time_to_stop: float, dt: flo
     return bounds
 
 
-@numba.njit(cache=True)
+@kernel
 def _stoppable_speed(distance: float, acceleration: float, dt: float) -> float:
     """Solves  v dt + v² / 2a = distance,  which keeps a joint inside its limit whatever the later steps."""
     if distance <= 0.0:
@@ -74,6 +74,6 @@ def _stoppable_speed(distance: float, acceleration: float, dt: float) -> float:
     return np.sqrt((acceleration * dt) ** 2 + 2 * acceleration * distance) - acceleration * dt
 
 
-@numba.njit(cache=True)
+@kernel
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

@@ -6,8 +6,8 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.motion.diff_ik import DiffIK, Solution
+from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES, ServoOptions
-from grasp_planner.motion.trajectory import pose_error
 from grasp_planner.spatial import Array
 
 _ARRIVED = 1e-6  # m and rad

@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel
 from grasp_planner.motion.braking import REACTION_TIME, ROOM_USED
 from grasp_planner.motion.options import AXES, DiffIKOptions
 from grasp_planner.motion.status import Reason
@@ -63,7 +63,7 @@ class Torque(Constraint):
         return Rows(np.concatenate([M, -M]), upper, lambda row: names[row % len(names)])
 
 
-@numba.njit(cache=True)
+@kernel
 def _torque_room(M: Array, bias: Array, v: Array, torque: Array, acceleration: Array) -> tuple[float, bool]:
     """The time to stop within the torque limits, and whether any permitted acceleration reaches one."""
     time_to_stop, can_bind = 0.0, False
@@ -162,7 +162,8 @@ class Clearance(Constraint):
         path = q_stop - step.q
         length = max(map(abs, path.tolist()))
         predicted = min((self._near.spare + self._near.gradients.dot(path)).tolist(), default=0.0)
-        if length < self._STRAIGHT and predicted >= -given / 2:
+        is_predictable = length < self._STRAIGHT and not self.collision.any_concave(self._near.pairs)
+        if is_predictable and predicted >= -given / 2:
             return None
         now = dict(zip(self._near.pairs.tolist(), self._near.spare.tolist(), strict=True))
         for share in (1.0, 0.5) if length > 4 * self._STRAIGHT else (1.0,):

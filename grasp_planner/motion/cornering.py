@@ -1,8 +1,8 @@
 """A straight line curves in joint space. Holding it takes `turning` = J⁺ J̇ v, which goes as speed²."""
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel
 from grasp_planner.motion.linear import cosine, dot, gram_inverse, product
 from grasp_planner.spatial import Array
 
@@ -15,7 +15,7 @@ _NEAR_SINGULAR = 0.05  # conditioning
 _CRAMPED = 0.3  # rad from a limit
 
 
-@numba.njit(cache=True)
+@kernel
 def cornering_speed(
     twist: Array, v: Array, turning: Array, conditioning: float, max_acceleration: Array
 ) -> float:
@@ -28,7 +28,7 @@ def cornering_speed(
     return np.sqrt(dot(twist, twist) * share / used) if used > 1e-6 else np.inf
 
 
-@numba.njit(cache=True)
+@kernel
 def usable_inverse(J: Array, J_pinv: Array, q: Array, wanted: Array, limits: Array) -> Array:
     """J's inverse, sparing the joints that are running out of room, since the others must do their work."""
     weighted, is_cramped = J.T.copy(), False
@@ -41,7 +41,7 @@ def usable_inverse(J: Array, J_pinv: Array, q: Array, wanted: Array, limits: Arr
     return product(weighted, gram_inverse(product(J, weighted))[0]) if is_cramped else J_pinv
 
 
-@numba.njit(cache=True)
+@kernel
 def drift(J: Array, axes: np.ndarray, v: Array) -> Array:
     """J̇ v on the tracked axes: the tool's acceleration while every joint keeps its speed."""
     drift = np.zeros(len(axes))

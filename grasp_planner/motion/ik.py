@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
+from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES
-from grasp_planner.motion.trajectory import pose_error
 from grasp_planner.options import Options, option
 from grasp_planner.robot.arm import Arm
-from grasp_planner.robot.collision import CollisionModel, Proximity
+from grasp_planner.robot.collision.model import CollisionModel, Proximity
 from grasp_planner.spatial import Array
 
 _ITERATIONS = 60

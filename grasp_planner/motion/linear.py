@@ -4,15 +4,15 @@ At six or seven unknowns, these loops run several times faster than calls to BLA
 fraction of the time. The tests compare them with NumPy.
 """
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel, typed_kernel
 from grasp_planner.spatial import Array
 
 _REGULARIZATION = 1e-12
 
 
-@numba.njit("f8(f8[:], f8[:])", cache=True)
+@typed_kernel("f8(f8[:], f8[:])")
 def dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -20,7 +20,7 @@ def dot(a: Array, b: Array) -> float:
     return total
 
 
-@numba.njit("f8[::1](f8[:, :], f8[:])", cache=True)
+@typed_kernel("f8[::1](f8[:, :], f8[:])")
 def apply(A: Array, x: Array) -> Array:
     """`A @ x`."""
     y = np.empty(len(A))
@@ -32,7 +32,7 @@ def apply(A: Array, x: Array) -> Array:
     return y
 
 
-@numba.njit("f8[:, ::1](f8[:, :], f8[:, :])", cache=True)
+@typed_kernel("f8[:, ::1](f8[:, :], f8[:, :])")
 def product(A: Array, B: Array) -> Array:
     """`A @ B`."""
     C = np.empty((len(A), B.shape[1]))
@@ -45,7 +45,7 @@ def product(A: Array, B: Array) -> Array:
     return C
 
 
-@numba.njit("f8[:, ::1](f8[:, :])", cache=True, error_model="numpy")
+@typed_kernel("f8[:, ::1](f8[:, :])")
 def inverse_factor(G: Array) -> Array:
     """The inverse K of a positive definite matrix's Cholesky factor, so that `G⁻¹ = Kᵀ K`."""
     L, K = np.empty(G.shape), np.zeros(G.shape)
@@ -64,7 +64,7 @@ def inverse_factor(G: Array) -> Array:
     return K
 
 
-@numba.njit(cache=True)
+@kernel
 def gram_inverse(G: Array) -> tuple[Array, float]:
     """G⁻¹ and its trace. G may be singular, and is changed."""
     for row in range(len(G)):
@@ -73,6 +73,6 @@ def gram_inverse(G: Array) -> tuple[Array, float]:
     return product(K.T, K), dot(K.ravel(), K.ravel())
 
 
-@numba.njit(cache=True)
+@kernel
 def cosine(a: Array, b: Array) -> float:
     return dot(a, b) / np.sqrt(dot(a, a) * dot(b, b) + 1e-30)

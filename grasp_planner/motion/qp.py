@@ -11,9 +11,9 @@ construction, so there is always an answer. docs/servo.md derives ε.
 """
 
 import daqp
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel
 from grasp_planner.motion.braking import joint_bounds
 from grasp_planner.motion.linear import apply, dot, inverse_factor, product
 from grasp_planner.spatial import Array
@@ -31,7 +31,7 @@ _UNBOUNDED = 1e30
 Problem = tuple[Array, Array, Array, Array, Array]  # DAQP's H, f, A, upper and lower
 
 
-@numba.njit(cache=True)
+@kernel
 def prepare(
     J: Array,
     V: Array,
@@ -78,7 +78,7 @@ def prepare(
     return (H, f, matrix, upper, lower), bounds, free, fraction
 
 
-@numba.njit(cache=True)
+@kernel
 def _cost(
     J: Array,
     along: Array,
@@ -125,7 +125,7 @@ def solve(problem: Problem, brake: Array) -> tuple[Array | None, Array]:
     return v if outcome > 0 else None, details["lam"]
 
 
-@numba.njit(cache=True)
+@kernel
 def settle(v: Array, J: Array, V: Array, bounds: Array, may_veer: bool) -> float:
     """Finish `v` in place, and return the fraction of the command that it achieves.
 
@@ -143,7 +143,7 @@ def settle(v: Array, J: Array, V: Array, bounds: Array, may_veer: bool) -> float
     return along / np.sqrt(dot(V, V))
 
 
-@numba.njit(cache=True)
+@kernel
 def is_veering(before: Array, after: Array, J: Array, V: Array) -> bool:
     """Whether the tool was moving along the line, and is about to leave it."""
     along, off_line = _split(apply(J, before), V)
@@ -165,7 +165,7 @@ def brake_on_line(problem: Problem, J: Array, V: Array, v: Array, bounds: Array)
     return np.clip(straight, bounds[3], bounds[4])
 
 
-@numba.njit(cache=True)
+@kernel
 def _split(twist: Array, V: Array) -> tuple[float, float]:
     along = dot(twist, V) / np.sqrt(dot(V, V))
     return along, np.sqrt(max(dot(twist, twist) - along**2, 0.0))

@@ -7,9 +7,9 @@ nothing. One that lies outside drags the reference along, which bounds the lead 
 
 import math
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import typed_kernel
 from grasp_planner.motion.braking import REACTION_TIME, slowed
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.robot.arm import Arm
@@ -86,7 +86,7 @@ class Reference:
         return [name for name, drag in dragged if abs(drag) > threshold]
 
 
-@numba.njit("f8[::1](f8[:], f8[:], f8[:, :], f8[:], f8, f8)", cache=True)
+@typed_kernel("f8[::1](f8[:], f8[:], f8[:, :], f8[:], f8, f8)")
 def _unexplained(offset: Array, q: Array, past: Array, times: Array, since: float, tolerance: float) -> Array:
     """How far `q + offset` lies outside the range that each joint's reference has covered since then."""
     excess = np.empty(len(q))

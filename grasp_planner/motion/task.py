@@ -1,8 +1,8 @@
 """What a step needs of the Jacobian: the tracked rows, the null space, and the nearest singularity."""
 
-import numba
 import numpy as np
 
+from grasp_planner.jit import kernel
 from grasp_planner.motion.braking import approach_limit
 from grasp_planner.motion.cornering import cornering_speed, drift, usable_inverse
 from grasp_planner.motion.linear import apply, cosine, dot, gram_inverse, product
@@ -12,7 +12,7 @@ _GRAZING = 0.3  # cosine with the way out, below which a motion only skirts a si
 _GROWTH = 0.8  # of s, within one stopping time
 
 
-@numba.njit(cache=True)
+@kernel
 def analyze(
     J_chain: Array,
     coupling: Array,
@@ -50,7 +50,7 @@ def analyze(
     return J, _centering(J, J_pinv, q, v, limits, centering), s, is_leaving, rows, upper, top_speed
 
 
-@numba.njit(cache=True)
+@kernel
 def _guard(
     s: float, gradient: Array, v: Array, margin: float, time_to_stop: float, dt: float
 ) -> tuple[Array, Array]:
@@ -63,7 +63,7 @@ def _guard(
     return rows, upper
 
 
-@numba.njit(cache=True)
+@kernel
 def _derivative(J: Array, axes: np.ndarray, weights: Array, scale: float) -> Array:
     """scale ⟨weightsᵀ, ∂J[axes]/∂qₖ⟩ for each joint k. A chain's ∂J is cross products of J's columns."""
     gradient = np.zeros(J.shape[1])
@@ -79,7 +79,7 @@ def _derivative(J: Array, axes: np.ndarray, weights: Array, scale: float) -> Arr
     return gradient
 
 
-@numba.njit(cache=True)
+@kernel
 def _centering(J: Array, J_pinv: Array, q: Array, v: Array, limits: Array, gain: float) -> Array:
     """A velocity toward mid-range in the null space of J, in proportion to the task's joint speed."""
     pull = np.zeros(len(q))

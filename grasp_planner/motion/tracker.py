@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from grasp_planner.motion.trajectory import Move, pose_error
+from grasp_planner.motion.move import Move, pose_error
 from grasp_planner.spatial import Array
 
 _GAIN = 6.0  # 1/s; stable with up to about 0.1 s of delay in the loop

@@ -8,7 +8,7 @@ from grasp_planner import spatial
 from grasp_planner.grasping import Grasp
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.mechanics.load import GRAVITY
-from grasp_planner.motion.trajectory import Move
+from grasp_planner.motion.move import Move
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.goal import PickGoal
 from grasp_planner.pick_place.options import PickOptions

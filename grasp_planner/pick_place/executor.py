@@ -7,8 +7,8 @@ import numpy as np
 
 from grasp_planner.errors import InputError, SolverError
 from grasp_planner.grasping import Grasp
+from grasp_planner.motion.move import Move
 from grasp_planner.motion.tracker import Tracker
-from grasp_planner.motion.trajectory import Move
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.goal import PickGoal
 from grasp_planner.pick_place.keyframes import CARRYING

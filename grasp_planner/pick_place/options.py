@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grasp_planner.motion.trajectory import MoveLimits
+from grasp_planner.motion.move import MoveLimits
 from grasp_planner.options import option
 
 

@@ -12,7 +12,7 @@ from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping import Grasp, GraspPlan, PlanOptions, plan_grasps
 from grasp_planner.mechanics import Candidate
 from grasp_planner.motion import IKOptions, solve_ik
-from grasp_planner.motion.trajectory import Move
+from grasp_planner.motion.move import Move
 from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.goal import PickGoal

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.motion import Reason, Servo, ServoOptions, Status
+from grasp_planner.motion.move import Move
 from grasp_planner.motion.tracker import Tracker
-from grasp_planner.motion.trajectory import Move
 from grasp_planner.pick_place.keyframes import IN_CLOSE_QUARTERS
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.robot import CollisionModel

@@ -13,7 +13,7 @@ from grasp_planner.grasping import GraspPlan
 from grasp_planner.mechanics import Contact, Load
 from grasp_planner.plots import sketch
 from grasp_planner.plots.saving import save_figure
-from grasp_planner.robot.gripper import Gripper
+from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
 with needs_extra("plot"):

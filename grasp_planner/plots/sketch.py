@@ -7,7 +7,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.mechanics import Contact
-from grasp_planner.robot.gripper import Gripper
+from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
 # Colours that stay apart for colour-blind eyes.

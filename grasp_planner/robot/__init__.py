@@ -7,7 +7,7 @@ from grasp_planner import lazy
 if TYPE_CHECKING:
     from grasp_planner.robot.arm import Arm
     from grasp_planner.robot.collision import CollisionModel
-    from grasp_planner.robot.gripper import Gripper, load_gripper
+    from grasp_planner.robot.hands.jaw import Gripper, load_gripper
     from grasp_planner.robot.limits import LimitOptions
     from grasp_planner.robot.presets import RobotPreset, load_robot
 
@@ -17,7 +17,7 @@ __getattr__ = lazy.exports(
     __name__,
     arm=("Arm",),
     collision=("CollisionModel",),
-    gripper=("Gripper", "load_gripper"),
+    **{"hands.jaw": ("Gripper", "load_gripper")},
     limits=("LimitOptions",),
     presets=("RobotPreset", "load_robot"),
 )

@@ -1,6 +1,7 @@
 """Kinematics and dynamics of one chain of a robot, from a base frame B to a tool frame T."""
 
 import math
+import threading
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,11 +11,16 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.robot.limits import LimitOptions, joint_limits
-from grasp_planner.robot.model import TreeModel
-from grasp_planner.robot.tree import LinkTree
+from grasp_planner.robot.urdf.model import TreeModel
+from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.spatial import Array
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
+
+
+class _Scratch(threading.local):
+    def __init__(self, model: pin.Model) -> None:
+        self.data = model.createData()
 
 
 class Arm:
@@ -22,7 +28,7 @@ class Arm:
 
     An empty `base_frame` is the URDF's root, and an empty `tool_frame` its only tip. `joints` gives the
     order, by default from base to tool. `tool_offset` is the pose of T in `tool_frame`.
-    An arm keeps scratch memory, so give each thread its own.
+    Threads may share an arm.
     """
 
     def __init__(
@@ -54,7 +60,7 @@ class Arm:
         index, X_JF = built.mounts[self.tool_frame]
         X_JT = pin.SE3(X_JF @ self.tool_offset)
         self._tool = self._model.addFrame(pin.Frame("tool", index, 0, X_JT, pin.FrameType.OP_FRAME))
-        self._data = self._model.createData()
+        self._scratch = _Scratch(self._model)
         above_base = set(tree.joints_above(self.base_frame))
         self._mounts = {
             link: mount
@@ -71,16 +77,16 @@ class Arm:
 
     def tool_pose(self, q: ArrayLike) -> Array:
         """`X_BT`."""
-        pin.forwardKinematics(self._model, self._data, self._chain_positions(q))
-        return pin.updateFramePlacement(self._model, self._data, self._tool).homogeneous
+        pin.forwardKinematics(self._model, self._scratch.data, self._chain_positions(q))
+        return pin.updateFramePlacement(self._model, self._scratch.data, self._tool).homogeneous
 
     def frame_pose(self, frame: str, q: ArrayLike) -> Array:
         """The pose in the base of one of `frames`."""
         if frame not in self._mounts:
             raise unknown_name("frame", frame, self._mounts)
         index, X_JF = self._mounts[frame]
-        pin.forwardKinematics(self._model, self._data, self._chain_positions(q))
-        return self._data.oMi[index].homogeneous @ X_JF
+        pin.forwardKinematics(self._model, self._scratch.data, self._chain_positions(q))
+        return self._scratch.data.oMi[index].homogeneous @ X_JF
 
     def jacobian(self, q: ArrayLike) -> Array:
         """The geometric Jacobian: `V_BT_B = J @ v`, the twist at the tool point in the base's axes."""
@@ -89,7 +95,7 @@ class Arm:
     def chain_jacobian(self, q: ArrayLike) -> Array:
         """The same with a column for each joint from base to tool, mimic joints too."""
         J = pin.computeFrameJacobian(
-            self._model, self._data, self._chain_positions(q), self._tool, _BASE_AXES
+            self._model, self._scratch.data, self._chain_positions(q), self._tool, _BASE_AXES
         )
         return J if J.ndim == 2 else J[:, None]
 
@@ -109,8 +115,8 @@ class Arm:
     def dynamics(self, q: ArrayLike, v: Array) -> tuple[Array, Array]:
         """`M` and `b` in `torque = M @ acceleration + b`, with gravity along -z of the URDF's root."""
         positions, C = self._chain_positions(q), self.coupling
-        M = pin.crba(self._model, self._data, positions).reshape(len(C), len(C))
-        b = pin.nonLinearEffects(self._model, self._data, positions, v if self._is_plain else C @ v)
+        M = pin.crba(self._model, self._scratch.data, positions).reshape(len(C), len(C))
+        b = pin.nonLinearEffects(self._model, self._scratch.data, positions, v if self._is_plain else C @ v)
         return (M, b) if self._is_plain else (C.T @ M @ C, b @ C)
 
     def difference(self, q: Array, q_from: Array) -> Array:

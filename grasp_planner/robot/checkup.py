@@ -8,15 +8,15 @@ from typing import Any
 import yaml
 
 from grasp_planner.documents import read_text
+from grasp_planner.documents.shipped import shipped_names
 from grasp_planner.errors import InputError
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
-from grasp_planner.robot.description import MAX_URDF_BYTES
-from grasp_planner.robot.gripper import load_gripper
+from grasp_planner.robot.hands.jaw import load_gripper
 from grasp_planner.robot.limits import LimitOptions
 from grasp_planner.robot.presets import Driver
-from grasp_planner.robot.shipped import shipped_names
-from grasp_planner.robot.tree import Joint, LinkTree
+from grasp_planner.robot.urdf.description import MAX_URDF_BYTES
+from grasp_planner.robot.urdf.tree import Joint, LinkTree
 
 _FLANGE_ENDINGS = ("tool0", "link8", "end_effector_link", "link_ee", "end_effector")
 _LEAST_ARM, _MOST_FINGER = 4, 2  # moving joints

@@ -8,7 +8,7 @@ import numpy as np
 
 from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
-from grasp_planner.robot.tree import Joint
+from grasp_planner.robot.urdf.tree import Joint
 from grasp_planner.spatial import Array
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from grasp_planner.documents import POSE_KEYS, Entry
+from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
 from grasp_planner.errors import InputError
 from grasp_planner.options import option
-from grasp_planner.robot import description
-from grasp_planner.robot.gripper import DRIVER_KEYS, Gripper, load_gripper, read_driver_keys, read_mount
+from grasp_planner.robot.hands.jaw import DRIVER_KEYS, Gripper, load_gripper, read_driver_keys, read_mount
 from grasp_planner.robot.limits import LimitOptions
-from grasp_planner.robot.shipped import check_ros_name, locate, read_fields, read_name
+from grasp_planner.robot.urdf import description
 from grasp_planner.spatial import Array
 
 USUAL_TOPICS = {

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from grasp_planner.errors import InputError, brief
-from grasp_planner.ros.conversions import pose_from_message
+from grasp_planner.ros.convert.standard import pose_from_message
 from grasp_planner.spatial import Array
 
 

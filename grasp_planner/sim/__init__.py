@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from grasp_planner import lazy
 from grasp_planner.errors import needs_extra
-from grasp_planner.sim.camera import Camera, Sensor, look_at
-from grasp_planner.sim.scene import Bin, Scene, SceneObject, load_scene
+from grasp_planner.world.camera import Camera, Sensor, look_at
+from grasp_planner.world.scene import Bin, Scene, SceneObject, load_scene
 
 if TYPE_CHECKING:
     from grasp_planner.sim.display import Recorder, Viewer

@@ -10,8 +10,8 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.sim.geoms import placed, pose_from
 from grasp_planner.sim.model import object_body_name
-from grasp_planner.sim.scene import Bin, SceneObject
 from grasp_planner.spatial import Array
+from grasp_planner.world.scene import Bin, SceneObject
 
 REST_SPEED = 0.005  # m/s of any point of the object
 _CLEARANCE = 0.06  # m between a scattered object and the walls or its neighbours, where there is room

@@ -13,7 +13,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Box, Cylinder, Mesh, Sphere, Surface
 from grasp_planner.geometry.surface import hull_vertices
-from grasp_planner.robot.urdf import resolve_mesh
+from grasp_planner.robot.urdf.text import resolve_mesh
 from grasp_planner.sim.decomposition import convex_parts
 from grasp_planner.spatial import Array
 

@@ -11,8 +11,8 @@ from scipy.interpolate import make_interp_spline
 
 from grasp_planner import values
 from grasp_planner.errors import InputError, unknown_name
-from grasp_planner.robot.description import GRASP_FRAME
-from grasp_planner.robot.gripper import Gripper
+from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.spatial import Array
 
 _FULL_FORCE_ERROR = 0.0008  # m of width

@@ -17,8 +17,8 @@ from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.sim.arm_drive import add_arm_drive
 from grasp_planner.sim.geoms import add_link_geometry, add_shape, placed, pose_from
 from grasp_planner.sim.gripper_drive import add_gripper_drive
-from grasp_planner.sim.scene import Scene, SceneObject
 from grasp_planner.spatial import Array
+from grasp_planner.world.scene import Scene, SceneObject
 
 TIME_STEP = 0.002  # s
 _TABLE_HEIGHT = 0.75  # m; the ground lies at least this far below the arm

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import values
 from grasp_planner.errors import InputError, SolverError, unknown_name
-from grasp_planner.robot.description import GRASP_FRAME
 from grasp_planner.robot.presets import RobotPreset
+from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
-from grasp_planner.sim.camera import Camera
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.gripper_drive import GripperDrive
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
 from grasp_planner.sim.referee import Collision, Referee, exclude_neighbours
-from grasp_planner.sim.scene import Bin, Scene
 from grasp_planner.spatial import Array
+from grasp_planner.world.camera import Camera
+from grasp_planner.world.scene import Bin, Scene
 
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
 _CAMERA_RANGE = 3.0  # m

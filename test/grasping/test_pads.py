@@ -3,8 +3,8 @@ import pytest
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Cylinder, Sphere
-from grasp_planner.grasping.blocks import make_blocks
-from grasp_planner.grasping.pads import close_pads
+from grasp_planner.grasping.jaw.blocks import make_blocks
+from grasp_planner.grasping.jaw.pads import close_pads
 
 PAD, COMPLIANCE = 0.02, 0.0005
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grasp_planner import spatial
+from grasp_planner.motion.move import Move, MoveLimits
 from grasp_planner.motion.tracker import Tracker
-from grasp_planner.motion.trajectory import Move, MoveLimits
 
 PERIOD = 0.02
 

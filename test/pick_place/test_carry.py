@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box
-from grasp_planner.motion.trajectory import Move
+from grasp_planner.motion.move import Move
 from grasp_planner.pick_place import PickGoal, carry
 
 

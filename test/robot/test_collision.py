@@ -30,8 +30,8 @@ def cluttered(request):
 @pytest.mark.parametrize("angle", [0.0, 0.5, 1.4])
 @pytest.mark.parametrize(
     "shape",
-    [Box([4, 2, 4]), PointCloud([[x, y, z] for x in (-2, 0, 2) for y in (-1, 0, 1) for z in (-2, 0, 2)])],
-    ids=["box", "hull"],
+    [Box([4, 2, 4]), Box([4, 2, 4]).mesh],
+    ids=["box", "convex mesh"],
 )
 def test_the_distance_to_a_wall_is_the_closed_form_even_inside_it(ball, shape, angle):
     ball.add(Obstacle("wall", shape, spatial.pose([0, 2, 0])))

@@ -8,11 +8,11 @@ import pytest
 import trimesh
 
 from grasp_planner import spatial
+from grasp_planner.documents.shipped import locate
 from grasp_planner.errors import InputError, MissingExtraError
 from grasp_planner.robot import Arm, load_gripper, load_robot
-from grasp_planner.robot.shipped import locate
-from grasp_planner.robot.tree import LinkTree, read_origin
-from grasp_planner.robot.urdf import resolve_mesh
+from grasp_planner.robot.urdf.text import resolve_mesh
+from grasp_planner.robot.urdf.tree import LinkTree, read_origin
 
 
 def gripper_points(robot, width):

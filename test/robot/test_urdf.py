@@ -8,7 +8,7 @@ from support.arms import LIMIT, MIXED_URDF, planar_urdf, serial_urdf
 
 from grasp_planner.errors import InputError
 from grasp_planner.robot import Arm, CollisionModel
-from grasp_planner.robot.urdf import clean_urdf, resolve_mesh
+from grasp_planner.robot.urdf.text import clean_urdf, resolve_mesh
 
 PLANAR = planar_urdf()
 

@@ -16,8 +16,8 @@ from grasp_planner import spatial
 from grasp_planner.action import PickPlace
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.robot import Arm, load_robot
-from grasp_planner.ros.conversions import stamped_pose_message
-from grasp_planner.ros.shape_messages import placed_message
+from grasp_planner.ros.convert.shapes import placed_message
+from grasp_planner.ros.convert.standard import stamped_pose_message
 
 CARRY = np.array([0, 0.06, 0])
 

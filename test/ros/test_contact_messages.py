@@ -12,7 +12,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import Load, Outcome, ScoreOptions, score_batch
 from grasp_planner.mechanics.distribution import distribute
 from grasp_planner.mechanics.models import MODELS
-from grasp_planner.ros import contact_messages as messages
+from grasp_planner.ros.convert import contacts as messages
 from grasp_planner.srv import ScoreGraspBatch
 
 DEFAULTS = messages.LoadDefaults()

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from grasp_planner.robot.shipped import locate
+from grasp_planner.documents.shipped import locate
 
 
 def demo(*arguments):

@@ -18,7 +18,7 @@ PATIENT = {"command_timeout": 5.0, "joint_state_timeout": 5.0, "max_acceleration
 FAULTY_NODE = """
 import signal, sys
 from grasp_planner.motion import DiffIK
-from grasp_planner.ros.diff_ik_node import main
+from grasp_planner.ros.diff_ik.node import main
 
 def freeze_in_mid_step(*arguments, track=DiffIK.track):
     DiffIK.track = track

@@ -20,8 +20,8 @@ from tf2_ros import StaticTransformBroadcaster
 import launch
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
-from grasp_planner.ros.conversions import stamped_pose_message, transform_message
-from grasp_planner.ros.shape_messages import placed_message
+from grasp_planner.ros.convert.shapes import placed_message
+from grasp_planner.ros.convert.standard import stamped_pose_message, transform_message
 from grasp_planner.srv import UpdateObstacles
 
 OUTPUTS = ("velocity", "position", "trajectory")

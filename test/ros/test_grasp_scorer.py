@@ -27,8 +27,8 @@ from grasp_planner.msg import (
     ScoredGrasps,
     ScoreSettings,
 )
-from grasp_planner.ros.contact_messages import contact_to_message
-from grasp_planner.ros.conversions import LATCHED, stamped_pose_message, time_message, transform_message
+from grasp_planner.ros.convert.contacts import contact_to_message
+from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message, transform_message
 from grasp_planner.srv import DistributeWrench, ScoreGraspBatch, ScoreGrasps
 
 TIPPED = spatial.pose(rotation=spatial.rotation_from_rpy((0, math.pi / 2, 0)))  # one finger is below

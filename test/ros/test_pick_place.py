@@ -17,7 +17,7 @@ from support.pick_client import PickClient
 
 import launch
 from grasp_planner.action import PickPlace
-from grasp_planner.ros.conversions import pose_from_message, seconds_from_message
+from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
 
 Result = PickPlace.Result
 

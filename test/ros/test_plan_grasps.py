@@ -20,8 +20,8 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.msg import ContactCandidate, Load, PlacedShape
 from grasp_planner.robot import load_robot
-from grasp_planner.ros.conversions import LATCHED, pose_from_message, transform_message
-from grasp_planner.ros.shape_messages import cloud_message, placed_message
+from grasp_planner.ros.convert.shapes import cloud_message, placed_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, transform_message
 from grasp_planner.srv import PlanGrasps, ScoreGrasps
 
 PANDA = load_robot("panda")

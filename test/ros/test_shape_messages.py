@@ -17,8 +17,8 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Cylinder, Obstacle, PointCloud, Sphere
 from grasp_planner.mechanics import Contact
 from grasp_planner.msg import PlacedShape
-from grasp_planner.ros import shape_messages
-from grasp_planner.ros.markers import contact_markers
+from grasp_planner.ros.convert import shapes as shape_messages
+from grasp_planner.ros.convert.markers import contact_markers
 
 SHAPES = [
     Box([1, 2, 3]),

@@ -20,10 +20,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from visualization_msgs.msg import MarkerArray
 
 from grasp_planner import spatial
+from grasp_planner.documents.shipped import locate
 from grasp_planner.msg import SimState
 from grasp_planner.robot import Arm, load_robot
-from grasp_planner.robot.shipped import locate
-from grasp_planner.ros.conversions import LATCHED, pose_from_message, seconds_from_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, seconds_from_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.srv import ResetSim
 

@@ -18,8 +18,8 @@ from support.ros_graph import Probe
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.msg import ServoStatus, SimState
-from grasp_planner.ros.conversions import pose_from_message, seconds_from_message, twist_message
-from grasp_planner.ros.shape_messages import placed_message
+from grasp_planner.ros.convert.shapes import placed_message
+from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message, twist_message
 from grasp_planner.srv import PlanGrasps
 
 

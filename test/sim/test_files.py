@@ -13,10 +13,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grasp_planner.documents.shipped import locate
 from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.geometry import Surface
 from grasp_planner.robot import load_gripper, load_robot
-from grasp_planner.robot.shipped import locate
 from grasp_planner.sim import Scene, Simulator, load_scene
 
 LOADERS = {"scene": load_scene, "robot": load_robot, "gripper": load_gripper}

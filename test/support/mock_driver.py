@@ -12,7 +12,7 @@ from support.ros_graph import Probe
 from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.msg import ServoStatus
-from grasp_planner.ros.conversions import LATCHED, seconds_from_message, time_message
+from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message, time_message
 
 PERIOD = 0.02  # s
 LONGEST_GAP = 0.025  # s of motion that one command may stand for

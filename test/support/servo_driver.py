@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner import spatial
 from grasp_planner.msg import ServoStatus
-from grasp_planner.ros.conversions import LATCHED, seconds_from_message, time_message, twist_message
+from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message, time_message, twist_message
 
 ARM, HOME = preset_arm("ur5e")
 PERIOD = 0.02

@@ -6,7 +6,8 @@ import numpy as np
 import trimesh
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Mesh, Obstacle
+from grasp_planner.geometry import Box, Mesh, Obstacle, PointCloud
+from grasp_planner.world.scene import Bin
 
 FLOOR = Obstacle("floor", Box([2, 2, 0.1]), spatial.pose([0, 0, -0.05]))
 
@@ -56,3 +57,20 @@ def pcd_bytes(rows, encoding, fields="x y z"):
     runs = (plain[at : at + 32] for at in range(0, len(plain), 32))
     packed = b"".join(bytes([len(run) - 1]) + run for run in runs)
     return header + struct.pack("<II", len(packed), len(plain)) + packed
+
+
+def open_bin(form, size):
+    """A bin with the middle of its floor at the origin: as five `sheets`, one `solid` mesh, or a `cloud`."""
+    sheets = trimesh.creation.box(size).apply_translation([0, 0, size[2] / 2])
+    sheets.update_faces(sheets.face_normals[:, 2] < 0.5)
+    if form == "sheets":
+        return Mesh(sheets.vertices, sheets.faces)
+    if form == "cloud":
+        everywhere = np.array([[-9.0] * 3, [9.0] * 3])
+        return PointCloud(Mesh(sheets.vertices, sheets.faces).obstacle_points(0.004, everywhere))
+    parts = [part.shape.mesh for part in Bin("bin", np.array(size), np.eye(4)).obstacles()]
+    poses = [part.X_WO for part in Bin("bin", np.array(size), np.eye(4)).obstacles()]
+    joined = trimesh.util.concatenate(
+        [trimesh.Trimesh(p.vertices, p.faces).apply_transform(X) for p, X in zip(parts, poses, strict=True)]
+    )
+    return Mesh(joined.vertices, joined.faces)

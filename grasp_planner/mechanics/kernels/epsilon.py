@@ -6,11 +6,11 @@ support along any direction bounds epsilon from above, and a closed surface abou
 
 import math
 
+from grasp_planner.jit import batch_kernel, step
 from grasp_planner.mechanics.batch import Indices
 from grasp_planner.mechanics.kernels.force import Simplex
 from grasp_planner.mechanics.kernels.generators import Grasps, fill_generators
 from grasp_planner.mechanics.kernels.hull import Hull, add_vertex, height, start_simplex
-from grasp_planner.mechanics.kernels.jit import kernel, step
 from grasp_planner.spatial import Array
 
 
@@ -61,7 +61,7 @@ def _inradius(hull: Hull, count: int, zero: float, tolerance: float, stamp: int)
     return math.nan
 
 
-@kernel
+@batch_kernel
 def solve_epsilons(
     grasps: Grasps,
     sections: Array,

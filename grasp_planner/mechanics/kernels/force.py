@@ -12,8 +12,8 @@ proves t ≥ y·b / Σ_i max(h_i(y), 0). Nothing here is trusted: `force_check` 
 import math
 from typing import NamedTuple
 
+from grasp_planner.jit import step
 from grasp_planner.mechanics.batch import Indices
-from grasp_planner.mechanics.kernels.jit import step
 from grasp_planner.spatial import Array
 
 # What a row of the basis holds, where it is not a wrench at the point of that index.

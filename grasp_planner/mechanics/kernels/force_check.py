@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
+from grasp_planner.jit import batch_kernel, step
 from grasp_planner.mechanics.batch import Indices
 from grasp_planner.mechanics.kernels.force import Demands, Simplex, solve, support
 from grasp_planner.mechanics.kernels.generators import Grasps, fill_generators
-from grasp_planner.mechanics.kernels.jit import kernel, step
 from grasp_planner.spatial import Array
 
 
@@ -54,7 +54,7 @@ def lower_bound(work: Simplex, points: int, margin: float) -> tuple[float, float
     return (power / total if power > 0 else 0.0), total
 
 
-@kernel
+@batch_kernel
 def solve_forces(
     grasps: Grasps, cases: Array, demands: Demands, work: Simplex, out: Forces, first: int, last: int
 ) -> None:

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+from grasp_planner.jit import step
 from grasp_planner.mechanics.batch import Indices
-from grasp_planner.mechanics.kernels.jit import step
 from grasp_planner.spatial import Array
 
 

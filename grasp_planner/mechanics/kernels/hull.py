@@ -8,8 +8,8 @@ lets a point see, the surface stays closed, and it keeps the first simplex's cen
 import math
 from typing import NamedTuple
 
+from grasp_planner.jit import step
 from grasp_planner.mechanics.batch import Indices
-from grasp_planner.mechanics.kernels.jit import step
 from grasp_planner.spatial import Array
 
 _COPLANAR = 1e-12

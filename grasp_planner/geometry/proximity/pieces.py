@@ -1,0 +1,164 @@
+"""Shapes as trees of convex pieces, in flat arrays that a kernel can walk."""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import ConvexHull
+
+from grasp_planner.geometry import Box, Cylinder, Mesh, PointCloud, Sphere, Surface
+from grasp_planner.geometry.convexity import convex_hull, hull_if_convex
+from grasp_planner.jit import batch_kernel
+from grasp_planner.spatial import Array
+
+# Kinds of piece. The first three are given by their bounding box alone. A sphere is a capsule of no length.
+BOX, CYLINDER, CAPSULE, POINTS, HULL = range(5)
+KIND, FIRST, COUNT, CHILD = range(4)  # the columns of `nodes`
+SEEDS = 8  # a hull's first points, from the best of which a climb starts
+MAX_DEPTH = 80
+
+_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+_BALANCED_FROM = 48  # depth from which nodes are halved by count, so that MAX_DEPTH holds
+
+
+class Pieces(NamedTuple):
+    """Node n is convex and holds all below it. Its children are `CHILD` and the next; a leaf's is zero."""
+
+    nodes: NDArray[np.int32]
+    centers: Array  # of each node's bounding box
+    halves: Array  # that box's half sizes
+    points: Array
+    edge_starts: NDArray[
+        np.int32
+    ]  # a hull's point p has the neighbours edges[edge_starts[p]:edge_starts[p + 1]]
+    edges: NDArray[np.int32]  # counted from the hull's first point
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """One shape, ready for distance queries. Node 0 is its root."""
+
+    pieces: Pieces
+
+    @property
+    def is_convex(self) -> bool:
+        return len(self.pieces.nodes) == 1
+
+    @cached_property
+    def _hull(self) -> "Geometry":
+        return _from_hull(convex_hull(self.pieces.points))
+
+    @property
+    def hull(self) -> "Geometry":
+        return self if self.is_convex else self._hull
+
+
+_prepared: "weakref.WeakKeyDictionary[Surface, Geometry]" = weakref.WeakKeyDictionary()
+
+
+def geometry_of(shape: Surface) -> Geometry:
+    """A primitive or a convex mesh is a solid. Any other mesh is its triangles, and a cloud is its points."""
+    if isinstance(shape, Box):
+        return primitive(BOX, shape.size / 2)
+    if isinstance(shape, Sphere | Cylinder):
+        return primitive(CAPSULE if isinstance(shape, Sphere) else CYLINDER, shape.extents / 2)
+    if not isinstance(shape, Mesh | PointCloud):
+        return _from_hull(convex_hull(shape.hull_points()))
+    if (found := _prepared.get(shape)) is None:
+        found = from_triangles(*shape.as_given) if isinstance(shape, Mesh) else _tree(shape.points[:, None])
+        _prepared[shape] = found
+    return found
+
+
+def primitive(kind: int, half_sizes: ArrayLike) -> Geometry:
+    return _single(kind, np.zeros(3), np.asarray(half_sizes, float), np.empty((0, 3)))
+
+
+def from_triangles(vertices: Array, faces: np.ndarray) -> Geometry:
+    hull = hull_if_convex(vertices, faces)
+    return _tree(vertices[faces]) if hull is None else _from_hull(hull)
+
+
+def pack(geometries: Sequence[Geometry]) -> tuple[Pieces, dict[Geometry, int]]:
+    """All their pieces in one set of arrays, and the root of each."""
+    parts = {geometry: geometry.pieces for geometry in geometries or [primitive(BOX, [0, 0, 0])]}
+    sizes = [(len(part.nodes), len(part.points), len(part.edges)) for part in parts.values()]
+    starts = np.cumsum([(0, 0, 0), *sizes], axis=0, dtype=np.int32)
+    joined = Pieces(*map(np.concatenate, zip(*parts.values(), strict=True)))
+    node, point, edge = starts[:-1].T
+    node_counts, point_counts, _ = np.transpose(sizes)
+    joined.nodes[:, FIRST] += np.repeat(point, node_counts)
+    joined.nodes[:, CHILD] += np.repeat(node, node_counts) * (joined.nodes[:, CHILD] > 0)
+    edge_starts = np.concatenate([joined.edge_starts + np.repeat(edge, point_counts), starts[-1, 2:]])
+    return joined._replace(edge_starts=edge_starts), dict(zip(parts, node.tolist(), strict=True))
+
+
+def _single(kind: int, center: Array, half: Array, points: Array, *edges: np.ndarray) -> Geometry:
+    starts, neighbours = edges or (np.zeros(len(points)), np.zeros(0))
+    node = np.array([[kind, 0, len(points), 0]], np.int32)
+    return Geometry(
+        Pieces(node, center[None], half[None], points, starts.astype(np.int32), neighbours.astype(np.int32))
+    )
+
+
+def _from_hull(hull: ConvexHull) -> Geometry:
+    vertices = hull.points[hull.vertices]
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    is_seed = np.isin(np.arange(len(vertices)), (vertices @ _CORNERS.T).argmax(axis=0))
+    order = hull.vertices[np.argsort(~is_seed, kind="stable")]
+    index = np.zeros(len(hull.points), np.int64)
+    index[order] = np.arange(len(order))
+    ends = index[hull.simplices[:, [0, 1, 1, 0, 1, 2, 2, 1, 2, 0, 0, 2]]].reshape(-1, 2)
+    first, second = np.divmod(np.unique(ends @ [len(order), 1]), len(order))
+    starts = np.searchsorted(first, np.arange(len(order)))
+    return _single(HULL, (high + low) / 2, (high - low) / 2, hull.points[order], starts, second)
+
+
+def _tree(corners: Array) -> Geometry:
+    """`corners` has a row of points for each leaf."""
+    count, each = corners.shape[:2]
+    nodes, order = np.zeros((2 * count - 1, 4), np.int32), np.arange(count)
+    centers, halves = np.empty((2, len(nodes), 3))
+    _split(corners.min(axis=1), corners.max(axis=1), order, nodes, centers, halves)
+    nodes[:, FIRST : COUNT + 1] *= each
+    points = corners[order].reshape(-1, 3)
+    return Geometry(Pieces(nodes, centers, halves, points, np.zeros(len(points), np.int32), nodes[:0, 0]))
+
+
+@batch_kernel
+def _split(
+    low: Array, high: Array, order: np.ndarray, nodes: np.ndarray, centers: Array, halves: Array
+) -> None:
+    """Cut each node across the middle of its leaves' widest spread, and put `order` in the leaves' order."""
+    nodes[0, COUNT], used = len(order), 1
+    depths = np.zeros(len(nodes), np.int32)
+    for node in range(len(nodes)):
+        first, count = nodes[node, FIRST], nodes[node, COUNT]
+        widest, axis, middle = -1.0, 0, 0.0
+        for k in range(3):
+            least, most, left, right = np.inf, -np.inf, np.inf, -np.inf
+            for i in range(first, first + count):
+                a, b = low[order[i], k], high[order[i], k]
+                least, most, left, right = min(least, a), max(most, b), min(left, a + b), max(right, a + b)
+            centers[node, k], halves[node, k] = (most + least) / 2, (most - least) / 2
+            if right - left > widest:
+                widest, axis, middle = right - left, k, (left + right) / 2
+        if count == 1:
+            nodes[node, KIND] = POINTS
+            continue
+        cut = first
+        for i in range(first, first + count):
+            if low[order[i], axis] + high[order[i], axis] < middle:
+                order[i], order[cut] = order[cut], order[i]
+                cut += 1
+        if cut == first or cut == first + count or depths[node] >= _BALANCED_FROM:
+            cut = first + count // 2
+        nodes[node, CHILD] = used
+        nodes[used, FIRST], nodes[used, COUNT] = first, cut - first
+        nodes[used + 1, FIRST], nodes[used + 1, COUNT] = cut, first + count - cut
+        depths[used] = depths[used + 1] = depths[node] + 1
+        used += 2

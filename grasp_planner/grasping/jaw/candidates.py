@@ -1,0 +1,162 @@
+"""From pairs to whole grasps: turn the hand about each pair, push it in as far as it goes, and close it."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_planner.geometry.repair import Indices
+from grasp_planner.grasping.grasp import Rejection
+from grasp_planner.grasping.jaw.blocks import Mask
+from grasp_planner.grasping.jaw.pads import Patches
+from grasp_planner.grasping.jaw.pairs import Pairs
+from grasp_planner.grasping.jaw.workspace import Workspace
+from grasp_planner.spatial import Array
+
+# The gap between each open pad and the object, and the margin kept round the hand: roomiest first, in m.
+FITS = ((0.014, 0.007), (0.009, 0.0045), (0.005, 0.0025), (0.002, 0.0008))
+LEAST_MARGIN = FITS[-1][1]
+
+_TURNS = 2  # approaches tried on each side of the best one
+_BACK_OFF = 0.006  # m: a hand that was stopped also tries this much shallower, where it has more room
+_UNMOVED = 0.0002  # m: pads that move less than this over the surface touch the same patch
+_OVERSHOOT = 0.015  # m that a pair may lie beyond the fingertips, which then take what is above it
+
+
+class Candidates(NamedTuple):
+    frames: Array  # X_LG
+    openings: Array
+    margins: Array  # between the open hand and the object
+    patches: Patches
+
+    def take(self, rows: Mask | Indices) -> "Candidates":
+        return Candidates(self.frames[rows], self.openings[rows], self.margins[rows], self.patches.take(rows))
+
+
+def approach_frames(
+    space: Workspace, pairs: Pairs, rng: np.random.Generator, rejected: Counter[str]
+) -> tuple[Array, Array]:
+    """Frames with the pads centred on the pairs, and their widths. A pair's first is nearest the axis."""
+    limit = np.cos(space.options.approach_angle)
+    best = space.cone_axis - pairs.axes * (pairs.axes @ space.cone_axis)[:, None]
+    nearest = np.linalg.norm(best, axis=1)
+    along_axis = nearest < 1e-6
+    best[along_axis] = np.linalg.svd(space.cone_axis[None])[2][1]
+    best /= np.linalg.norm(best, axis=1, keepdims=True)
+    inside = np.flatnonzero(nearest >= limit)
+    rejected[Rejection.OUTSIDE_CONE] += len(nearest) - len(inside)
+
+    widest = np.arccos(np.clip(limit / np.maximum(nearest[inside], 1e-6), -1, 1))
+    shares = (np.arange(-_TURNS, _TURNS) + rng.random((len(inside), 2 * _TURNS))) / _TURNS
+    turns = (widest[:, None] * np.column_stack([np.zeros(len(inside)), shares])).reshape(-1, 1)
+    pair = np.repeat(inside, 2 * _TURNS + 1)
+    y, widths = pairs.axes[pair], pairs.widths[pair]
+    z = np.cos(turns) * best[pair] + np.sin(turns) * np.cross(y, best[pair])
+    origins = pairs.centers[pair] - z * space.gripper.pad_advance(widths)[:, None]
+    frames = np.tile(np.eye(4), (len(pair), 1, 1))
+    frames[:, :3] = np.stack([np.cross(y, z), y, z, origins], axis=-1)
+    return frames, widths
+
+
+def fit_hand(
+    space: Workspace, frames: Array, widths: Array, friction: float, rejected: Counter[str]
+) -> Candidates:
+    """The candidates that pass every geometric check."""
+    frames, openings, widths, stopped_by = _push_in(space, frames, widths, rejected)
+    patches = space.close(frames, openings, widths)
+    touches = np.isfinite(patches.width)
+    rejected.update(stopped_by[~touches].tolist())
+    found = _settle(space, Candidates(frames, openings, 0 * openings, patches).take(touches), widths[touches])
+
+    def keep(passes: Mask, reason: Rejection) -> Candidates:
+        rejected[reason] += int(np.count_nonzero(~passes))
+        return found.take(passes)
+
+    found = keep(np.isfinite(found.patches.width), Rejection.NO_CONTACT)
+    found = keep(found.patches.width <= space.gripper.max_opening - 2 * LEAST_MARGIN, Rejection.TOO_WIDE)
+    grips = np.linalg.norm(found.patches.slope, axis=-1) <= friction + 1e-6
+    if not space.is_cloud:  # pads on two edges could hold in theory, but the object would twist out
+        grips &= found.patches.facing >= np.cos(np.arctan(friction)) - 1e-4
+    found = keep(grips.all(axis=1), Rejection.SLIPS)
+    found = keep(space.only_pads_touch(found.frames, found.patches.width), Rejection.HITS_OBJECT)
+    return _open_roomily(space, found, rejected)
+
+
+def _push_in(
+    space: Workspace, frames: Array, widths: Array, rejected: Counter[str]
+) -> tuple[Array, Array, Array, Array]:
+    """Back each hand off until it is free. With it go its opening, its width, and what stopped it."""
+    farthest = -(space.gripper.pad_size[1] / 2 + _OVERSHOOT)
+    openings = _opening(space, widths, FITS[0][0])
+    rooms = _rooms(space, frames, openings, widths, farthest)
+    cramped = np.flatnonzero(rooms[1] < rooms[0] - _BACK_OFF)
+    cramped = np.union1d(cramped, np.flatnonzero(rooms[0] < -space.gripper.pad_size[1]))
+    narrow = _opening(space, widths[cramped], FITS[2][0])
+    narrow_rooms = _rooms(space, frames[cramped], narrow, widths[cramped], farthest)
+    better = narrow_rooms.min(axis=0) > rooms[:, cramped].min(axis=0) + _BACK_OFF / 2
+    openings[cramped[better]], rooms[:, cramped[better]] = narrow[better], narrow_rooms[:, better]
+
+    depths = rooms.min(axis=0)
+    blocker = np.where(rooms[0] <= rooms[1], Rejection.HITS_OBSTACLE.value, Rejection.HITS_OBJECT.value)
+    stopped_by = np.where(depths < 0, blocker, Rejection.NO_CONTACT.value)
+    rejected.update(stopped_by[depths < farthest].tolist())
+    deepest = np.flatnonzero(depths >= farthest)
+    shallower = deepest[rooms[1, deepest] < rooms[0, deepest]]
+    rows = np.r_[deepest, shallower]
+    moved = _moved(frames[rows], 2, np.r_[depths[deepest], depths[shallower] - _BACK_OFF] - 1e-9)
+    return moved, openings[rows], widths[rows], stopped_by[rows]
+
+
+def _rooms(space: Workspace, frames: Array, openings: Array, widths: Array, farthest: float) -> Array:
+    """A row for the obstacles and one for the object, which is skipped where the obstacles leave no hope."""
+    rooms = np.zeros((2, len(frames)))
+    rooms[0] = space.room_from_obstacles(frames, openings, widths)
+    rows = rooms[0] >= farthest
+    rooms[1, rows] = space.room_from_object(frames[rows], openings[rows], LEAST_MARGIN, farthest)
+    rooms[1, rooms[1] < 0] -= LEAST_MARGIN  # so that centring does not use the margin up
+    return rooms
+
+
+def _settle(space: Workspace, found: Candidates, pair_widths: Array) -> Candidates:
+    """What the pads met is more than the pair. Fit the hand to that, and close again if it has moved."""
+    frames, openings, margins, patches = found
+    middles, advance = patches.y.mean(axis=1), space.gripper.pad_advance
+    frames = _moved(frames, 1, middles)
+    patches.y[:] -= middles[:, None]
+    room = space.room_from_obstacles(frames, _opening(space, patches.width, FITS[0][0]), patches.width)
+    room[room < -_BACK_OFF] = 0  # a narrower opening may still fit
+    frames = _moved(frames, 2, room)
+    slides = np.abs(room + advance(patches.width) - advance(pair_widths))
+    rows = (slides > _UNMOVED) | (np.abs(middles) > FITS[-1][0])
+    again = space.close(frames[rows], openings[rows], patches.width[rows])
+    middles = again.y.mean(axis=1)
+    frames[rows] = _moved(frames[rows], 1, middles)
+    for field, fresh in zip(patches, again._replace(y=again.y - middles[:, None]), strict=True):
+        field[rows] = fresh
+    return Candidates(frames, openings, margins, patches)
+
+
+def _open_roomily(space: Workspace, found: Candidates, rejected: Counter[str]) -> Candidates:
+    """Give each hand the first of `FITS` that is free."""
+    widths, waiting = found.patches.width, np.arange(len(found.frames))
+    for gap, margin in FITS:
+        frames, openings = found.frames[waiting], _opening(space, widths[waiting], gap)
+        clear = space.room_from_obstacles(frames, openings, widths[waiting]) >= -1e-9
+        free = clear & (openings - widths[waiting] >= 2 * margin)
+        free[free] = space.room_from_object(frames[free], openings[free], margin) >= 0
+        found.openings[waiting[free]], found.margins[waiting[free]] = openings[free], margin
+        waiting, clear = waiting[~free], clear[~free]
+    rejected[Rejection.HITS_OBSTACLE] += int(np.count_nonzero(~clear))
+    rejected[Rejection.HITS_OBJECT] += int(np.count_nonzero(clear))
+    return found.take(found.margins > 0)
+
+
+def _opening(space: Workspace, widths: Array, gap: float) -> Array:
+    return np.minimum(widths + 2 * gap, space.gripper.max_opening)
+
+
+def _moved(frames: Array, axis: int, distances: Array) -> Array:
+    """Each frame, moved along one of its own axes."""
+    moved = frames.copy()
+    moved[:, :3, 3] += frames[:, :3, axis] * distances[:, None]
+    return moved

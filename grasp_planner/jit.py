@@ -1,0 +1,73 @@
+"""How every kernel is compiled, and cached on disk.
+
+numba watches only a kernel's own file, though it also compiles in the kernels that it calls and the constants
+that it reads. So each kernel's name, which names its cache, carries a fingerprint of those as well.
+"""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import register_jitable
+
+Function = Callable[..., Any]
+
+# These flags let sums be reordered and fused, but keep NaN and infinity, on which the checks rely.
+_FAST_MATH: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+_fingerprints: dict[str, str] = {}  # of each module that has a kernel
+
+
+def kernel(function: Function) -> Function:
+    """Brief work. It keeps the interpreter's lock, which a control loop would have to wait to get back."""
+    return _compiled(function)
+
+
+def typed_kernel(signature: str) -> Callable[[Function], Function]:
+    """A `kernel` that is compiled once, however its arrays are laid out."""
+    return lambda function: _compiled(function, signature, error_model="numpy")
+
+
+def batch_kernel(function: Function) -> Function:
+    """Long work. It frees the interpreter's lock, so that other threads run meanwhile."""
+    return _compiled(function, nogil=True, **_FAST_MATH)
+
+
+def inlined(function: Function) -> Function:
+    """A few lines, copied into each kernel that calls them."""
+    _fingerprint(function)
+    return numba.njit(inline="always")(function)
+
+
+def step(function: Function) -> Function:
+    """Called from kernels only. It may not allocate, so that passing it arrays counts no references."""
+    _fingerprint(function)
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_FAST_MATH)(function)
+
+
+def _compiled(function: Function, signature: str | None = None, **options: Any) -> Function:
+    function.__qualname__ += "_" + _fingerprint(function)
+    options["no_cfunc_wrapper"] = True
+    try:
+        return numba.njit(signature, cache=True, **options)(function)
+    except RuntimeError:  # no folder to cache in is writable
+        return numba.njit(signature, **options)(function)
+
+
+def _fingerprint(function: Function) -> str:
+    """Of this file, the function's own, the numbers that it imports, and the kernels that it imports."""
+    name = function.__module__
+    if name not in _fingerprints:
+        parts = [Path(__file__).read_text("utf-8"), Path(inspect.getfile(function)).read_text("utf-8")]
+        for value in vars(sys.modules[name]).values():
+            if isinstance(value, int | float):
+                parts.append(repr(value))
+            elif inspect.ismodule(value):
+                parts.append(_fingerprints.get(value.__name__, ""))
+            elif callable(value):
+                parts.append(_fingerprints.get(getattr(value, "__module__", ""), ""))
+        _fingerprints[name] = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
+    return _fingerprints[name]

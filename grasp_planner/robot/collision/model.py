@@ -1,0 +1,227 @@
+"""Distances from an arm to the rest of its robot and to a world."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError, unknown_name
+from grasp_planner.geometry import Obstacle, Surface
+from grasp_planner.robot.arm import Arm
+from grasp_planner.robot.collision.kernels import first_violation, near_pairs
+from grasp_planner.robot.collision.layout import Layout
+from grasp_planner.robot.collision.robot_shapes import RobotShapes
+from grasp_planner.spatial import Array
+from grasp_planner.world import Body, BodyState, World
+
+MAX_OBSTACLES = 1000  # in one request or goal
+SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
+_CREEP = 0.00025  # m that a pair which starts too near may come nearer still
+_TOUCHING = 0.005  # m: links that are this near in most sampled postures touch by design
+_MOSTLY = 0.6
+_SAMPLES = 50
+_FIRST_LOOK = 0.03  # m: nearly always, some pair is nearer than this
+
+
+class Proximity(NamedTuple):
+    """Two links, obstacles or held shapes, by name. The distance is negative where they overlap."""
+
+    first: str
+    second: str
+    distance: float
+
+
+class NearPairs(NamedTuple):
+    """One row for each pair: its index, its distance beyond its clearance, and that distance's gradient."""
+
+    pairs: np.ndarray
+    spare: Array
+    gradients: Array
+
+
+class Collision(NamedTuple):
+    """A pair that comes too near by the given row of a path."""
+
+    row: int
+    first: str
+    second: str
+    is_of_held: bool
+    """It is the held body against an obstacle."""
+
+    def __str__(self) -> str:
+        return f"{self.first} would hit {self.second}"
+
+
+class CollisionModel:
+    """An arm in a `World`, whose poses are in the arm's base frame. Threads may query one model at once.
+
+    Left out by default: pairs that the arm's joints cannot move against each other (the base and the
+    table, a gripper's linkage), links on either side of a joint, and links that touch in most postures.
+    """
+
+    def __init__(
+        self, arm: Arm, obstacles: Iterable[Obstacle] = (), package_dirs: Sequence[str | Path] = ()
+    ) -> None:
+        self.arm = arm
+        self._robot = robot = RobotShapes(arm, package_dirs)
+        self.warnings, self._other_positions = robot.warnings, robot.other_positions
+        self.set_joints({})
+        self._touching, self._allowed = frozenset(robot.neighbours()), frozenset[frozenset[str]]()
+        self._layout = Layout(arm, robot, World(), self._touching, self._allowed, None)
+        self._touching |= self._mostly_touching()
+        self.set_obstacles(obstacles)
+
+    @property
+    def world(self) -> World:
+        return self._layout.world
+
+    def set_world(self, world: World) -> None:
+        self._layout = Layout(self.arm, self._robot, world, self._touching, self._allowed, self._layout)
+
+    def in_world(self, world: World, joints: Mapping[str, float] | None = None) -> "CollisionModel":
+        """A copy in another world, and with other joints placed as by `set_joints`."""
+        other = self.copy()
+        other.set_world(world)
+        other.set_joints(joints or {})
+        return other
+
+    def take_world_from(self, other: "CollisionModel") -> None:
+        """As `set_world`, but at no cost, from a copy that another thread has prepared with `in_world`."""
+        self._layout = other._layout
+
+    def copy(self) -> "CollisionModel":
+        """A model that can be changed apart from this one. It is much cheaper than loading another."""
+        return copy.copy(self)
+
+    def allow(self, first: str, second: str) -> None:
+        """Stop checking two links, obstacles or held shapes against each other. They need not exist yet."""
+        self._allowed |= {frozenset((first, second))}
+        self.set_world(self.world)
+
+    def disallow(self, first: str, second: str) -> None:
+        self._allowed -= {frozenset((first, second))}
+        self._touching -= {frozenset((first, second))}
+        self.set_world(self.world)
+
+    def set_joints(self, positions: Mapping[str, float]) -> None:
+        """Place joints outside the arm, such as fingers. Mimic joints follow, and other names are ignored."""
+        self._other_positions = {
+            name: positions.get(name, old) for name, old in self._other_positions.items()
+        }
+        self._rest = self._robot.rest(self._other_positions)
+
+    # Changing the world by name
+
+    @property
+    def obstacles(self) -> dict[str, Obstacle]:
+        return {body.name: body for body in self.world.obstacles}
+
+    def set_obstacles(self, obstacles: Iterable[Obstacle]) -> None:
+        """Replace them all or, on an error, none."""
+        given = [self._not_a_link(obstacle) for obstacle in obstacles]
+        self.set_world(self.world.without(*self.world.obstacles).adding(*given))
+
+    def add(self, obstacle: Obstacle) -> None:
+        """Add an obstacle, or replace the one of that name."""
+        self.set_world(self._without(obstacle.name, held=False).adding(self._not_a_link(obstacle)))
+
+    def remove(self, name: str) -> None:
+        if name not in self.obstacles:
+            raise unknown_name("obstacle", name, self.obstacles)
+        self.set_world(self._without(name, held=False))
+
+    def attach(self, name: str, shape: Surface, X_TO: ArrayLike) -> None:
+        """Carry a shape with the tool. It may touch the gripper, and nothing else."""
+        body = Body(name, shape, spatial.as_pose(X_TO, "a held shape's pose"), BodyState.HELD)
+        self.set_world(self._without(name, held=True).adding(self._not_a_link(body)))
+
+    def detach(self, name: str) -> None:
+        if name not in (held := [body.name for body in self.world.bodies if body.is_held]):
+            raise unknown_name("held shape", name, held)
+        self.set_world(self._without(name, held=True))
+
+    # Queries
+
+    def nearest(self, q: ArrayLike, within: float = np.inf) -> Proximity | None:
+        """The nearest pair, or None if none is nearer than `within`. A small `within` is much faster."""
+        q = spatial.as_array(q, (len(self.arm.joint_names),), "q")
+        for reach in sorted({min(within, _FIRST_LOOK), within}):
+            near = self.near(q, 0.0, 0.0, reach)
+            if len(near.pairs) and near.spare.min() < reach:
+                return Proximity(*self.pair_names(near.pairs[near.spare.argmin()]), float(near.spare.min()))
+        return None
+
+    def near(
+        self,
+        q: Array,
+        clearance: float,
+        self_clearance: float,
+        within: float = 0.0,
+        sweep: Array | None = None,
+    ) -> NearPairs:
+        """Every pair with less than `within` to spare, at q or on the way to q + `sweep`, and a few more."""
+        layout, coupling = self._layout, self._robot.coupling
+        rates = np.zeros(len(self._rest)) if sweep is None else coupling.dot(sweep)
+        clearances = np.where(layout.is_self, float(self_clearance), float(clearance))
+        close, distances, gradients = near_pairs(
+            layout.linkage,
+            layout.shapes,
+            layout.pairs,
+            clearances + within,
+            coupling.dot(q) + self._rest,
+            rates,
+        )
+        return NearPairs(close, distances - clearances[close], gradients.dot(coupling))
+
+    def limits_from(self, q: Array, clearance: float, self_clearance: float, may_land: bool = False) -> Array:
+        """The least distance of each pair, in m, for a path that starts at q.
+
+        A pair that starts too near may stay so, but come no nearer. With `may_land`, the held body may touch
+        obstacles, as it does when it is lifted and set down.
+        """
+        layout, held = self._layout, self.world.held
+        limits = np.where(layout.is_self, float(self_clearance), float(clearance))
+        near = self.near(q, clearance, self_clearance, _CREEP)
+        limits[near.pairs] += np.minimum(near.spare - _CREEP, 0.0)
+        if may_land and held:
+            landed = -SINKING - (held.hold.contact_depth if held.hold else 0.0)
+            limits[layout.is_of_held] = np.minimum(limits[layout.is_of_held], landed)
+        return limits
+
+    def first_collision(self, path: Array, limits: Array) -> Collision | None:
+        """Along straight lines between two or more rows of joint positions. `limits_from` gives `limits`."""
+        layout = self._layout
+        positions = path @ self._robot.coupling.T + self._rest
+        steps = np.abs(np.diff(positions, axis=0)) @ self._robot.levers(layout.carried, positions)
+        row, pair = first_violation(
+            layout.linkage, layout.shapes, layout.pairs, limits, positions, np.r_[0.0, np.cumsum(steps)]
+        )
+        return None if row < 0 else Collision(row, *self.pair_names(pair), bool(layout.is_of_held[pair]))
+
+    def pair_names(self, pair: int) -> tuple[str, str]:
+        first, second = self._layout.pairs[pair]
+        return self._layout.bodies[first].name, self._layout.bodies[second].name
+
+    def any_concave(self, pairs: np.ndarray) -> bool:
+        """A concave pair may be near in several places, and `near` gives only the nearest."""
+        return bool(self._layout.is_concave[pairs].any())
+
+    def _without(self, name: str, held: bool) -> World:
+        return self.world.without(*(b for b in self.world.bodies if b.name == name and b.is_held == held))
+
+    def _not_a_link(self, obstacle: Obstacle) -> Obstacle:
+        if obstacle.name in self.arm.tree.links:
+            raise InputError(f"'{obstacle.name}' is the name of a link; choose another")
+        return obstacle
+
+    def _mostly_touching(self) -> set[frozenset[str]]:
+        rng, touches = np.random.default_rng(0), Counter[frozenset[str]]()
+        for _ in range(_SAMPLES):
+            near = self.near(self.arm.random_positions(rng), _TOUCHING, _TOUCHING)
+            touches.update({frozenset(self.pair_names(pair)) for pair in near.pairs[near.spare < 0]})
+        return {pair for pair, count in touches.items() if count > _MOSTLY * _SAMPLES}

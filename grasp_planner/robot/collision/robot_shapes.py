@@ -1,0 +1,95 @@
+"""What a collision model knows of the robot alone: its joints, its links' shapes, and its neighbours."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grasp_planner.errors import InputError
+from grasp_planner.robot.arm import Arm
+from grasp_planner.robot.collision.bodies import Mounted, read_collision
+from grasp_planner.robot.collision.kernels import Linkage
+from grasp_planner.robot.urdf.model import TreeModel
+from grasp_planner.robot.urdf.tree import SINGLE_AXIS
+from grasp_planner.spatial import Array
+
+
+class RobotShapes:
+    """The whole tree moves here, fingers too. Its joints' positions are `coupling @ q + rest(others)`."""
+
+    def __init__(self, arm: Arm, package_dirs: Sequence[str | Path]) -> None:
+        moving = [name for name, joint in arm.tree.joints.items() if joint.kind in SINGLE_AXIS]
+        self._built = built = TreeModel(arm.tree, moving, arm.base_frame)
+        self.mounts, self.coupling = built.mounts, built.coupling(arm.joint_names)
+        others = list({joint.leader: None for joint in built.joints if joint.leader not in arm.joint_names})
+        self._other_coupling = built.coupling(others)
+        self.other_positions = {name: _nearest_to_zero(arm.tree.joints[name].limit) for name in others}
+        self._parents = np.array(list(built.model.parents), np.int64)
+        self._X_PJ = np.array([X.homogeneous for X in built.model.jointPlacements])
+        self._axes = np.array([np.zeros(3), *(joint.axis for joint in built.joints)])
+        self._slides = np.array([False, *(joint.kind == "prismatic" for joint in built.joints)])
+        # For each joint, the last of the arm's joints above it. Bodies that share one move as one.
+        self.driver = np.zeros(len(self._parents), np.int64)
+        for joint in range(1, len(self._parents)):
+            self.driver[joint] = (
+                joint if self.coupling[joint - 1].any() else self.driver[self._parents[joint]]
+            )
+        self.links, self.warnings = self._read_links(arm, package_dirs)
+
+    def rest(self, other_positions: Mapping[str, float]) -> Array:
+        return self._other_coupling.dot(list(other_positions.values())) + self._built.offsets
+
+    def linkage(self, bodies: Sequence[Mounted]) -> Linkage:
+        joints = np.array([body.joint for body in bodies], np.int64)
+        X_JS = np.array([body.X_JS for body in bodies]).reshape(-1, 4, 4)
+        return Linkage(self._parents, self._X_PJ, self._axes, self._slides, joints, X_JS)
+
+    def levers(self, bodies: Sequence[Mounted], positions: Array) -> Array:
+        """For each joint, the most that any point of `bodies` moves for a unit of it, along a path."""
+        reach = np.zeros(len(self._parents))
+        for body in bodies:
+            center, half = body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]
+            farthest = np.linalg.norm(body.X_JS[:3] @ [*center, 1]) + np.linalg.norm(half)
+            reach[body.joint] = max(reach[body.joint], farthest)
+        spans = np.linalg.norm(self._X_PJ[:, :3, 3], axis=1)
+        spans[1:] += self._slides[1:] * np.abs(positions).max(axis=0)
+        for joint in range(len(reach) - 1, 0, -1):
+            reach[self._parents[joint]] = max(reach[self._parents[joint]], reach[joint] + spans[joint])
+        return np.where(self._slides, 1.0, reach)[1:]
+
+    def neighbours(self) -> set[frozenset[str]]:
+        """Links on either side of a joint, looking past links that have no shape."""
+        shaped = {body.joint for body in self.links}
+        above = {}
+        for joint in shaped:
+            parent = self._parents[joint]
+            while parent and parent not in shaped:
+                parent = self._parents[parent]
+            above[joint] = parent
+        pairs = itertools.product(self.links, self.links)
+        return {frozenset((a.name, b.name)) for a, b in pairs if above[a.joint] == b.joint}
+
+    def _read_links(
+        self, arm: Arm, package_dirs: Sequence[str | Path]
+    ) -> tuple[list[Mounted], tuple[str, ...]]:
+        bodies, faults = [], {}
+        for name, link in arm.tree.links.items():
+            joint, X_JL = self.mounts[name]
+            for element in link.findall("collision"):
+                try:
+                    geometry, X_LS = read_collision(element, package_dirs)
+                    bodies.append(Mounted(name, geometry, joint, X_JL @ X_LS))
+                except InputError as error:
+                    faults[name] = str(error)
+        if faults:
+            return bodies, (
+                f"collision checking is off for {', '.join(faults)}: {next(iter(faults.values()))}",
+            )
+        if not bodies:
+            return bodies, ("collision checking is off for every link: the URDF has no <collision>",)
+        return bodies, ()
+
+
+def _nearest_to_zero(limit: Mapping[str, float]) -> float:
+    return min(max(0.0, limit.get("lower", 0.0)), limit.get("upper", 0.0))

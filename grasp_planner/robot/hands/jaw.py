@@ -1,0 +1,164 @@
+"""A parallel-jaw gripper as a planner needs it: stroke, force, pads and bulk.
+
+Everything is in the grasp frame G, which sits between the centres of the fully open pads:
++z approaches and y closes. G is fixed to the palm, so pads on a linkage advance along z as they close.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grasp_planner.documents import POSE_KEYS, Entry, read_pose
+from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
+from grasp_planner.robot.urdf.description import GripperModel, read_gripper_model
+from grasp_planner.spatial import Array
+
+ACTION_TYPES = ("gripper_command", "parallel_gripper_command")
+DRIVER_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
+_MAX_ROWS = 1000
+_MAX_SIZE = 2.0  # m
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gripper:
+    name: str
+    min_force: float  # N on each pad
+    max_force: float
+    speed: float  # m/s of width
+    pad_size: tuple[float, float]  # along x and along z
+    pad_friction: float
+    X_MG: Array  # M is the frame by which the gripper is mounted
+    joint: str  # the one that the driver commands and reports
+    joint_states_topic: str = "joint_states"
+    action: str
+    action_type: str = ACTION_TYPES[0]
+    effort_range: tuple[float, float] | None = None  # the driver's numbers for min_force and max_force
+    stroke: Array  # rows of joint position, width and pad advance, from closed to open
+    open_boxes: Array  # (n, 2, 3): least and greatest corners when fully open, both fingers
+    box_motion: Array  # (n,): the share of a pad's motion that each box follows, signed by its side
+    model: GripperModel | None = None
+
+    @property
+    def max_opening(self) -> float:
+        return float(self.stroke[-1, 1])
+
+    def joint_position(self, width: float) -> float:
+        return float(np.interp(width, self.stroke[:, 1], self.stroke[:, 0]))
+
+    def width(self, joint_position: float) -> float:
+        rows = self.stroke if self.stroke[0, 0] < self.stroke[-1, 0] else self.stroke[::-1]
+        return float(np.interp(joint_position, rows[:, 0], rows[:, 1]))
+
+    def effort(self, force: float) -> float:
+        """What to ask the driver for, to get the nearest force that the gripper has."""
+        forces = self.min_force, self.max_force
+        return float(np.interp(force, forces, self.effort_range or forces))
+
+    def force(self, effort: float) -> float:
+        forces = self.min_force, self.max_force
+        return float(np.interp(effort, self.effort_range or forces, forces))
+
+    def pad_advance(self, width: float | Array) -> Array:
+        """The z of the pads' centres at each width. It is zero when fully open."""
+        return np.asarray(np.interp(width, self.stroke[:, 1], self.stroke[:, 2]))
+
+    def boxes(self, opening: float | Array) -> Array:
+        """Axis-aligned boxes that enclose the palm and the fingers.
+
+        The shape is (n, 2, 3): each box's least and greatest corner. Many openings add their axes in front.
+        """
+        width = np.clip(opening, 0.0, self.max_opening)[..., None]
+        y = (width - self.max_opening) / 2 * self.box_motion
+        z = self.pad_advance(width) * np.abs(self.box_motion)
+        return self.open_boxes + np.stack([np.zeros_like(y), y, z], axis=-1)[..., None, :]
+
+
+def load_gripper(name_or_path: str | Path) -> Gripper:
+    """`panda`, `robotiq_2f85`, or a YAML file like theirs."""
+    path = locate("gripper", name_or_path)
+    fields = read_fields(
+        path,
+        required=("max_force", "speed", "pad", "grasp_frame", "joint", "action", "stroke", "boxes"),
+        optional=("min_force", "joint_states_topic", "action_type", "effort_range", "model"),
+    )
+    max_force = fields["max_force"].number(above=0, high=1e5)
+    pad = fields["pad"].mapping(("size", "friction"))
+    pad_x, pad_z = pad["size"].vector(2, above=0)
+    open_boxes, box_motion = _read_boxes(fields["boxes"])
+    return Gripper(
+        name=path.stem,
+        min_force=fields["min_force"].number(0, max_force) if "min_force" in fields else 0.0,
+        max_force=max_force,
+        speed=fields["speed"].number(above=0, high=1),
+        pad_size=(float(pad_x), float(pad_z)),
+        pad_friction=pad["friction"].number(0, 10),
+        X_MG=read_mount(fields["grasp_frame"].mapping(optional=POSE_KEYS)),
+        stroke=_read_stroke(fields["stroke"]),
+        open_boxes=open_boxes,
+        box_motion=box_motion,
+        model=read_gripper_model(fields["model"]) if "model" in fields else None,
+        **read_driver_keys(fields),
+    )
+
+
+def read_driver_keys(fields: dict[str, Entry]) -> dict[str, Any]:
+    """Those of `DRIVER_KEYS` that are given. A preset overrides them where its driver differs."""
+    readers = {
+        "joint": read_name,
+        "joint_states_topic": _read_ros_name,
+        "action": _read_ros_name,
+        "action_type": lambda entry: entry.choice(ACTION_TYPES),
+        "effort_range": _read_effort_range,
+    }
+    return {key: readers[key](fields[key]) for key in DRIVER_KEYS if key in fields}
+
+
+def read_mount(fields: dict[str, Entry]) -> Array:
+    X = read_pose(fields)
+    if np.abs(X[:3, 3]).max() > _MAX_SIZE:
+        raise fields["position"].error(f"must be within {_MAX_SIZE:g} m; is it in millimetres?")
+    return X
+
+
+def _read_ros_name(entry: Entry) -> str:
+    with entry.blamed():
+        return check_ros_name(entry.text())
+
+
+def _read_effort_range(entry: Entry) -> tuple[float, float]:
+    least, greatest = entry.vector(2).tolist()
+    if not 0 <= least < greatest:
+        raise entry.error("expected the driver's effort for min_force, and a greater one for max_force")
+    return least, greatest
+
+
+def _read_stroke(entry: Entry) -> Array:
+    rows = np.array([row.vector(3) for row in entry.items(_MAX_ROWS)]).reshape(-1, 3)
+    rows = rows[np.argsort(rows[:, 1])]
+    joint_steps, width_steps = np.diff(rows[:, :2], axis=0).T
+    if len(rows) < 2 or (width_steps <= 0).any() or abs(np.sign(joint_steps).sum()) != len(joint_steps):
+        raise entry.error("expected two or more rows, in which the width rises or falls with the joint")
+    if rows[0, 1] < 0 or rows[-1, 1] > _MAX_SIZE:
+        raise entry.error(f"widths must be from 0 to {_MAX_SIZE:g} m")
+    return rows
+
+
+def _read_boxes(entry: Entry) -> tuple[Array, Array]:
+    """A box that follows the pad belongs to the finger on +y, and is mirrored for the other."""
+    boxes, motion = [], []
+    for item in entry.items(_MAX_ROWS):
+        fields = item.mapping(("min", "max"), ("follows",))
+        corners = np.array([fields["min"].vector(3), fields["max"].vector(3)])
+        if (corners[0] >= corners[1]).any():
+            raise item.error("'min' must be below 'max' on every axis")
+        follows = fields["follows"].number(0, 1) if "follows" in fields else 0.0
+        boxes.append(corners)
+        motion.append(follows)
+        if follows:
+            boxes.append(np.sort(corners * [1, -1, 1], axis=0))
+            motion.append(-follows)
+    if not boxes:
+        raise entry.error("expected at least one box")
+    return np.array(boxes), np.array(motion)

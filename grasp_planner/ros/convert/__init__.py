@@ -1,0 +1,1 @@
+"""Messages to and from the core's types. What comes in is checked."""

@@ -1,0 +1,141 @@
+"""shape_msgs and PointCloud2 to and from surfaces. What comes in is checked."""
+
+import array
+
+import numpy as np
+from geometry_msgs.msg import Point
+from sensor_msgs.msg import PointCloud2, PointField
+from shape_msgs.msg import Mesh as MeshMessage
+from shape_msgs.msg import MeshTriangle, SolidPrimitive
+from std_msgs.msg import Header
+
+from grasp_planner.errors import InputError, brief
+from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Primitive, Sphere, Surface
+from grasp_planner.geometry.cloud import MAX_POINTS
+from grasp_planner.msg import PlacedShape
+from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message
+from grasp_planner.ros.frames import Frames
+from grasp_planner.spatial import Array
+
+_POSITION, _NORMAL = ("x", "y", "z"), ("normal_x", "normal_y", "normal_z")
+_FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
+_DIMENSIONS = {SolidPrimitive.BOX: 3, SolidPrimitive.SPHERE: 1, SolidPrimitive.CYLINDER: 2}
+
+
+def primitive_from_message(message: SolidPrimitive) -> Primitive:
+    sizes, count = list(message.dimensions), _DIMENSIONS.get(message.type)
+    if count is None:
+        raise InputError(f"a primitive's type must be BOX, SPHERE or CYLINDER (1 to 3), got {message.type}")
+    if len(sizes) < count or any(sizes[count:]):  # MoveIt pads the list with zeros
+        raise InputError(f"a primitive of type {message.type} takes {count} dimensions, got {brief(sizes)}")
+    if message.type == SolidPrimitive.BOX:
+        return Box(sizes)
+    if message.type == SolidPrimitive.SPHERE:
+        return Sphere(sizes[0])
+    return Cylinder(sizes[SolidPrimitive.CYLINDER_RADIUS], sizes[SolidPrimitive.CYLINDER_HEIGHT])
+
+
+def primitive_message(shape: Primitive) -> SolidPrimitive:
+    if isinstance(shape, Sphere):
+        return SolidPrimitive(type=SolidPrimitive.SPHERE, dimensions=[shape.radius])
+    if isinstance(shape, Cylinder):
+        return SolidPrimitive(type=SolidPrimitive.CYLINDER, dimensions=[shape.length, shape.radius])
+    return SolidPrimitive(type=SolidPrimitive.BOX, dimensions=shape.extents.tolist())
+
+
+def mesh_from_message(message: MeshMessage) -> Mesh:
+    return Mesh([(p.x, p.y, p.z) for p in message.vertices], [t.vertex_indices for t in message.triangles])
+
+
+def mesh_message(mesh: Mesh) -> MeshMessage:
+    return MeshMessage(
+        vertices=[Point(x=x, y=y, z=z) for x, y, z in mesh.vertices.tolist()],
+        triangles=[MeshTriangle(vertex_indices=face) for face in mesh.faces.astype(np.uint32)],
+    )
+
+
+def cloud_from_message(message: PointCloud2) -> PointCloud:
+    if not 0 < message.width * message.height <= MAX_POINTS:
+        raise InputError(f"a cloud takes 1 to {MAX_POINTS:,} points, got {message.width}×{message.height}")
+    row_bytes = message.width * message.point_step
+    row_step = message.row_step if message.height > 1 else row_bytes
+    if row_step < row_bytes or len(message.data) < row_step * (message.height - 1) + row_bytes:
+        raise InputError(
+            f"the cloud's {len(message.data):,} bytes and row_step of {message.row_step} do not fit "
+            f"{message.width}×{message.height} points with a point_step of {message.point_step}"
+        )
+    fields = {field.name: field for field in message.fields}
+    if not set(_POSITION) <= set(fields):
+        raise InputError(f"a cloud needs the fields x, y and z, got {brief(list(fields))}")
+
+    def column(field: PointField) -> Array:
+        if field.datatype not in _FLOATS:
+            raise InputError(f"the cloud's field {field.name} must be FLOAT32 or FLOAT64")
+        dtype = np.dtype("<>"[message.is_bigendian] + _FLOATS[field.datatype])
+        if field.offset + dtype.itemsize > message.point_step:
+            raise InputError(f"the cloud's field {field.name} ends past its point_step")
+        shape, strides = (message.height, message.width), (row_step, message.point_step)
+        with np.errstate(invalid="ignore"):
+            return np.ndarray(shape, dtype, message.data, field.offset, strides).astype(float).ravel()
+
+    points = np.column_stack([column(fields[name]) for name in _POSITION])
+    if not set(_NORMAL) <= set(fields):
+        return PointCloud(points)
+    return PointCloud(points, np.column_stack([column(fields[name]) for name in _NORMAL]))
+
+
+def cloud_message(cloud: PointCloud, header: Header | None = None) -> PointCloud2:
+    rows = cloud.points if cloud.normals is None else np.hstack([cloud.points, cloud.normals])
+    names = (_POSITION + _NORMAL)[: rows.shape[1]]
+    return PointCloud2(
+        header=header or Header(),
+        height=1,
+        width=len(rows),
+        fields=[
+            PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
+            for i, name in enumerate(names)
+        ],
+        point_step=4 * len(names),
+        row_step=4 * rows.size,
+        data=array.array("B", rows.astype("<f4").tobytes()),
+        is_dense=True,
+    )
+
+
+def surface_from_messages(primitive: SolidPrimitive, mesh: MeshMessage, cloud: PointCloud2) -> Surface:
+    """The one of the three that is filled."""
+    filled = {
+        "primitive": primitive.type or len(primitive.dimensions),
+        "mesh": len(mesh.vertices) or len(mesh.triangles),
+        "cloud": len(cloud.data) or cloud.width,
+    }
+    given = [name for name, is_filled in filled.items() if is_filled]
+    if len(given) != 1:
+        raise InputError(f"fill exactly one of primitive, mesh and cloud, got {', '.join(given) or 'none'}")
+    if filled["primitive"]:
+        return primitive_from_message(primitive)
+    return mesh_from_message(mesh) if filled["mesh"] else cloud_from_message(cloud)
+
+
+def placed_from_message(message: PlacedShape, frames: Frames, world_frame: str, role: str) -> Obstacle:
+    """The shape and its pose in `world_frame`. `role` names it in errors when it has no name."""
+    name = message.name or role
+    try:
+        shape = surface_from_messages(message.primitive, message.mesh, message.cloud)
+        X_WF = frames.lookup(world_frame, message.pose.header.frame_id or message.cloud.header.frame_id)
+        return Obstacle(name, shape, X_WF @ pose_from_message(message.pose.pose))
+    except InputError as error:
+        raise type(error)(f"{name:.80}: {error}") from None
+
+
+def placed_message(placed: Obstacle, frame: str) -> PlacedShape:
+    message = PlacedShape(name=placed.name, pose=stamped_pose_message(placed.X_WO, frame))
+    if isinstance(placed.shape, Primitive):
+        message.primitive = primitive_message(placed.shape)
+    elif isinstance(placed.shape, Mesh):
+        message.mesh = mesh_message(placed.shape)
+    elif isinstance(placed.shape, PointCloud):
+        message.cloud = cloud_message(placed.shape)
+    else:
+        raise InputError(f"no message holds a {type(placed.shape).__name__}")
+    return message

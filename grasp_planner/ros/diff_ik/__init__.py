@@ -1,0 +1,1 @@
+"""The diff_ik node."""

@@ -1,0 +1,91 @@
+"""diff_ik's subscriptions: each converts a message and hands it to the servo."""
+
+from collections.abc import Callable
+from typing import Any
+
+from control_msgs.msg import JointJog
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError
+from grasp_planner.motion import Reason, Servo
+from grasp_planner.motion.watchdog import stops_topic
+from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
+from grasp_planner.ros.frames import Frames, UnknownFrameError
+
+# A best-effort subscription hears reliable and best-effort publishers alike.
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_RECENT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)  # publishers may share the topic
+
+
+class ServoInputs:
+    """Messages that arrive while `servo` is None are dropped."""
+
+    def __init__(
+        self,
+        node: Node,
+        frames: Frames,
+        joint_states_topic: str,
+        command_topic: str,
+        now: Callable[[], float],
+    ) -> None:
+        self.servo: Servo | None = None
+        self._frames, self._now = frames, now
+        node.create_subscription(JointState, joint_states_topic, self._on_joint_state, _RECENT)
+        node.create_subscription(Empty, stops_topic(command_topic), self._on_stop, _NEWEST)
+        for message_type, topic, command in (
+            (TwistStamped, "~/delta_twist_cmds", self._command_twist),
+            (JointJog, "~/delta_joint_cmds", self._command_jog),
+            (PoseStamped, "~/pose_target_cmds", self._command_pose),
+        ):
+            node.create_subscription(message_type, topic, self._refusing_faults(command), _NEWEST)
+
+    def _on_joint_state(self, message: JointState) -> None:
+        if self.servo:
+            self.servo.update_joints(message.name, message.position, self._now())
+
+    def _on_stop(self, _: Empty) -> None:
+        if self.servo:
+            self.servo.note_watchdog_stop(self._now())
+
+    def _refusing_faults(self, command: Callable[[Servo, Any, float, float], None]) -> Callable[[Any], None]:
+        def receive(message: Any) -> None:
+            if not self.servo:
+                return
+            now = self._now()
+            try:
+                command(self.servo, message, now, seconds_from_message(message.header.stamp))
+            except InputError as error:
+                reason = (
+                    Reason.UNKNOWN_FRAME if isinstance(error, UnknownFrameError) else Reason.INVALID_COMMAND
+                )
+                self.servo.refuse(reason, str(error), now)
+
+        return receive
+
+    def _command_twist(self, servo: Servo, message: TwistStamped, now: float, stamp: float) -> None:
+        v, w, frame = message.twist.linear, message.twist.angular, message.header.frame_id.lstrip("/")
+        twist = [v.x, v.y, v.z, w.x, w.y, w.z]
+        if not frame or frame in servo.arm.frames:  # these come from the URDF, since TF is often only 20 Hz
+            servo.command_twist(twist, now, frame, stamp)
+        else:
+            R_BF = self._frames.lookup(servo.arm.base_frame, frame)[:3, :3]
+            servo.command_twist(
+                spatial.reexpress(R_BF, spatial.as_array(twist, (6,), "the twist")), now, "", stamp
+            )
+
+    def _command_jog(self, servo: Servo, message: JointJog, now: float, stamp: float) -> None:
+        if any(message.displacements):
+            raise InputError("a jog takes velocities; leave its displacements empty")
+        servo.command_jog(message.joint_names, message.velocities, now, stamp)
+
+    def _command_pose(self, servo: Servo, message: PoseStamped, now: float, stamp: float) -> None:
+        X_FT, frame = pose_from_message(message.pose, "the pose target"), message.header.frame_id.lstrip("/")
+        if not frame or frame in servo.arm.frames:
+            servo.command_pose(X_FT, now, frame, stamp)
+        else:
+            servo.command_pose(self._frames.lookup(servo.arm.base_frame, frame) @ X_FT, now, "", stamp)

@@ -1,0 +1,200 @@
+"""The diff_ik node: twists, jogs and pose targets in, joint commands out. See docs/nodes/diff_ik.md."""
+
+import dataclasses
+import math
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_msgs.msg import String
+from std_srvs.srv import SetBool
+
+from grasp_planner.errors import InputError
+from grasp_planner.motion import Reason, Servo, ServoOptions, State, Status
+from grasp_planner.msg import ServoStatus
+from grasp_planner.robot import LimitOptions
+from grasp_planner.robot.presets import USUAL_TOPICS
+from grasp_planner.ros.convert.standard import LATCHED, time_message
+from grasp_planner.ros.diff_ik.inputs import ServoInputs
+from grasp_planner.ros.diff_ik.messages import (
+    COMMAND_TYPES,
+    command_message,
+    diagnostics_message,
+    status_message,
+)
+from grasp_planner.ros.diff_ik.obstacles import update_obstacles
+from grasp_planner.ros.diff_ik.setup import WiringOptions, build_servo
+from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.spinning import run_node
+from grasp_planner.srv import UpdateObstacles
+
+PARAMETERS = (WiringOptions, LimitOptions, ServoOptions)
+
+_STATUS_PERIOD = 0.02  # s
+_REVIEW_PERIOD = 0.5  # s of real time, between looks at the graph, diagnostics and log lines
+_CLOCK_STOPPED = 0.25  # s of real time without a tick
+_QUIET_REASONS = {Reason.COMMAND_TIMEOUT, Reason.JOINT_ACCELERATION, Reason.SHUTTING_DOWN}
+
+
+class DiffIKNode(Node):
+    def __init__(self) -> None:
+        super().__init__("diff_ik")
+        self._wiring = wiring = declare_options(self, WiringOptions)
+        self._limits = declare_options(self, LimitOptions)
+        self._options = options = declare_options(self, ServoOptions)
+        self._urdf = self._loaded_urdf = wiring.robot_description
+        self._holds: set[Reason] = set()
+        self._missing: dict[str, str] = {
+            Reason.NO_DESCRIPTION: f"nothing on {self.resolve_topic_name('robot_description')}"
+        }
+        self._has_subscriber = False
+        self._status_time = self._reviewed_at = -math.inf
+        self._last_tick, self._logged = time.monotonic(), ""
+        self._clock_offset: float | None = None  # from real time, once the ROS clock has been given up on
+        servo = build_servo(self._urdf, wiring, self._limits, options, ()) if self._urdf else None
+
+        topic = wiring.command_topic or USUAL_TOPICS[options.output]
+        self._commands = self.create_publisher(COMMAND_TYPES[options.output], topic, 10)
+        self._statuses = self.create_publisher(ServoStatus, "~/status", 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._frames = Frames(self)
+        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, topic, self._now)
+        if servo:
+            self._adopt(servo)
+        else:
+            self.create_subscription(String, "robot_description", self._on_description, LATCHED)
+        self.create_service(SetBool, "~/pause", self._on_pause)
+        self.create_service(UpdateObstacles, "~/update_obstacles", self._on_obstacles)
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1 / options.rate, self._tick)
+        self.create_timer(_REVIEW_PERIOD, self._review, clock=self._steady_clock)
+
+    def wind_down(self) -> bool:
+        self._hold(Reason.SHUTTING_DOWN, True)
+        if self._clock_offset is None and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
+            self._clock_offset = self._now() - time.monotonic()  # a paused simulator must still get its stop
+            self.create_timer(1 / self._options.rate, self._tick, clock=self._steady_clock)
+        return self._inputs.servo is None or self._inputs.servo.is_silent
+
+    def _now(self) -> float:
+        if self._clock_offset is not None:
+            return time.monotonic() + self._clock_offset
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def _tick(self) -> None:
+        self._last_tick, now, servo = time.monotonic(), self._now(), self._inputs.servo
+        if servo and (command := servo.step(now)):
+            message = command_message(servo, command)
+            if not servo.is_stalled(self._now()):  # the watchdog may have stopped the arm meanwhile
+                self._commands.publish(message)
+        if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
+            self._publish_status(self._status(), now)
+
+    def _status(self) -> Status:
+        servo = self._inputs.servo
+        status = servo.status if servo else Status(State.WAITING, dict(self._missing))
+        if Reason.NO_JOINT_STATES in status.reasons:
+            topic = self.resolve_topic_name(self._wiring.joint_states_topic)
+            status.reasons[Reason.NO_JOINT_STATES] += f" not on {topic}"
+        if not self._has_subscriber:
+            status.reasons[Reason.NO_SUBSCRIBER] = f"no controller listens on {self._commands.topic_name}"
+            if status.state is State.IDLE:
+                return dataclasses.replace(status, state=State.WAITING)
+        return status
+
+    def _publish_status(self, status: Status, now: float) -> None:
+        self._status_time, servo = now, self._inputs.servo
+        obstacles = len(servo.collision.obstacles) if servo and servo.collision else 0
+        self._statuses.publish(status_message(status, time_message(now), obstacles))
+
+    def _review(self) -> None:
+        self._load_description()
+        listeners = self.get_subscriptions_info_by_topic(self._commands.topic_name)
+        is_watchdog = [listener.node_name == "command_watchdog" for listener in listeners]
+        self._has_subscriber = not all(is_watchdog)
+        status, now, servo = self._status(), self._now(), self._inputs.servo
+        if servo:
+            servo.has_watchdog = any(is_watchdog)
+        if now == self._reviewed_at:
+            status.reasons[Reason.CLOCK_STOPPED] = "use_sim_time is set, and /clock is not advancing"
+            self._publish_status(status, now)
+        self._reviewed_at = now
+        warnings = servo.warnings if servo else ()
+        self._diagnostics.publish(
+            diagnostics_message(status, warnings, self.get_fully_qualified_name(), time_message(now))
+        )
+        self._log(status)
+
+    def _log(self, status: Status) -> None:
+        """One line when a trouble starts, and one when the wait is over."""
+        troubled = (
+            status.state in (State.WAITING, State.BLOCKED, State.HALTED)
+            or Reason.NOT_FOLLOWING in status.reasons
+        )
+        summary = " ".join(sorted(status.reasons.keys() - _QUIET_REASONS)) if troubled else ""
+        if summary and summary != self._logged:
+            if status.state is State.WAITING:
+                self.get_logger().info(str(status))
+            else:
+                self.get_logger().warning(str(status))
+        elif self._logged and not summary:
+            self.get_logger().info("ready")
+        self._logged = summary
+
+    def _on_description(self, message: String) -> None:
+        self._urdf = message.data
+        self._load_description()
+
+    def _load_description(self) -> None:
+        """A changed description waits until the arm is at rest, since loading takes many periods."""
+        old, is_changed = self._inputs.servo, self._urdf != self._loaded_urdf
+        self._hold(Reason.NEW_DESCRIPTION, is_changed)
+        if not is_changed or (old and not old.is_silent):
+            return
+        self._loaded_urdf = self._urdf
+        self._hold(Reason.NEW_DESCRIPTION, False)
+        obstacles = old.collision.obstacles.values() if old and old.collision else ()
+        try:
+            self._adopt(build_servo(self._urdf, self._wiring, self._limits, self._options, obstacles))
+        except InputError as error:
+            self._inputs.servo, self._missing = None, {Reason.INVALID_DESCRIPTION: str(error)}
+            self.get_logger().error(f"The robot description cannot be used: {error}")
+
+    def _adopt(self, servo: Servo) -> None:
+        for warning in servo.warnings:
+            self.get_logger().warning(warning)
+        for reason in self._holds:
+            servo.hold(reason)
+        self._inputs.servo = servo
+        arm = servo.arm
+        self.get_logger().info(
+            f"{arm.base_frame} to {arm.tool_frame}, in the order {', '.join(arm.joint_names)}"
+        )
+
+    def _hold(self, reason: Reason, active: bool) -> None:
+        (self._holds.add if active else self._holds.discard)(reason)
+        if self._inputs.servo:
+            self._inputs.servo.hold(reason, active)
+
+    def _on_pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self._hold(Reason.PAUSED, request.data)
+        response.success, response.message = True, "paused" if request.data else "resumed"
+        return response
+
+    def _on_obstacles(
+        self, request: UpdateObstacles.Request, response: UpdateObstacles.Response
+    ) -> UpdateObstacles.Response:
+        servo = self._inputs.servo
+        try:
+            update_obstacles(servo, self._frames, request)
+            response.success = True
+        except InputError as error:
+            response.message = str(error)
+        response.names = list(servo.collision.obstacles) if servo and servo.collision else []
+        return response
+
+
+def main() -> int:
+    return run_node(DiffIKNode)

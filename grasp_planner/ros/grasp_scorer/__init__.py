@@ -1,0 +1,1 @@
+"""The grasp_scorer node."""

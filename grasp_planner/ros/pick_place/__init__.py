@@ -1,0 +1,1 @@
+"""The pick_place node."""

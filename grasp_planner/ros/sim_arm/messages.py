@@ -1,0 +1,107 @@
+"""The simulator's state as messages."""
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import TransformStamped
+from sensor_msgs.msg import JointState
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError
+from grasp_planner.geometry import Box, Cylinder, Mesh, Sphere, Surface
+from grasp_planner.msg import SimObject, SimState
+from grasp_planner.robot.urdf.tree import LinkTree
+from grasp_planner.ros.convert.standard import point_message, pose_message, transform_message, vector_message
+from grasp_planner.sim import Scene, Simulator
+from grasp_planner.spatial import Array
+
+WORLD_FRAME = "world"
+_MARKER_TYPES = {Box: Marker.CUBE, Sphere: Marker.SPHERE, Cylinder: Marker.CYLINDER}
+
+
+def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
+    gripper, width, (q, v) = sim.robot.gripper, sim.gripper_width, sim.joint_state()
+    finger = gripper.joint_position(width)
+    finger_speed = (finger - gripper.joint_position(width - 1e-3 * sim.gripper_speed)) / 1e-3
+    return JointState(
+        header=Header(stamp=stamp),
+        name=[*sim.robot.joints, gripper.joint],
+        position=[*q.tolist(), finger],
+        velocity=[*v.tolist(), finger_speed],
+    )
+
+
+def state_message(sim: Simulator, stamp: Time) -> SimState:
+    objects = []
+    for name in (item.name for item in sim.scene.objects):
+        at_rest = sim.is_at_rest(name)
+        bin_ = next((bin_.name for bin_ in sim.scene.bins if at_rest and sim.is_at_rest_in(name, bin_)), "")
+        objects.append(
+            SimObject(name=name, pose=pose_message(sim.object_pose(name)), at_rest=at_rest, bin=bin_)
+        )
+    return SimState(
+        header=Header(stamp=stamp, frame_id=sim.robot.base_frame),
+        objects=objects,
+        grasp_pose=pose_message(sim.link_pose()),
+        gripper_width=sim.gripper_width,
+        pad_force=sim.pad_force,
+        collisions=[f"{collision.link} with {collision.other}" for collision in sim.collisions],
+    )
+
+
+class SimTransforms:
+    """What robot_state_publisher would send, with `world` at the arm's base and a frame for each object."""
+
+    def __init__(self, sim: Simulator, urdf: str) -> None:
+        self._sim = sim
+        self._tree = LinkTree(urdf)
+        for item in sim.scene.objects:
+            if item.name in (WORLD_FRAME, *self._tree.links):
+                raise InputError(f"the object '{item.name}' has the name of one of the robot's frames")
+
+    def fixed(self) -> list[TransformStamped]:
+        messages = self._of_joints(Time(), fixed=True)
+        if WORLD_FRAME not in self._tree.links:
+            root = self._tree.root
+            messages.append(_stamped(Time(), WORLD_FRAME, root, self._sim.link_pose(root)))
+        return messages
+
+    def moving(self, stamp: Time) -> list[TransformStamped]:
+        base, names = self._sim.robot.base_frame, [item.name for item in self._sim.scene.objects]
+        objects = [_stamped(stamp, base, name, self._sim.object_pose(name)) for name in names]
+        return self._of_joints(stamp, fixed=False) + objects
+
+    def _of_joints(self, stamp: Time, fixed: bool) -> list[TransformStamped]:
+        pose = self._sim.link_pose
+        return [
+            _stamped(stamp, joint.parent, joint.child, spatial.invert(pose(joint.parent)) @ pose(joint.child))
+            for joint in self._tree.joints.values()
+            if (joint.kind == "fixed") == fixed
+        ]
+
+
+def scene_markers(scene: Scene, base_frame: str) -> MarkerArray:
+    """Each object's marker is locked to its frame, so this is sent only once."""
+    markers = [_marker(o.name, o.shape, base_frame, o.X_WO, scene.color_of(o)) for o in scene.obstacles]
+    markers += [_marker(item.name, item.shape, item.name, np.eye(4), item.color) for item in scene.objects]
+    return MarkerArray(markers=markers)
+
+
+def _marker(name: str, shape: Surface, frame: str, X: Array, color: tuple[float, ...]) -> Marker:
+    marker = Marker(header=Header(frame_id=frame), ns=name, pose=pose_message(X), frame_locked=True)
+    marker.color = ColorRGBA(**dict(zip("rgba", map(float, (*color, 1)), strict=True)))
+    if type(shape) in _MARKER_TYPES:
+        marker.type, marker.scale = _MARKER_TYPES[type(shape)], vector_message(shape.extents)
+    elif isinstance(shape, Mesh):
+        marker.type, marker.scale = Marker.TRIANGLE_LIST, vector_message(np.ones(3))
+        marker.points = [point_message(p) for p in shape.vertices[shape.faces.ravel()]]
+    else:
+        marker.type, marker.scale = Marker.POINTS, vector_message(np.full(3, 0.003))
+        marker.points = [point_message(p) for p in shape.hull_points()]
+    return marker
+
+
+def _stamped(stamp: Time, parent: str, child: str, X: Array) -> TransformStamped:
+    header = Header(stamp=stamp, frame_id=parent)
+    return TransformStamped(header=header, child_frame_id=child, transform=transform_message(X))

@@ -1,0 +1,155 @@
+"""MuJoCo behind the interfaces of ros2_control, so that other nodes cannot tell it from a driver."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from rclpy.clock import Clock as RosClock
+from rclpy.clock import ClockType
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs_py.point_cloud2 import create_cloud_xyz32
+from std_msgs.msg import Header, String
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from grasp_planner.errors import InputError
+from grasp_planner.msg import SimState
+from grasp_planner.options import Options, option
+from grasp_planner.robot import load_robot
+from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message
+from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.sim_arm import messages
+from grasp_planner.ros.sim_arm.controllers import add_controllers
+from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
+from grasp_planner.ros.spinning import run_node
+from grasp_planner.sim import Recorder, Simulator, Viewer, load_scene
+from grasp_planner.srv import ResetSim
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimArmOptions(Options):
+    robot: str = option("panda", "A preset's name or file. It must name a model.")
+    scene: str = option("two_bins", "A scene's name or file.")
+    seed: int = option(0, "Chooses the poses of the objects that the scene gives none.", low=0)
+    real_time_factor: float = option(1.0, "Simulated seconds in a real one, at most.", low=0.001, high=1000)
+    rate: float = option(
+        250.0, "Of `/clock` and joint states, in simulated time.", unit="Hz", low=1, high=500
+    )
+    state_rate: float = option(20.0, "Of TF, object poses and `~/state`.", unit="Hz", above=0, high=500)
+    cloud_rate: float = option(1.0, "Of `~/points`, while it has a subscriber.", unit="Hz", above=0, high=30)
+    view: bool = option(False, "Open MuJoCo's viewer.")
+    record: str = option("", "A GIF or MP4 file, which is written when the node ends.")
+
+
+PARAMETERS = (SimArmOptions,)
+
+
+class SimArm(Node):
+    """Each tick advances the same simulated time, so a busy machine slows the clock and never skips it."""
+
+    def __init__(self) -> None:
+        super().__init__("sim_arm")
+        self._options = options = declare_options(self, SimArmOptions)
+        robot, scene = load_robot(options.robot), load_scene(options.scene)
+        self._sim = Simulator(robot, scene, options.seed)
+        self._ticks = 0
+        self._displays: list[Recorder | Viewer] = (
+            [Recorder(self._sim, options.record)] if options.record else []
+        )
+        self._displays += [Viewer(self._sim)] if options.view else []
+
+        urdf = robot.description()
+        self._transforms = messages.SimTransforms(self._sim, urdf)
+        self.create_publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
+        self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
+            TFMessage(transforms=self._transforms.fixed())
+        )
+        self.create_publisher(MarkerArray, "~/scene", LATCHED).publish(
+            messages.scene_markers(scene, robot.base_frame)
+        )
+
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
+        topics = {"joint_states", robot.driver.joint_states_topic, robot.gripper.joint_states_topic}
+        self._joint_publishers = [self.create_publisher(JointState, topic, 10) for topic in topics]
+        self._tf_publisher = self.create_publisher(TFMessage, "/tf", 10)
+        self._state_publisher = self.create_publisher(SimState, "~/state", 10)
+        self._cloud_publisher = self.create_publisher(PointCloud2, "~/points", 1)
+        self._pose_publishers = {
+            item.name: self.create_publisher(PoseStamped, f"~/objects/{_topic_token(item.name)}/pose", 10)
+            for item in scene.objects
+        }
+        add_controllers(self, self._sim, self._now)
+        self._gripper = SimGripperServer(self, self._sim)
+        self.create_service(ResetSim, "~/reset", self._reset)
+        period = 1 / (options.rate * options.real_time_factor)
+        self.create_timer(period, self._tick, clock=RosClock(clock_type=ClockType.STEADY_TIME))
+        self.get_logger().info(f"Simulating {robot.name} in {options.scene}")
+
+    def wind_down(self) -> bool:
+        if self._displays and self._options.record:
+            self.get_logger().info(f"Drawing {self._options.record}")
+        while self._displays:
+            self._displays.pop().close()
+        return True
+
+    def _now(self) -> float:
+        """Unlike the simulator's time, this runs on through a reset."""
+        return self._ticks / self._options.rate
+
+    def _tick(self) -> None:
+        self._sim.step(1 / self._options.rate)
+        self._ticks += 1
+        stamp = time_message(self._now())
+        joints = messages.joint_state_message(self._sim, stamp)
+        for publisher in self._joint_publishers:
+            publisher.publish(joints)
+        self._clock_publisher.publish(Clock(clock=stamp))
+        self._gripper.update()
+        for display in self._displays:
+            display.update()
+        if self._is_due(self._options.state_rate):
+            self._publish_state(stamp)
+        if self._is_due(self._options.cloud_rate) and self._cloud_publisher.get_subscription_count():
+            views = [np.empty((0, 3)), *map(self._sim.depth_cloud, self._sim.scene.cameras)]
+            header = Header(stamp=stamp, frame_id=self._sim.robot.base_frame)
+            self._cloud_publisher.publish(create_cloud_xyz32(header, np.vstack(views).astype(np.float32)))
+
+    def _is_due(self, rate: float) -> bool:
+        share = rate / self._options.rate
+        return int(self._ticks * share) != int((self._ticks - 1) * share)
+
+    def _publish_state(self, stamp: Time) -> None:
+        self._tf_publisher.publish(TFMessage(transforms=self._transforms.moving(stamp)))
+        if self._state_publisher.get_subscription_count():
+            self._state_publisher.publish(messages.state_message(self._sim, stamp))
+        for name, publisher in self._pose_publishers.items():
+            if publisher.get_subscription_count():
+                publisher.publish(
+                    stamped_pose_message(self._sim.object_pose(name), self._sim.robot.base_frame, stamp)
+                )
+
+    def _reset(self, request: ResetSim.Request, response: ResetSim.Response) -> ResetSim.Response:
+        self._gripper.end_goal()
+        try:
+            self._sim.reset(request.seed)
+            response.success = True
+        except InputError as error:
+            response.message = str(error)
+        self._ticks += 1  # TF ignores a second transform with the same stamp
+        self._publish_state(time_message(self._now()))
+        response.state = messages.state_message(self._sim, time_message(self._now()))
+        return response
+
+
+def _topic_token(name: str) -> str:
+    """`025 mug` becomes `object_025_mug`."""
+    token = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100]
+    return token if token[:1].isalpha() else f"object_{token}"
+
+
+def main() -> int:
+    return run_node(SimArm)

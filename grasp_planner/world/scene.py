@@ -1,0 +1,165 @@
+"""What stands around the arm. Every pose is in the arm's base frame, W, whose z is up."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from grasp_planner import spatial, values
+from grasp_planner.documents import POSE_KEYS, Entry, read_pose
+from grasp_planner.documents.shipped import locate, read_fields, read_name
+from grasp_planner.errors import InputError, unknown_name
+from grasp_planner.geometry import SHAPE_KEYS, Box, Obstacle, Surface, check_object_size, read_shape
+from grasp_planner.spatial import Array
+from grasp_planner.world.camera import Camera, cameras_around, read_camera
+
+Color = tuple[float, ...]  # red, green and blue, from 0 to 1
+
+GREY = (0.6, 0.6, 0.6)
+RED = (0.8, 0.12, 0.1)
+_MAX_ITEMS = 500
+_MAX_DISTANCE = 100.0  # m from the arm
+_RANGES = {"mass": (1e-4, 1e3), "friction": (0.0, 10.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Bin:
+    name: str
+    size: Array  # inside: length, width and wall height
+    X_WB: Array  # the centre of the floor's top face
+    wall: float = 0.01  # the thickness of the walls and the floor
+
+    def obstacles(self) -> list[Obstacle]:
+        (x, y, z), wall = self.size, self.wall
+        boxes = {
+            "floor": ((x + 2 * wall, y + 2 * wall, wall), (0, 0, -wall / 2)),
+            "wall+x": ((wall, y + 2 * wall, z), ((x + wall) / 2, 0, z / 2)),
+            "wall-x": ((wall, y + 2 * wall, z), (-(x + wall) / 2, 0, z / 2)),
+            "wall+y": ((x, wall, z), (0, (y + wall) / 2, z / 2)),
+            "wall-y": ((x, wall, z), (0, -(y + wall) / 2, z / 2)),
+        }
+        return [
+            Obstacle(f"{self.name}/{part}", Box(size), self.X_WB @ spatial.pose(center))
+            for part, (size, center) in boxes.items()
+        ]
+
+    def holds(self, points: Array) -> bool:
+        """Whether points in W reach below the rim, and none hangs out past the walls."""
+        local = spatial.transform_points(spatial.invert(self.X_WB), points)
+        is_within = (np.abs(local[:, :2]) <= self.size[:2] / 2 + self.wall).all()
+        return bool(is_within and -self.wall < local[:, 2].min() < self.size[2] - 0.001)
+
+
+@dataclass(frozen=True, eq=False)
+class SceneObject:
+    """A free body of uniform density. Its friction holds against everything that it touches."""
+
+    name: str
+    shape: Surface
+    mass: float
+    friction: float = 0.6
+    color: Color = RED
+    X_WO: Array | None = None  # None: at rest in the first bin, where the seed puts it
+
+    def __post_init__(self) -> None:
+        for key, (low, high) in _RANGES.items():
+            try:
+                values.check_range(values.as_number(getattr(self, key)), low, high)
+            except InputError as error:
+                raise InputError(f"the {key} of '{self.name}': {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    fixtures: tuple[Obstacle, ...] = ()  # what stands still, other than the bins
+    bins: tuple[Bin, ...] = ()
+    objects: tuple[SceneObject, ...] = ()
+    cameras: tuple[Camera, ...] = ()
+    colors: dict[str, Color] = dataclasses.field(default_factory=dict)  # of fixtures and bins, by name
+
+    @property
+    def obstacles(self) -> list[Obstacle]:
+        """The fixtures, and the floor and walls of every bin."""
+        return [*self.fixtures, *(part for bin_ in self.bins for part in bin_.obstacles())]
+
+    def bin(self, name: str) -> Bin:
+        known = {bin_.name: bin_ for bin_ in self.bins}
+        if name not in known:
+            raise unknown_name("bin", name, known)
+        return known[name]
+
+    def color_of(self, obstacle: Obstacle) -> Color:
+        return self.colors.get(obstacle.name) or self.colors.get(obstacle.name.rpartition("/")[0], GREY)
+
+    def with_objects(self, *objects: SceneObject) -> "Scene":
+        """The same surroundings with other objects in them."""
+        return dataclasses.replace(self, objects=objects)
+
+
+def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
+    """`two_bins`, `three_objects`, or a YAML file like theirs."""
+    fields = read_fields(locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "cameras"))
+    colors: dict[str, Color] = {}
+
+    def named_items(key: str, required: tuple[str, ...], optional: tuple[str, ...]) -> list[dict[str, Entry]]:
+        entries = fields[key].items(_MAX_ITEMS) if key in fields else []
+        items = [entry.mapping(("name", *required), ("color", *POSE_KEYS, *optional)) for entry in entries]
+        for item in items:
+            if (name := read_name(item["name"])) in colors:
+                raise item["name"].error(f"the name '{name}' is used twice")
+            colors[name] = (
+                _read_color(item["color"]) if "color" in item else RED if key == "objects" else GREY
+            )
+        return items
+
+    fixtures = tuple(
+        Obstacle(item["name"].text(), read_shape(item), _read_nearby_pose(item))
+        for item in named_items("obstacles", (), SHAPE_KEYS)
+    )
+    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall",)))
+    objects = tuple(
+        _read_object(item, colors[item["name"].text()], has_bin=bool(bins))
+        for item in named_items("objects", ("mass",), ("friction", *SHAPE_KEYS))
+    )
+    cameras = cameras_around(bins[0].X_WB[:3, 3]) if bins else ()
+    if "cameras" in fields:
+        cameras = tuple(read_camera(entry) for entry in fields["cameras"].items(_MAX_ITEMS))
+    return Scene(fixtures, bins, objects, cameras, colors)
+
+
+def _read_bin(fields: dict[str, Entry]) -> Bin:
+    wall = fields["wall"].number(0.001, 1) if "wall" in fields else Bin.wall
+    with fields["size"].blamed():
+        size = Box(fields["size"].vector(3, above=0)).size
+        values.check_range(size.max(), high=_MAX_DISTANCE)
+    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall)
+
+
+def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> SceneObject:
+    if "position" not in fields and (not has_bin or any(key in fields for key in POSE_KEYS)):
+        raise fields["name"].error(
+            "'position' is missing. With no pose at all, an object rests in the first bin"
+        )
+    shape = read_shape(fields)
+    with fields["name"].blamed():
+        check_object_size(shape)
+    numbers = {key: fields[key].number(*_RANGES[key]) for key in _RANGES if key in fields}
+    X_WO = _read_nearby_pose(fields) if "position" in fields else None
+    return SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, **numbers)
+
+
+def _read_nearby_pose(fields: dict[str, Entry]) -> Array:
+    X = read_pose(fields)
+    if np.abs(X[:3, 3]).max() > _MAX_DISTANCE:
+        raise fields["position"].error(
+            f"must be within {_MAX_DISTANCE:g} m of the arm; is it in millimetres?"
+        )
+    return X
+
+
+def _read_color(entry: Entry) -> Color:
+    color = entry.vector(3)
+    if color.min() < 0 or color.max() > 1:
+        raise entry.error("expected red, green and blue, each from 0 to 1")
+    return tuple(color.tolist())

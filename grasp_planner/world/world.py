@@ -1,0 +1,61 @@
+"""The surroundings of an arm, as a value."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grasp_planner.errors import InputError, brief, unknown_name
+from grasp_planner.geometry import Obstacle
+from grasp_planner.world.body import Body
+
+MAX_BODIES = 5000
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class World:
+    """Bodies, with their poses in the arm's base frame. A change returns a new world, so threads may share one.
+
+    Raises `InputError` for anything but obstacles, and for more than `MAX_BODIES`.
+    """
+
+    bodies: tuple[Body, ...]
+    version: int
+    """It grows with each change."""
+
+    def __init__(self, obstacles: Iterable[Obstacle] = (), version: int = 0) -> None:
+        given = list(obstacles)
+        if len(given) > MAX_BODIES:
+            raise InputError(f"{len(given):,} bodies are past the limit of {MAX_BODIES:,}")
+        for obstacle in given:
+            if not isinstance(obstacle, Obstacle):
+                raise InputError(f"a world is made of Obstacle, got {brief(obstacle)}")
+        object.__setattr__(self, "bodies", tuple(map(Body.of, given)))
+        object.__setattr__(self, "version", version)
+
+    @property
+    def obstacles(self) -> list[Body]:
+        """Every body that is not held."""
+        return [body for body in self.bodies if not body.is_held]
+
+    @property
+    def held(self) -> Body | None:
+        return next((body for body in self.bodies if body.is_held), None)
+
+    def body(self, name: str) -> Body:
+        """The one of that name. Raises `InputError` if there is none, or several."""
+        found = [body for body in self.bodies if body.name == name]
+        if not found:
+            raise unknown_name("body", name, dict.fromkeys(body.name for body in self.bodies[:50]))
+        if len(found) > 1:
+            raise InputError(
+                f"{len(found)} bodies are named {brief(name)}; give the one that is meant its own"
+            )
+        return found[0]
+
+    def adding(self, *obstacles: Obstacle) -> "World":
+        """With these as well, whatever their names."""
+        return World([*self.bodies, *obstacles], self.version + 1)
+
+    def without(self, *bodies: Body | None) -> "World":
+        """Without these very bodies. One that is not in the world is passed over."""
+        gone = set(bodies)
+        return World([body for body in self.bodies if body not in gone], self.version + 1)

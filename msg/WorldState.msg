@@ -1,0 +1,10 @@
+# Everything that is known to stand around the arm. An empty frame is the arm's base.
+std_msgs/Header header
+Body[] bodies
+uint64 version  # grows with each change
+bool paused     # diff_ik's pause, kept here so that it outlives that node
+
+# These let the followers give a restarted world node what it knew.
+string history                # differs for each start of the node
+string[] continues            # the earlier histories that it has taken in
+string[] removed_from_scene
