@@ -6,15 +6,27 @@ from grasp_planner import lazy
 from grasp_planner.grasping.options import PlanOptions
 
 if TYPE_CHECKING:
+    from grasp_planner.grasping.evaluation import evaluate_grasps
     from grasp_planner.grasping.fingertips import sample_fingertips
-    from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
+    from grasp_planner.grasping.grasp import Grasp, GraspCheck, GraspPlan, HandPose, Rejection
     from grasp_planner.grasping.planner import plan_grasps
 
-__all__ = ["Grasp", "GraspPlan", "PlanOptions", "Rejection", "plan_grasps", "sample_fingertips"]
+__all__ = [
+    "Grasp",
+    "GraspCheck",
+    "GraspPlan",
+    "HandPose",
+    "PlanOptions",
+    "Rejection",
+    "evaluate_grasps",
+    "plan_grasps",
+    "sample_fingertips",
+]
 
 __getattr__ = lazy.exports(
     __name__,
-    grasp=("Grasp", "GraspPlan", "Rejection"),
+    evaluation=("evaluate_grasps",),
+    grasp=("Grasp", "GraspCheck", "GraspPlan", "HandPose", "Rejection"),
     planner=("plan_grasps",),
     fingertips=("sample_fingertips",),
 )

@@ -2,6 +2,8 @@
 
 import dataclasses
 import enum
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,7 @@ HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
 class Rejection(enum.StrEnum):
     """Why a candidate was dropped, in the order of the checks."""
 
+    NOT_A_PAIR = "not_a_pair"
     TOO_WIDE = "too_wide"
     OUTSIDE_CONE = "outside_approach_cone"
     HITS_OBSTACLE = "hits_obstacle"
@@ -27,6 +30,7 @@ class Rejection(enum.StrEnum):
 
 
 _MEANINGS = {
+    Rejection.NOT_A_PAIR: "had other than the two contacts of a jaw",
     Rejection.TOO_WIDE: "found no opposite face within the gripper's opening",
     Rejection.OUTSIDE_CONE: "had no approach inside the cone",
     Rejection.HITS_OBSTACLE: "hit the table or an obstacle",
@@ -64,6 +68,31 @@ class Grasp:
 
 
 @dataclass(frozen=True, eq=False)
+class HandPose:
+    """A grasp as a detector gives it: only where the hand goes."""
+
+    X_OG: Array
+    opening: float = 0.0
+    """m to close from. Zero: the widest at which the hand is free of the object."""
+
+
+@dataclass(frozen=True, eq=False)
+class GraspCheck:
+    grasp: Grasp | None
+    """None unless the hand fits, and some force holds the object."""
+    rejection: Rejection | None
+
+    @property
+    def feasible(self) -> bool:
+        return self.rejection is None
+
+    @property
+    def reason(self) -> str:
+        words = "it " + _MEANINGS[self.rejection].replace("were", "was") if self.rejection else "it holds"
+        return f"{words}, with {self.grasp.required_force:.3g} N on each pad" if self.grasp else words
+
+
+@dataclass(frozen=True, eq=False)
 class GraspPlan:
     grasps: list[Grasp]
     """Feasible, unlike each other, and best first."""
@@ -72,6 +101,13 @@ class GraspPlan:
     warnings: list[str]
     candidates: int
     """How many were tried."""
+
+    @classmethod
+    def of_checks(cls, checks: Sequence[GraspCheck]) -> "GraspPlan":
+        """With the feasible grasps in their given order."""
+        counts = Counter(check.rejection for check in checks)
+        rejected = {reason.value: counts[reason] for reason in Rejection if counts[reason]}
+        return cls([c.grasp for c in checks if c.grasp and c.feasible], rejected, [], len(checks))
 
     @property
     def summary(self) -> str:

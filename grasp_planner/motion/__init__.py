@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from grasp_planner.motion.output import JointCommand
     from grasp_planner.motion.servo import Servo
     from grasp_planner.motion.status import Reason, State, Status
+    from grasp_planner.motion.trajectory import Trajectory
 
 __all__ = [
     "DiffIK",
@@ -23,6 +24,7 @@ __all__ = [
     "ServoOptions",
     "State",
     "Status",
+    "Trajectory",
     "solve_ik",
 ]
 
@@ -34,4 +36,5 @@ __getattr__ = lazy.exports(
     output=("JointCommand",),
     servo=("Servo",),
     status=("Reason", "State", "Status"),
+    trajectory=("Trajectory",),
 )

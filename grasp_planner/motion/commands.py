@@ -1,4 +1,4 @@
-"""The three kinds of command, each of which makes one step of the solver."""
+"""The three kinds of command, each of which makes one step of the solver at `scale` times its speed."""
 
 from dataclasses import dataclass
 
@@ -18,19 +18,19 @@ class TwistCommand:
     twist: Array
     frame: str
 
-    def solve(self, solver: DiffIK, q: Array, v: Array, dt: float) -> Solution:
+    def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         if self.frame == solver.arm.base_frame:
-            return solver.track(q, v, self.twist, dt)
+            return solver.track(q, v, scale * self.twist, dt)
         R_BF = solver.arm.frame_pose(self.frame, q + v * (dt / 2))[:3, :3]
-        return solver.track(q, v, spatial.reexpress(R_BF, self.twist), dt)
+        return solver.track(q, v, spatial.reexpress(R_BF, scale * self.twist), dt)
 
 
 @dataclass(frozen=True)
 class JogCommand:
     velocity: Array
 
-    def solve(self, solver: DiffIK, q: Array, v: Array, dt: float) -> Solution:
-        return solver.jog(q, v, self.velocity, dt)
+    def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
+        return solver.jog(q, v, scale * self.velocity, dt)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PoseCommand:
     X_BT: Array
     options: ServoOptions
 
-    def solve(self, solver: DiffIK, q: Array, v: Array, dt: float) -> Solution:
+    def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         options = self.options
         error = pose_error(solver.arm.tool_pose(q), self.X_BT) * [axis in options.axes for axis in AXES]
         distance, angle = np.linalg.norm(error[:3]), np.linalg.norm(error[3:])
@@ -52,7 +52,7 @@ class PoseCommand:
             distance / options.pose_linear_speed,
             angle / options.pose_angular_speed,
         )
-        return solver.track(q, v, error / duration, dt)
+        return solver.track(q, v, scale * error / duration, dt)
 
 
 Command = TwistCommand | JogCommand | PoseCommand

@@ -9,7 +9,7 @@ import numpy as np
 from grasp_planner.errors import InputError
 from grasp_planner.motion import braking, qp, task
 from grasp_planner.motion.binding import binding_limits
-from grasp_planner.motion.constraints import CONSTRAINTS
+from grasp_planner.motion.constraints import CONSTRAINTS, Clearance, Constraint
 from grasp_planner.motion.methods import CLOSED_FORMS
 from grasp_planner.motion.options import AXES, DiffIKOptions
 from grasp_planner.motion.singularity import escape_velocity
@@ -58,7 +58,8 @@ class DiffIK:
         self._identity, self._zeros = np.eye(count), np.zeros(count)
         constraints = (constraint(arm, options, collision) for constraint in CONSTRAINTS)
         self._constraints = [constraint for constraint in constraints if constraint.applies()]
-        self._warm_up()
+        self._on_checked_path = [each for each in self._constraints if not isinstance(each, Clearance)]
+        self._warm_up(collision)
 
     def track(self, q: Array, v: Array, twist: Array, dt: float) -> Solution:
         """Follow `twist`, at the tool point in the base's axes, as fast as the limits allow."""
@@ -101,6 +102,24 @@ class DiffIK:
         step = Step(q, v, dt, self.stop_time(q, v), J, J @ velocity)
         return self._solve(step, self._identity, velocity, self._zeros, 0.0, [])
 
+    def follow(self, q: Array, v: Array, velocity: Array, dt: float) -> Solution:
+        """Take a step along a path that is known to be free, and so may come nearer than the clearance."""
+        J, time_to_stop = self.arm.jacobian(q + v * (dt / 2)), self.stop_time(q, v)
+        bounds = braking.joint_bounds(q, v, self._limits, time_to_stop, dt)
+        velocity = np.minimum(np.maximum(velocity, bounds[3]), bounds[4])
+        step, q_stop = Step(q, v, dt, time_to_stop, J, J @ velocity), q + velocity * (dt + time_to_stop / 2)
+        for constraint in self._on_checked_path:
+            rows = constraint.rows(step)
+            if (rows and (rows.A @ velocity > rows.upper + _STILL).any()) or constraint.objection(
+                step, velocity, q_stop
+            ):
+                if not velocity.any():
+                    return self.brake(q, v, dt)
+                return self._solve(
+                    step, self._identity, velocity, self._zeros, 0.0, [], constraints=self._on_checked_path
+                )
+        return Solution(velocity, 1.0)
+
     def brake(self, q: Array, v: Array, dt: float) -> Solution:
         """Slow all joints together, as hard as the limits allow."""
         if not v.any():
@@ -113,13 +132,15 @@ class DiffIK:
             longest = max(longest, constraint.stop_time(q, v))
         return longest
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, collision: CollisionModel | None) -> None:
         """Load or compile every kernel now, and not in the middle of a motion."""
         q = self.arm.random_positions(np.random.default_rng(0))
         self.track(q, self._zeros, np.ones(6), 1e-9)
         self.jog(q, self._zeros, self._zeros + 1.0, 1e-9)
         self.brake(q, self._zeros + 1.0, 0.01)
         braking.approach_limits(q, q, 0.0, 0.01)
+        if collision:
+            collision.first_collision(np.array([q, q]), collision.limits_from(q, 0.0, 0.0))
         qp.is_veering(q, q, self._identity, self._zeros + 1.0)
 
     def _solve(
@@ -131,8 +152,10 @@ class DiffIK:
         caution: float,
         blocks: list[tuple[str, Rows]],
         may_veer: bool = False,
+        constraints: list[Constraint] | None = None,
     ) -> Solution:
-        for constraint in self._constraints:
+        constraints = self._constraints if constraints is None else constraints
+        for constraint in constraints:
             if rows := constraint.rows(step):
                 blocks.append((constraint.reason, rows))
         A, b = self._stack(blocks)
@@ -148,10 +171,10 @@ class DiffIK:
             if not may_veer and qp.is_veering(step.v, v, J, V):
                 v = qp.brake_on_line(problem, J, V, v, bounds)
                 fraction = float(V @ J @ v / (V @ V))
-        if self._constraints:
+        if constraints:
             time_to_stop = max(step.stop_time, braking.stop_time(v, self.arm.limits.acceleration))
             q_stop = step.q + v * (step.dt + time_to_stop / 2)
-            for constraint in self._constraints:
+            for constraint in constraints:
                 if detail := constraint.objection(step, v, q_stop):
                     objection = {constraint.reason: detail}
                     return Solution(bounds[2], float(V @ J @ bounds[2] / (V @ V)), objection.copy)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
@@ -11,7 +12,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
 
-# Progress is 10u³ − 15u⁴ + 6u⁵, with u = t / duration. It starts and ends with no acceleration.
+# Of `progress`, which starts and ends with no acceleration.
 _PEAK_RATE = 15 / 8
 _PEAK_ACCELERATION = 10 / math.sqrt(3)
 _SHORTEST = 0.1  # s
@@ -23,6 +24,17 @@ class MoveLimits(Options):
     linear_acceleration: float = option(2.0, "Greatest acceleration of the tool.", unit="m/s²", above=0)
     angular_speed: float = option(1.5, "Greatest turning speed of the tool.", unit="rad/s", above=0)
     angular_acceleration: float = option(4.0, "Greatest turning acceleration.", unit="rad/s²", above=0)
+
+    def least_duration(self, speeds: Array, accelerations: Array) -> float:
+        """In s, of a motion with these greatest linear and angular rates when it takes one second."""
+        for_speed = (speeds / [self.linear_speed, self.angular_speed]).max()
+        for_acceleration = (accelerations / [self.linear_acceleration, self.angular_acceleration]).max()
+        return float(max(_SHORTEST, for_speed, math.sqrt(for_acceleration)))
+
+
+def progress(u: Any) -> tuple[Any, Any, Any]:
+    """The share of the way that is done at the share u of the time, and its two derivatives."""
+    return u**3 * (10 - 15 * u + 6 * u * u), 30 * (u * (1 - u)) ** 2, 60 * u * (1 - u) * (1 - 2 * u)
 
 
 class Move:
@@ -36,15 +48,8 @@ class Move:
 
     @classmethod
     def quickest(cls, X_WA: Array, X_WB: Array, limits: MoveLimits) -> "Move":
-        distance, angle = np.linalg.norm(pose_error(X_WA, X_WB).reshape(2, 3), axis=1)
-        duration = max(
-            _SHORTEST,
-            _PEAK_RATE * distance / limits.linear_speed,
-            _PEAK_RATE * angle / limits.angular_speed,
-            math.sqrt(_PEAK_ACCELERATION * distance / limits.linear_acceleration),
-            math.sqrt(_PEAK_ACCELERATION * angle / limits.angular_acceleration),
-        )
-        return cls(X_WA, X_WB, float(duration))
+        spans = np.linalg.norm(pose_error(X_WA, X_WB).reshape(2, 3), axis=1)
+        return cls(X_WA, X_WB, limits.least_duration(_PEAK_RATE * spans, _PEAK_ACCELERATION * spans))
 
     @property
     def peak_share_acceleration(self) -> float:
@@ -58,8 +63,7 @@ class Move:
 
     def share(self, time: float) -> float:
         """How much of the way is done, from 0 to 1."""
-        u = self._fraction(time)
-        return u**3 * (10 - 15 * u + 6 * u * u)
+        return progress(self._fraction(time))[0]
 
     def pose_along(self, share: float) -> Array:
         step = share * self._span
@@ -68,12 +72,10 @@ class Move:
 
     def velocity(self, time: float) -> Array:
         """`V_WG_W`, the derivative of `pose`."""
-        u = self._fraction(time)
-        return self._span * (30 * (u * (1 - u)) ** 2 / self.duration)
+        return self._span * (progress(self._fraction(time))[1] / self.duration)
 
     def acceleration(self, time: float) -> Array:
-        u = self._fraction(time)
-        return self._span * (60 * u * (1 - u) * (1 - 2 * u) / self.duration**2)
+        return self._span * (progress(self._fraction(time))[2] / self.duration**2)
 
     def _fraction(self, time: float) -> float:
         return min(max(time / self.duration, 0.0), 1.0)

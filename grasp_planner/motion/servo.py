@@ -6,15 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grasp_planner import spatial
+from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
+from grasp_planner.motion.admission import Admitted, admit, check_start
 from grasp_planner.motion.commands import Command, JogCommand, PoseCommand, TwistCommand
 from grasp_planner.motion.diff_ik import FULL_SPEED, DiffIK, Solution
 from grasp_planner.motion.feedback import JointFeedback
+from grasp_planner.motion.follower import Follower, Tolerances
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.output import JointCommand
 from grasp_planner.motion.reference import Reference
 from grasp_planner.motion.status import Reason, State, Status
+from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
@@ -24,6 +27,7 @@ _STALL = 0.1  # s between steps, or three periods if that is more
 _WAKING = 0.05  # s after a stall, in which what arrived meanwhile is heard before anything is sent
 _DOUBTING = 0.5  # s, on top of a stop's own time, to wait for the watchdog or for queued joint states
 _REST_TIME = 0.1  # s for which the command to stay at rest is repeated, before silence
+_RIVALRY = 0.5  # s for which the status tells of a command that was ignored
 _LARGEST = 1e6  # no command is this large in SI units
 _BLOCKED = 0.02  # of the commanded speed
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
@@ -33,6 +37,7 @@ class Servo:
     """Feed it joint states and commands as they arrive, and call `step` at the rate. Times are in seconds.
 
     A bad command raises nothing: it ends the one in force, and `status` says why.
+    One sender has the arm at a time: while a trajectory runs, or `is_reserved` is set, commands are ignored.
     Set `has_watchdog` while a watchdog guards the output, and pass its stops to `note_watchdog_stop`.
     """
 
@@ -45,12 +50,15 @@ class Servo:
         self._period = 1 / self.options.rate
         self._longest_step = max(_LONGEST_STEP, 2 * self._period)
         self._holds: dict[str, str] = {}
-        self.has_watchdog = False
+        self.has_watchdog = self.is_reserved = False
+        self._speed_scale = 1.0
+        self._follower: Follower | None = None
         self._forget(-math.inf)
 
     def _forget(self, now: float) -> None:
         self._now, self._silent_from = now, -math.inf
-        self._arrival = self._reconciled = self._woke = -math.inf
+        self._arrival = self._reconciled = self._woke = self._rival_heard = -math.inf
+        self._abandon("the clock was set back")
         self._watchdog_stopped = False
         self._feedback = JointFeedback(self.arm.joint_names)
         self._reference = Reference(self.arm, self.options)
@@ -62,6 +70,21 @@ class Servo:
     def is_silent(self) -> bool:
         """At rest and sending nothing, so that another sender can take over."""
         return self._now >= self._silent_from
+
+    @property
+    def is_in_use(self) -> bool:
+        """A trajectory runs, or a command is moving the arm."""
+        return self._follower is not None or bool(self._reference.v.any())
+
+    @property
+    def speed_scale(self) -> float:
+        """From 0 to 1. It slows any motion along its path, and may be set at any time."""
+        return self._speed_scale
+
+    @speed_scale.setter
+    def speed_scale(self, scale: float) -> None:
+        values.check_range(values.as_number(scale), 0, 1)
+        self._speed_scale = float(scale)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -120,9 +143,30 @@ class Servo:
             except InputError as error:
                 self.refuse(Reason.INVALID_COMMAND, str(error), now)
 
+    def follow(
+        self, trajectory: Trajectory | Admitted, now: float, tolerances: Tolerances | None = None
+    ) -> Follower:
+        """Start a trajectory. The follower tells how it goes and ends, and can stop it.
+
+        Raises `InputError` if it breaks a limit or collides, or if the arm is elsewhere, in use or halted.
+        """
+        self._notice_rewind(now)
+        if faults := self._faults(now):
+            raise InputError(f"the servo is {Status(State.HALTED, faults)}")
+        if self.is_in_use:
+            raise InputError("another sender is moving the arm")
+        q = self._feedback.positions
+        if isinstance(trajectory, Trajectory):
+            trajectory = admit(trajectory, q, self.arm, self.options, self.collision)
+        check_start(trajectory.trajectory, q, self.arm)
+        self._command, self._ended = None, {}
+        self._follower = Follower(trajectory, tolerances or Tolerances(), self.collision)
+        return self._follower
+
     def refuse(self, reason: str, detail: str, now: float) -> None:
         """Note a command that cannot be used. The arm stops, and the reason stands until the next command."""
-        self._command, self._arrival, self._ended = None, now, {reason: detail}
+        if not self._is_rival(now):
+            self._command, self._arrival, self._ended = None, now, {reason: detail}
 
     def hold(self, reason: str, active: bool = True, detail: str = "") -> None:
         """Stop the arm and ignore commands for as long as `reason`, such as a pause, is active."""
@@ -141,7 +185,15 @@ class Servo:
         if self._command and now - self._arrival > self.options.command_timeout + 1e-9:
             self._command, self._ended = None, {Reason.COMMAND_TIMEOUT: ""}
         is_fresh = now - self._feedback.complete_at <= self.options.joint_state_timeout
-        command = self._command if is_fresh else None
+        if (
+            self._follower
+            and not (was_silent or self._follower.time == 0)
+            and elapsed > _STALL + self._longest_step
+        ):
+            self._abandon(f"the servo stalled for {elapsed:.2f} s")
+        if self._follower and (self._holds or not is_fresh):
+            self._follower.stop(f"the servo is {Status(State.HALTED, self._faults(now))}")
+        command = self._follower or (self._command if is_fresh and not self.is_reserved else None)
         self._solution = None
         if was_silent and command is None:
             return None
@@ -156,8 +208,14 @@ class Servo:
             reference.reconcile(self._feedback.positions, self._feedback.complete_at)
         self._reconciled, self._watchdog_stopped = self._feedback.complete_at, False
 
-        if command:
-            self._solution = command.solve(self.solver, reference.q, reference.v, dt)
+        if isinstance(command, Follower):
+            measured = self._feedback.positions
+            self._solution = command.solve(
+                self.solver, reference.q, reference.v, measured, self._speed_scale, dt
+            )
+            self._follower = None if command.is_done else command
+        elif command:
+            self._solution = command.solve(self.solver, reference.q, reference.v, self._speed_scale, dt)
         velocity = (self._solution or self.solver.brake(reference.q, reference.v, dt)).velocity
         if command or reference.v.any():
             self._silent_from = now + max(_REST_TIME, 3 * self._period)
@@ -168,11 +226,7 @@ class Servo:
     def status(self) -> Status:
         """As of the last step."""
         now, heard = self._now, self._feedback.complete_at
-        faults = dict(self._holds)
-        if heard == -math.inf:
-            faults[Reason.NO_JOINT_STATES] = ", ".join(self._feedback.silent_since(-_LARGEST))
-        elif silent := self._feedback.silent_since(now - self.options.joint_state_timeout):
-            faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
+        faults = self._faults(now)
         reasons = faults | self._ended | (self._solution.reasons() if self._solution else {})
         fraction = self._solution.speed_fraction if self._solution else 0.0
         if heard == -math.inf:
@@ -191,12 +245,35 @@ class Servo:
             )
         if not self.is_silent and (joints := self._reference.not_following()):
             reasons[Reason.NOT_FOLLOWING] = ", ".join(joints)
+        if self._solution and self._speed_scale < 1:
+            reasons[Reason.SPEED_SCALE], fraction = f"{self._speed_scale:g}", fraction * self._speed_scale
+            state = State.SLOWED if state is State.TRACKING else state
+        if now - self._rival_heard < _RIVALRY:
+            reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
         ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in (self._arrival, heard)]
         return Status(state, reasons, fraction, *ages)
 
     def is_stalled(self, now: float) -> bool:
         """Whether the last step is so long past that its command, if still unsent, must be dropped."""
         return now - self._now > max(_STALL, 3 * self._period)
+
+    def _faults(self, now: float) -> dict[str, str]:
+        faults = dict(self._holds)
+        if self._feedback.complete_at == -math.inf:
+            faults[Reason.NO_JOINT_STATES] = ", ".join(self._feedback.silent_since(-_LARGEST))
+        elif silent := self._feedback.silent_since(now - self.options.joint_state_timeout):
+            faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
+        return faults
+
+    def _abandon(self, message: str) -> None:
+        if self._follower:
+            self._follower.abandon(message)
+        self._follower = None
+
+    def _is_rival(self, now: float) -> bool:
+        if self._follower or self.is_reserved:
+            self._rival_heard = now
+        return self._follower is not None or self.is_reserved
 
     def _is_waking(self, now: float) -> bool:
         if not (self.is_stalled(now) and self.options.output == "velocity" and self._reference.v.any()):
@@ -223,6 +300,8 @@ class Servo:
 
     def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
         self._notice_rewind(now)
+        if self._is_rival(now):
+            return False
         if stamp and not abs(stamp - now) <= self.options.max_stamp_skew:
             side = "ahead of" if stamp > now else "behind"
             self.refuse(Reason.STAMP_SKEW, f"the stamp is {abs(stamp - now):.1f} s {side} the clock", now)

@@ -83,5 +83,10 @@ class Tracker:
         return float((_WEIGHTS * vector) @ (_WEIGHTS * self._direction))
 
 
+def pose_distance(X_WA: Array, X_WB: Array) -> float:
+    """In m: how far apart two poses are, or the arc of their turn at a hand's radius if that is more."""
+    return _size(pose_error(X_WA, X_WB))
+
+
 def _size(offset: Array) -> float:
     return max(math.hypot(*offset[:3]), _LEVER * math.hypot(*offset[3:]))

@@ -1,9 +1,10 @@
-"""What a pick needs of the world. The node supplies it over ROS, and a trial from the simulator."""
+"""An arm that takes only twists, with its gripper and a scorer, in one object."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from grasp_planner.mechanics import Candidate, Load
+from grasp_planner.pick_place.context import Score
 from grasp_planner.pick_place.goal import PickGoal
 from grasp_planner.pick_place.outcome import Progress
 from grasp_planner.spatial import Array
@@ -14,15 +15,6 @@ class Reading(NamedTuple):
     q: Array
     width: float
     gripper_busy: bool
-
-
-class Score(NamedTuple):
-    """The scorer's verdict on the candidate at `place` in the request."""
-
-    place: int
-    feasible: bool
-    required_force: float
-    reason: str
 
 
 class Cell(Protocol):

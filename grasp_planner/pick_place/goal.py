@@ -1,49 +1,165 @@
-"""What to pick, and where to put it. W is the arm's base frame, and its z is up."""
+"""What the arm is asked to do. W is its base frame, whose z is up. Each goal raises `InputError` if it is bad."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Obstacle, Surface, check_object_size
+from grasp_planner.geometry import Box, Obstacle, Surface, check_object_size
+from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.spatial import Array
 
 MAX_DISTANCE = 100.0  # m from the arm
+_LONGEST_STRAIGHT = 2.0  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Straight:
+    """An approach or a retreat: the way that the hand travels, in W, and how far, in m. None takes the default."""
+
+    direction: Array | None = None
+    distance: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.direction is not None:
+            object.__setattr__(self, "direction", spatial.as_unit(self.direction, 3, "direction"))
+        _check_number(self, "distance", above=0, high=_LONGEST_STRAIGHT)
+
+    @property
+    def is_set(self) -> bool:
+        return self.direction is not None or self.distance is not None
+
+    def vector(self, direction: Array, distance: float) -> Array:
+        """With these as the defaults."""
+        return (direction if self.direction is None else self.direction) * (self.distance or distance)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PickGoal:
+class Goal:
+    """None leaves a setting to the planner's options."""
+
+    obstacles: Sequence[Obstacle] = ()
+    """Beside the world's, for this goal only."""
+    approach: Straight = field(default_factory=Straight)
+    retreat: Straight = field(default_factory=Straight)
+    speed: float | None = None
+    """m/s of the tool. Below the options' `linear_speed`, turning and acceleration scale with it."""
+    clearance: float | None = None
+    safety_factor: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_number(self, "speed", low=0.001, high=100)
+        _check_number(self, "clearance", low=0, high=1)
+        _check_number(self, "safety_factor", low=1, high=100)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MoveTo(Goal):
+    """Exactly one of a posture's name, joint positions in the arm's order, and a pose of the grasp frame."""
+
+    named: str = ""
+    joints: Array | None = None
+    X_WG: Array | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.named) + (self.joints is not None) + (self.X_WG is not None) != 1:
+            raise InputError("give exactly one of named, joints and pose")
+        if self.joints is not None:
+            object.__setattr__(self, "joints", spatial.as_array(self.joints, (-1,), "joints"))
+        _check_pose(self, "X_WG", "the pose")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pick(Goal):
     shape: Surface
     mass: float
     X_WO: Array
-    X_WO_placed: Array
-    allow_turn: bool = False
-    """It may end turned about the vertical through its middle, when that suits the arm."""
-    obstacles: Sequence[Obstacle] = ()
     friction: float | None = None
     """Between the pads and the object. By default, the gripper's."""
     max_grip_force: float | None = None
     """N on each pad, for a fragile object."""
     center_of_mass: Array | None = None
     """In the object's frame. By default, the shape's centroid."""
+    body: str = ""
+    """The name of the world's body that it is, if it is one. That body then moves with it."""
+    grasps: Sequence[GivenGrasp] = ()
+    """The caller's, in the object's frame and in order of preference. With none, they are searched for."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_object_size(self.shape)
-        for name in ("mass", "friction", "max_grip_force"):
-            if name == "mass" or getattr(self, name) is not None:
-                try:
-                    object.__setattr__(self, name, values.as_number(getattr(self, name)))
-                    values.check_range(getattr(self, name), above=0)
-                except InputError as error:
-                    raise InputError(f"{name}: {error}") from None
-        for name, words in (("X_WO", "the object's pose"), ("X_WO_placed", "the place pose")):
-            X_WO = spatial.as_pose(getattr(self, name), words)
-            if abs(spatial.transform_points(X_WO, self.shape.bounds)).max() > MAX_DISTANCE:
-                raise InputError(f"{words} is over {MAX_DISTANCE:g} m from the arm; is it in millimetres?")
-            object.__setattr__(self, name, X_WO)
+        _check_number(self, "mass", above=0, required=True)
+        _check_number(self, "friction", above=0)
+        _check_number(self, "max_grip_force", above=0)
+        _check_pose(self, "X_WO", "the object's pose", self.shape.bounds)
 
     @property
     def p_OM(self) -> Array:
         """The centre of mass."""
         given = self.center_of_mass
         return self.shape.center_of_mass if given is None else spatial.as_array(given, (3,), "center_of_mass")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Place(Goal):
+    """A pose for the held object; or else a surface, a region or both, in which to find a free, stable spot."""
+
+    X_WO: Array | None = None
+    surface: str = ""
+    """The name of what it must rest on. A bin of the scene stands for its floor."""
+    region: Obstacle | None = None
+    """A box that holds its footprint, and the surface under it."""
+    allow_turn: bool = False
+    """It may end turned about the vertical through its middle, when that suits the arm."""
+    allow_drop: bool = False
+    """Let go even when `X_WO` is over `max_drop` above what is known to be beneath it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.X_WO is None) == (not self.surface and self.region is None):
+            raise InputError("give either place_pose, or a surface or a region")
+        if self.region and not isinstance(self.region.shape, Box):
+            raise InputError("region: must be a box")
+        _check_pose(self, "X_WO", "the place pose")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PickGoal(Pick):
+    """A pick and its place together, so that one grasp suits both."""
+
+    X_WO_placed: Array
+    allow_turn: bool = False
+    """It may end turned about the vertical through its middle, when that suits the arm."""
+    place_approach: Straight = field(default_factory=Straight)
+    place_retreat: Straight = field(default_factory=Straight)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_pose(self, "X_WO_placed", "the place pose", self.shape.bounds)
+
+    @property
+    def place(self) -> Place:
+        shared = {name: getattr(self, name) for name in ("obstacles", "speed", "clearance", "safety_factor")}
+        straights = {"approach": self.place_approach, "retreat": self.place_retreat}
+        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=True, **shared | straights)
+
+
+def _check_number(owner: object, name: str, required: bool = False, **limits: float) -> None:
+    if required or getattr(owner, name) is not None:
+        try:
+            object.__setattr__(owner, name, values.as_number(getattr(owner, name)))
+            values.check_range(getattr(owner, name), **limits)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+
+
+def _check_pose(owner: object, name: str, words: str, points: Array | None = None) -> None:
+    """A pose that places `points` is required, and any other is optional."""
+    if points is not None or getattr(owner, name) is not None:
+        X = spatial.as_pose(getattr(owner, name), words)
+        if abs(spatial.transform_points(X, np.zeros(3) if points is None else points)).max() > MAX_DISTANCE:
+            raise InputError(f"{words} is over {MAX_DISTANCE:g} m from the arm; is it in millimetres?")
+        object.__setattr__(owner, name, X)

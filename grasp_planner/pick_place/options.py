@@ -1,13 +1,14 @@
-"""What can be set on a pick."""
+"""What can be set on a move, a pick and a place."""
 
 from dataclasses import dataclass
 
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.options import option
+from grasp_planner.robot.hands import HandOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class PickOptions(MoveLimits):
+class PickOptions(HandOptions, MoveLimits):
     seed: int = option(0, "Seeds the search for grasps.", low=0, high=2**31)
     max_attempts: int = option(3, "Grasps to try, when one is missed or dropped.", low=1, high=100)
     approach_angle: float = option(
@@ -20,6 +21,9 @@ class PickOptions(MoveLimits):
     release_height: float = option(
         0.001, "Above the place pose, at which to let go.", unit="m", low=0, high=1
     )
+    max_drop: float = option(
+        0.01, "From the place pose down to a known surface. More is a drop.", unit="m", low=0, high=10
+    )
     clearance: float = option(
         0.01, "Kept from obstacles, away from the pick and place.", unit="m", low=0, high=1
     )
@@ -28,6 +32,4 @@ class PickOptions(MoveLimits):
         0.02, "The grip also holds with the centre of mass this far off.", unit="m", low=0, high=1
     )
     slow_for_grasp: bool = option(True, "Slow the carry when the gripper cannot supply that force.")
-    empty_width: float = option(0.0008, "Fingers closer than this hold nothing.", unit="m", above=0, high=0.1)
-    gripper_timeout: float = option(5.0, "The longest that opening or closing may take.", unit="s", above=0)
     blocked_timeout: float = option(1.5, "The longest that the arm may make no headway.", unit="s", above=0)

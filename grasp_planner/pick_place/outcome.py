@@ -1,13 +1,11 @@
-"""How a pick is going, and how it ended."""
+"""How a goal is going, and how it ended."""
 
 import enum
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
 from grasp_planner.errors import GraspPlannerError
-
-if TYPE_CHECKING:
-    from grasp_planner.pick_place.planner import PickPlan
+from grasp_planner.pick_place.plan import PickPlan, Plan
 
 
 class Outcome(enum.StrEnum):
@@ -31,28 +29,33 @@ class Outcome(enum.StrEnum):
 
 
 class Stop(GraspPlannerError):
-    """Ends a pick from wherever it is. `PickExecutor.run` turns it into a result."""
+    """Ends a goal from wherever it is. An executor's `run` turns it into a result."""
 
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome
 
 
+PlanT = TypeVar("PlanT", Plan, PickPlan)
+
+
 @dataclass(frozen=True)
-class Progress:
+class Progress(Generic[PlanT]):
+    """An `Executor` gives it a `Plan`, and a `PickExecutor` a `PickPlan`."""
+
     phase: str
     attempt: int
     share: float
-    """From 0 to 1, through this attempt."""
-    plan: "PickPlan | None"
+    """From 0 to 1, through this plan."""
+    plan: PlanT | None
 
 
 @dataclass(frozen=True)
-class PickResult:
+class PickResult(Generic[PlanT]):
     outcome: Outcome
     message: str
     attempts: int = 0
-    """How many plans were begun. With none, the arm never moved."""
+    """How many were begun. With none, the arm never moved."""
     holding: bool = False
-    plan: "PickPlan | None" = None
-    """The last one that was begun."""
+    plan: PlanT | None = None
+    """The last one that was begun, or the one that `plan_only` made."""

@@ -15,6 +15,11 @@ class Collision(NamedTuple):
     time: float
 
 
+class Touches(NamedTuple):
+    by_hand: bool
+    others: set[str]
+
+
 def exclude_neighbours(spec: mujoco.MjSpec, robot: RobotPreset) -> None:
     """Neighbouring links overlap at their joint. MuJoCo knows that, except where one of them is fixed."""
     first = spec.joint(robot.joints[0]).parent
@@ -35,6 +40,7 @@ class Referee:
     def forget(self) -> None:
         self.collisions: dict[tuple[str, str], Collision] = {}
         self._judged = b""
+        self._met: set[tuple[int, int]] = set()
 
     def watch(self) -> None:
         """Call after each step of physics."""
@@ -42,6 +48,7 @@ class Referee:
         if (key := pairs.tobytes()) == self._judged:
             return
         self._judged = key
+        self._met.update(map(tuple, pairs.tolist()))
         fouls = self._is_foul[pairs[:, 0], pairs[:, 1]]
         if fouls.any():
             for pair in pairs[fouls]:
@@ -52,6 +59,14 @@ class Referee:
         pairs = self._data.contact.geom
         others = pairs[:, ::-1][self._model.geom_bodyid[pairs] == body]
         return {Group(group) for group in self._model.geom_group[others]}
+
+    def take_touches(self, body: int) -> Touches:
+        """What has touched a body since the last call, however briefly."""
+        pairs = np.array([*self._met, *self._data.contact.geom], int).reshape(-1, 2)
+        self._met = set(map(tuple, self._data.contact.geom.tolist()))
+        others = np.unique(pairs[:, ::-1][self._model.geom_bodyid[pairs] == body])
+        is_hand = self._model.geom_group[others] == Group.GRIPPER
+        return Touches(bool(is_hand.any()), {self._name(geom) for geom in others[~is_hand]})
 
     def _name(self, geom: int) -> str:
         body = self._model.body(self._model.geom_bodyid[geom])

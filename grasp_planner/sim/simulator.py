@@ -16,7 +16,7 @@ from grasp_planner.sim.bodies import FreeBody, scatter
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.gripper_drive import GripperDrive
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
-from grasp_planner.sim.referee import Collision, Referee, exclude_neighbours
+from grasp_planner.sim.referee import Collision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera
 from grasp_planner.world.scene import Bin, Scene
@@ -155,6 +155,10 @@ class Simulator:
     def is_at_rest_in(self, name: str, bin_: Bin | str) -> bool:
         bin_ = self.scene.bin(bin_) if isinstance(bin_, str) else bin_
         return self.is_at_rest(name) and bin_.holds(self._body(name).hull())
+
+    def take_touches(self, name: str) -> Touches:
+        """Whether the hand has touched an object since the last call, and the names of all else that has."""
+        return self._referee.take_touches(self._body(name).id)
 
     @property
     def collisions(self) -> list[Collision]:

@@ -1,14 +1,22 @@
-"""The simulator and a servo, stepped together as the executor asks."""
+"""The simulator and a servo, stepped together as the executor asks: as a `Cell`, and as ports."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from grasp_planner.mechanics import Candidate, Load, ScoreOptions, score_grasps
+from grasp_planner.errors import InputError
+from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.motion import Servo, ServoOptions
+from grasp_planner.motion.admission import admit
+from grasp_planner.motion.follower import Ending, Follower
 from grasp_planner.pick_place import PickGoal, PickPlanner, Progress, Reading, Score
+from grasp_planner.pick_place.cell_executor import CellHand
+from grasp_planner.pick_place.context import score_here
+from grasp_planner.pick_place.plan import Follow
+from grasp_planner.pick_place.ports import ArmReading, Interrupted, LocalWorld, Ports
 from grasp_planner.sim import Simulator
 from grasp_planner.spatial import Array
+from grasp_planner.world import World
 
 _SERVO_RATE = 100.0  # Hz; at the node's 250, the servo would cost more than the physics
 _HALTING_TIME = 2.0  # s, at most
@@ -29,10 +37,15 @@ class SimulatedCell:
         watch: Callable[[], None] = lambda: None,
     ) -> None:
         self.simulator, self._look, self._watch = simulator, look, watch
-        self._gripper, options = planner.gripper, ServoOptions(rate=_SERVO_RATE)
-        self._servo = Servo(planner.arm, options, planner.collision.copy())
+        self._gripper, self.collision = planner.gripper, planner.collision.copy()
+        self.servo = Servo(planner.arm, ServoOptions(rate=_SERVO_RATE), self.collision)
         self._gripped_at = -np.inf
         self.progress = Progress("planning", 0, 0.0, None)
+
+    def ports(self, world: World | None = None) -> Ports:
+        """For an `Executor`. The servo then follows trajectories, and knows the world as the planner does."""
+        surroundings = LocalWorld(world)
+        return Ports(SimulatedArm(self, surroundings), CellHand(self), surroundings)
 
     def read(self) -> Reading:
         sim = self.simulator
@@ -40,18 +53,28 @@ class SimulatedCell:
         return Reading(sim.time, sim.joint_state().position, sim.gripper_width, busy)
 
     def move(self, V_WG_W: Array) -> Reading:
-        sim, servo = self.simulator, self._servo
-        servo.update_joints(
-            [self._gripper.joint], [self._gripper.joint_position(sim.gripper_width)], sim.time
-        )
-        servo.command_twist(V_WG_W, sim.time)
+        self.servo.command_twist(V_WG_W, self.simulator.time)
         for _ in range(round(self.period * _SERVO_RATE)):
-            servo.update_joints(servo.arm.joint_names, sim.joint_state().position, sim.time)
-            if command := servo.step(sim.time):
-                sim.command_velocity(command.velocity)
-            sim.step(1 / _SERVO_RATE)
-        self._watch()
+            self.step()
         return self.read()
+
+    def step(self) -> None:
+        """One period of the servo."""
+        sim = self.simulator
+        self.report_joints()
+        if command := self.servo.step(sim.time):
+            sim.command_velocity(command.velocity)
+        sim.step(1 / _SERVO_RATE)
+        if round(sim.time * _SERVO_RATE) % round(self.period * _SERVO_RATE) == 0:
+            self._watch()
+
+    def report_joints(self) -> None:
+        sim, fingers = self.simulator, self._gripper.posture(self.simulator.gripper_width)
+        names, positions = (
+            [*self.servo.arm.joint_names, *fingers],
+            [*sim.joint_state().position, *fingers.values()],
+        )
+        self.servo.update_joints(names, positions, sim.time)
 
     def halt(self) -> None:
         reading = start = self.read()
@@ -61,18 +84,53 @@ class SimulatedCell:
                 return
 
     def servo_status(self) -> str:
-        return str(self._servo.status)
+        return str(self.servo.status)
 
     def grip(self, width: float, force: float) -> None:
         self._gripped_at = self.simulator.time
         self.simulator.command_gripper(width, force)
 
     def score(self, candidates: Sequence[Candidate], load: Load, max_force: float) -> list[Score]:
-        verdicts = score_grasps(candidates, load, ScoreOptions(max_normal_force=max_force))
-        return [Score(v.index, v.feasible, v.required_force, v.reason) for v in verdicts]
+        return score_here(candidates, load, max_force)
 
     def observe(self, goal: PickGoal) -> PickGoal | None:
         return self._look()
 
     def report(self, progress: Progress) -> None:
         self.progress = progress
+
+
+class SimulatedArm:
+    """An `ArmPort`. `step` and `follower` are those of the latest motion."""
+
+    follows_joints = True
+
+    def __init__(self, cell: SimulatedCell, surroundings: LocalWorld) -> None:
+        self._cell, self._surroundings = cell, surroundings
+        self.step: Follow | None = None
+        self.follower: Follower | None = None
+
+    def read(self) -> ArmReading:
+        return ArmReading(*self._cell.read()[:2])
+
+    def start(self, step: Follow) -> None:
+        cell, servo, (now, q) = self._cell, self._cell.servo, self.read()
+        cell.collision.set_world(step.margins.overlay.over(self._surroundings.world))
+        cell.report_joints()
+        try:
+            admitted = admit(step.trajectory, q, servo.arm, servo.options, cell.collision, may_slow=True)
+            self.step, self.follower = step, servo.follow(admitted, now)
+        except InputError as error:
+            raise Interrupted(str(error)) from None
+
+    def advance(self) -> bool:
+        assert self.follower is not None
+        self._cell.step()
+        if self.follower.is_done and self.follower.ending is not Ending.ARRIVED:
+            raise Interrupted(self.follower.message)
+        return self.follower.is_done
+
+    def halt(self) -> None:
+        if self.follower:
+            self.follower.stop("canceled")
+        self._cell.halt()

@@ -1,5 +1,6 @@
 """What the planner is told of a simulated object."""
 
+import dataclasses
 from collections.abc import Callable
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.spatial import KDTree
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import PointCloud, Surface
+from grasp_planner.geometry import Obstacle, PointCloud, Surface
 from grasp_planner.pick_place import PickGoal
 from grasp_planner.pick_place.keyframes import middle_of
 from grasp_planner.sim import Scene, SceneObject, Simulator
@@ -20,7 +21,13 @@ _SURFACE_BAND = 0.0015  # m round a known obstacle, within which a depth point i
 
 
 def exact_model(simulator: Simulator, item: SceneObject) -> PickGoal:
-    return goal_in_bin(simulator.scene, item, item.shape, simulator.object_pose(item.name))
+    """The true shapes and poses, of the other objects too."""
+    scene = simulator.scene
+    goal = goal_in_bin(scene, item, item.shape, simulator.object_pose(item.name))
+    others = [
+        Obstacle(o.name, o.shape, simulator.object_pose(o.name)) for o in scene.objects if o.name != item.name
+    ]
+    return dataclasses.replace(goal, obstacles=[*goal.obstacles, *others])
 
 
 def depth_views(simulator: Simulator, item: SceneObject) -> PickGoal:

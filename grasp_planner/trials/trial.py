@@ -10,14 +10,15 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.mechanics import required_force
-from grasp_planner.motion.tracker import Tracker
+from grasp_planner.motion.tracker import pose_distance
 from grasp_planner.pick_place import Outcome, PickExecutor, PickGoal, PickPlanner, PickResult, Progress
-from grasp_planner.pick_place.carry import moving_wrench
-from grasp_planner.pick_place.keyframes import CARRYING
+from grasp_planner.pick_place.carry import moving_wrench, tool_motion
 from grasp_planner.sim import SceneObject, Simulator
 from grasp_planner.spatial import Array
-from grasp_planner.trials.cell import SimulatedCell
+from grasp_planner.trials.cell import SimulatedArm, SimulatedCell
+from grasp_planner.trials.judge import GOAL_TOLERANCE, Judge
 from grasp_planner.trials.perception import Perception, exact_model
+from grasp_planner.world import Body
 
 _SETTLING_TIME = 8.0  # s, at most: round things roll for a while
 
@@ -37,9 +38,10 @@ class Sample(NamedTuple):
 @dataclass(frozen=True)
 class Trial:
     success: bool
-    """The object is at rest in the second bin, and the arm hit nothing."""
+    """The object was set down within `GOAL_TOLERANCE` of its goal, and nothing was hit or disturbed."""
     outcome: str
-    """"placed", the executor's outcome, or what the simulator saw: "collision", "not_in_bin", "rolling"."""
+    """"placed", the executor's outcome, or what the simulator saw: "collision", "dropped", "disturbed",
+    "misplaced", "not_in_bin" or "rolling"."""
     message: str
     result: PickResult
     duration: float
@@ -60,59 +62,62 @@ def run_trial(
         raise InputError("the scene has no object to pick")
     item, start = simulator.scene.objects[0], simulator.time
     seen: list[tuple[PickGoal, Array]] = []
+    judge = Judge(simulator, item)
 
     def look() -> PickGoal:
-        _settle(simulator, item)
+        _settle(simulator, item, judge)
         goal = dataclasses.replace(perceive(simulator, item), max_grip_force=max_grip_force)
-        seen.append(
-            (goal, spatial.transform_points(simulator.object_pose(item.name), item.shape.center_of_mass))
-        )
+        seen.append((goal, judge.position))
         return goal
 
     def sample() -> None:
-        if watch and executor.tracker:
-            watch(_sample(simulator, cell.progress, executor.tracker, seen[-1][0]))
+        judge.watch()
+        if watch and isinstance(ports.arm, SimulatedArm) and ports.arm.follower:
+            watch(_sample(cell, ports.arm, ports.surroundings.world.held))
 
     cell = SimulatedCell(simulator, planner, look, sample)
-    executor = PickExecutor(planner, cell)
-    result = executor.run(look())
+    ports = cell.ports()
+    result = PickExecutor(planner, cell, ports).run(look())
     duration = simulator.time - start
-    _settle(simulator, item)
+    _settle(simulator, item, judge)
 
     error = None
     if result.outcome is Outcome.SUCCEEDED and result.plan:
         goal, p_WM_before = seen[-1]
         meant = spatial.transform_points(result.plan.X_WO_placed @ spatial.invert(goal.X_WO), p_WM_before)
-        ended = spatial.transform_points(simulator.object_pose(item.name), item.shape.center_of_mass)
-        error = float(np.linalg.norm(ended - meant))
-    outcome, message = _judge(simulator, item, result)
+        error = float(np.linalg.norm(judge.position - meant))
+    outcome, message = judge.foul() or _ending(simulator, item, result, error)
     return Trial(outcome == "placed", outcome, message, result, duration, error)
 
 
-def _sample(simulator: Simulator, progress: Progress, tracker: Tracker, goal: PickGoal) -> Sample:
-    required = np.nan
-    if progress.plan and progress.phase in CARRYING:
-        grasp = progress.plan.grasp
-        wrench = moving_wrench(goal, grasp.X_OG, tracker.move, tracker.time)
-        required = required_force(grasp.contacts, wrench[None], goal.p_OM)
-    velocity = simulator.joint_state().velocity
-    return Sample(simulator.time, progress, tracker.error, velocity, simulator.pad_force, required)
+def _sample(cell: SimulatedCell, arm: SimulatedArm, held: Body | None) -> Sample:
+    assert arm.step and arm.follower
+    sim, kinematics, time, required = cell.simulator, cell.servo.arm, arm.follower.time, np.nan
+    (q, velocity), motion = sim.joint_state(), tool_motion(kinematics, arm.step)
+    if held and cell.progress.phase == arm.step.phase:
+        wrench = moving_wrench(held, motion, time)
+        required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
+    error = pose_distance(kinematics.tool_pose(q), motion.pose(time))
+    return Sample(sim.time, cell.progress, error, velocity, sim.pad_force, required)
 
 
-def _judge(simulator: Simulator, item: SceneObject, result: PickResult) -> tuple[str, str]:
-    if simulator.collisions:
-        first = simulator.collisions[0]
-        return "collision", f"{first.link} hit {first.other} at {first.time:.1f} s"
-    if simulator.is_at_rest_in(item.name, simulator.scene.bins[1]):
-        return "placed", result.message
-    if result.outcome is not Outcome.SUCCEEDED:
+def _ending(
+    simulator: Simulator, item: SceneObject, result: PickResult, error: float | None
+) -> tuple[str, str]:
+    if error is None:
         return result.outcome.value, result.message
-    if simulator.is_at_rest(item.name):
+    if not simulator.is_at_rest(item.name):
+        return "rolling", f"the object was not at rest {_SETTLING_TIME:g} s after its release"
+    if not simulator.is_at_rest_in(item.name, simulator.scene.bins[1]):
         return "not_in_bin", "the object came to rest outside the second bin"
-    return "rolling", f"the object was not at rest {_SETTLING_TIME:g} s after its release"
+    if error > GOAL_TOLERANCE:
+        return "misplaced", f"the object came to rest {error * 1000:.0f} mm from its goal"
+    return "placed", result.message
 
 
-def _settle(simulator: Simulator, item: SceneObject) -> None:
+def _settle(simulator: Simulator, item: SceneObject, judge: Judge) -> None:
     deadline = simulator.time + _SETTLING_TIME
     while not simulator.is_at_rest(item.name) and simulator.time < deadline:
-        simulator.step(0.1)
+        for _ in range(5):
+            simulator.step(SimulatedCell.period)
+            judge.watch()

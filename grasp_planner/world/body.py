@@ -61,5 +61,11 @@ class Body(Obstacle):
         )
 
     @property
+    def holding(self) -> Hold:
+        """`hold`, of a body that was picked."""
+        assert self.hold is not None
+        return self.hold
+
+    @property
     def is_held(self) -> bool:
         return self.state is BodyState.HELD

@@ -19,6 +19,7 @@ LEAST_MARGIN = FITS[-1][1]
 
 _TURNS = 2  # approaches tried on each side of the best one
 _BACK_OFF = 0.006  # m: a hand that was stopped also tries this much shallower, where it has more room
+_OPENINGS_TRIED = 16
 _UNMOVED = 0.0002  # m: pads that move less than this over the surface touch the same patch
 _OVERSHOOT = 0.015  # m that a pair may lie beyond the fingertips, which then take what is above it
 
@@ -74,12 +75,50 @@ def fit_hand(
 
     found = keep(np.isfinite(found.patches.width), Rejection.NO_CONTACT)
     found = keep(found.patches.width <= space.gripper.max_opening - 2 * LEAST_MARGIN, Rejection.TOO_WIDE)
-    grips = np.linalg.norm(found.patches.slope, axis=-1) <= friction + 1e-6
-    if not space.is_cloud:  # pads on two edges could hold in theory, but the object would twist out
-        grips &= found.patches.facing >= np.cos(np.arctan(friction)) - 1e-4
-    found = keep(grips.all(axis=1), Rejection.SLIPS)
+    found = keep(_grips(space, found.patches, friction), Rejection.SLIPS)
     found = keep(space.only_pads_touch(found.frames, found.patches.width), Rejection.HITS_OBJECT)
-    return _open_roomily(space, found, rejected)
+    found, is_clear = _open_roomily(space, found)
+    rejected[Rejection.HITS_OBSTACLE] += int(np.count_nonzero(~is_clear))
+    found = found.take(is_clear)
+    return keep(found.margins > 0, Rejection.HITS_OBJECT)
+
+
+def close_at(
+    space: Workspace, frames: Array, openings: Array, friction: float
+) -> tuple[Candidates, list[Rejection | None]]:
+    """The same checks on hands that may not be moved, but to centre them. Each gets the first that it fails.
+
+    A hand closes from its opening. Where that is zero, it closes from the widest at which it is free.
+    """
+    widest = space.gripper.max_opening
+    is_free, is_given, openings = np.zeros(len(frames), bool), openings > 0, np.minimum(openings, widest)
+    for opening in np.linspace(widest, 0, _OPENINGS_TRIED, endpoint=False):
+        openings[~is_free & ~is_given] = opening
+        is_free[~is_free] = space.room_from_object(frames[~is_free], openings[~is_free], 0.0) >= 0
+    spanned = space.close(frames, np.full(len(frames), np.inf), openings).width
+    # The pads advance as they close, so the first width says where they meet the object.
+    patches = space.close(frames, openings, np.fmin(space.close(frames, openings, openings).width, openings))
+    touches, middles = np.isfinite(patches.width), np.nan_to_num(patches.y.mean(axis=1))
+    frames = _moved(frames, 1, middles)
+    patches = patches._replace(y=np.nan_to_num(patches.y - middles[:, None]))
+    found, is_clear = _open_roomily(space, Candidates(frames, openings, 0 * openings, patches))
+    too_wide = np.where(is_free & touches, patches.width, spanned) > widest - 2 * LEAST_MARGIN
+    failures = (
+        (too_wide, Rejection.TOO_WIDE),
+        (~is_free, Rejection.HITS_OBJECT),
+        (~touches, Rejection.NO_CONTACT),
+        (~is_clear, Rejection.HITS_OBSTACLE),
+        ((found.margins == 0) | ~space.only_pads_touch(frames, patches.width), Rejection.HITS_OBJECT),
+        (~_grips(space, patches, friction), Rejection.SLIPS),
+    )
+    return found, [next((why for fails, why in failures if fails[row]), None) for row in range(len(frames))]
+
+
+def _grips(space: Workspace, patches: Patches, friction: float) -> Mask:
+    grips = np.linalg.norm(patches.slope, axis=-1) <= friction + 1e-6
+    if not space.is_cloud:  # pads on two edges could hold in theory, but the object would twist out
+        grips &= patches.facing >= np.cos(np.arctan(friction)) - 1e-4
+    return grips.all(axis=1)
 
 
 def _push_in(
@@ -136,8 +175,8 @@ def _settle(space: Workspace, found: Candidates, pair_widths: Array) -> Candidat
     return Candidates(frames, openings, margins, patches)
 
 
-def _open_roomily(space: Workspace, found: Candidates, rejected: Counter[str]) -> Candidates:
-    """Give each hand the first of `FITS` that is free."""
+def _open_roomily(space: Workspace, found: Candidates) -> tuple[Candidates, Mask]:
+    """Give each hand the first of `FITS` that is free, or leave its margin zero. And is it clear of obstacles?"""
     widths, waiting = found.patches.width, np.arange(len(found.frames))
     for gap, margin in FITS:
         frames, openings = found.frames[waiting], _opening(space, widths[waiting], gap)
@@ -146,9 +185,9 @@ def _open_roomily(space: Workspace, found: Candidates, rejected: Counter[str]) -
         free[free] = space.room_from_object(frames[free], openings[free], margin) >= 0
         found.openings[waiting[free]], found.margins[waiting[free]] = openings[free], margin
         waiting, clear = waiting[~free], clear[~free]
-    rejected[Rejection.HITS_OBSTACLE] += int(np.count_nonzero(~clear))
-    rejected[Rejection.HITS_OBJECT] += int(np.count_nonzero(clear))
-    return found.take(found.margins > 0)
+    is_clear = np.ones(len(widths), bool)
+    is_clear[waiting] = clear
+    return found, is_clear
 
 
 def _opening(space: Workspace, widths: Array, gap: float) -> Array:

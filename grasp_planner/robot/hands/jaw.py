@@ -12,6 +12,8 @@ import numpy as np
 
 from grasp_planner.documents import POSE_KEYS, Entry, read_pose
 from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
+from grasp_planner.robot.hands.hand import Hand, HandControl, HandOptions, HandPort
+from grasp_planner.robot.hands.jaw_control import JawControl
 from grasp_planner.robot.urdf.description import GripperModel, read_gripper_model
 from grasp_planner.spatial import Array
 
@@ -22,7 +24,7 @@ _MAX_SIZE = 2.0  # m
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Gripper:
+class Gripper(Hand):
     name: str
     min_force: float  # N on each pad
     max_force: float
@@ -43,6 +45,12 @@ class Gripper:
     @property
     def max_opening(self) -> float:
         return float(self.stroke[-1, 1])
+
+    def posture(self, width: float) -> dict[str, float]:
+        return {self.joint: self.joint_position(width)}
+
+    def control(self, port: HandPort, options: HandOptions) -> HandControl:
+        return JawControl(port, self.max_opening, options)
 
     def joint_position(self, width: float) -> float:
         return float(np.interp(width, self.stroke[:, 1], self.stroke[:, 0]))

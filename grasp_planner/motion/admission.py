@@ -1,0 +1,104 @@
+"""Whether the servo may follow a trajectory: it starts where the arm is, keeps every limit, and is free."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_planner.errors import InputError
+from grasp_planner.motion.options import DiffIKOptions
+from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.robot.arm import Arm
+from grasp_planner.robot.collision import CollisionModel
+from grasp_planner.spatial import Array
+from grasp_planner.world import World
+
+START_TOLERANCE = 0.02  # rad between the arm and a trajectory's first point
+_ROUNDING = 1.02  # a planner's samples of a motion at its limits overshoot them a little; that much is slowed
+_TOOL_SAMPLING, _MOST_TOOL_SAMPLES = 0.02, 2000  # s
+
+
+class Admitted(NamedTuple):
+    trajectory: Trajectory
+    top_rate: float  # of its clock, at which it keeps every limit
+    world: World | None  # in which it is free
+
+
+def admit(
+    trajectory: Trajectory,
+    q: Array,
+    arm: Arm,
+    options: DiffIKOptions,
+    collision: CollisionModel | None,
+    may_slow: bool = False,
+) -> Admitted:
+    """Check a trajectory for an arm at rest at q. Raises `InputError`, which names the limit or the pair.
+
+    With `may_slow`, one that is too fast is slowed and not refused. Any thread may call this.
+    """
+    names, limits = arm.joint_names, arm.limits
+    if len(trajectory.start) != len(names):
+        raise InputError(f"the trajectory has {len(trajectory.start)} joints, and the arm {len(names)}")
+    offset = check_start(trajectory, q, arm)
+    trajectory = trajectory.shifted(q + offset - trajectory.start)  # by whole turns of continuous joints
+    times = trajectory.sample_times()
+    path = trajectory.positions(times)
+    beyond = np.maximum(np.minimum(limits.lower, path[0]) - path, path - np.maximum(limits.upper, path[0]))
+    if beyond.max() > 1e-6:
+        row, joint = np.unravel_index(beyond.argmax(), beyond.shape)
+        raise InputError(f"{names[joint]} passes its position limit at {times[row]:.2f} s")
+    slowdowns = {
+        **_worst("{}'s velocity", names, trajectory.velocities(times) / limits.velocity),
+        **_worst(
+            "{}'s acceleration", names, np.abs(trajectory.accelerations(times) / limits.acceleration) ** 0.5
+        ),
+        **_tool_and_torque(trajectory, arm, options),
+    }
+    limit, slowdown = max(slowdowns.items(), key=lambda item: item[1])
+    if slowdown > _ROUNDING and not may_slow:
+        raise InputError(f"it breaks the limit of {limit}; it needs {slowdown:.2f} times as long")
+    if collision and (hit := collision.first_collision(path, collision.limits_from(path[0], 0, 0, True))):
+        raise InputError(f"{hit} at {times[hit.row]:.2f} s")
+    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None)
+
+
+def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:
+    """How far its first point is from q. Raises `InputError` if that is too far."""
+    offset = arm.difference(trajectory.start, q)
+    if np.abs(offset).max() > START_TOLERANCE:
+        joint = np.abs(offset).argmax()
+        raise InputError(f"it starts {abs(offset[joint]):.3f} rad from where {arm.joint_names[joint]} is")
+    return offset
+
+
+def _worst(label: str, names: tuple[str, ...], slowdowns: Array) -> dict[str, float]:
+    worst = np.abs(slowdowns).max(axis=0)
+    return {label.format(names[worst.argmax()]): float(worst.max())}
+
+
+def _tool_and_torque(trajectory: Trajectory, arm: Arm, options: DiffIKOptions) -> dict[str, float]:
+    count = min(math.ceil(trajectory.duration / _TOOL_SAMPLING), _MOST_TOOL_SAMPLES)
+    times = np.linspace(0, trajectory.duration, count + 5)
+    path, velocities = trajectory.positions(times), trajectory.velocities(times)
+    if options.workspace:
+        points = np.array([arm.tool_pose(q)[:3, 3] for q in path])
+        outside = np.hstack([options.workspace[:3] - points, points - options.workspace[3:]])
+        if (leaves := (outside > np.maximum(outside[0], 0) + 1e-6).any(axis=1)).any():
+            raise InputError(f"the tool leaves the workspace at {times[leaves.argmax()]:.2f} s")
+    twists = np.array([arm.jacobian(q) @ v for q, v in zip(path, velocities, strict=True)])
+    linear, angular = np.linalg.norm(twists.reshape(-1, 2, 3), axis=2).max(axis=0)
+    slowdowns = {
+        "max_linear_speed": linear / options.max_linear_speed,
+        "max_angular_speed": angular / options.max_angular_speed,
+        "max_twist": np.abs(twists / (options.max_twist or np.inf)).max(),
+    }
+    if options.limit_torque and arm.has_inertias:
+        needs = []
+        for q, v, acceleration in zip(path, velocities, trajectory.accelerations(times), strict=True):
+            (M, bias), gravity = arm.dynamics(q, v), arm.dynamics(q, 0 * v)[1]
+            moving = M @ acceleration + bias - gravity  # it falls with the square of the slow-down
+            # As in the servo, an arm that the model says cannot hold itself up must still move.
+            headroom = np.maximum(arm.limits.torque - np.sign(moving) * gravity, 0.1 * arm.limits.torque)
+            needs.append(np.sqrt(np.abs(moving) / headroom))
+        slowdowns |= _worst("{}'s torque", arm.joint_names, np.array(needs))
+    return slowdowns

@@ -1,0 +1,75 @@
+"""What planning one goal may use. None of it moves, or changes with time."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grasp_planner.mechanics import Candidate, Load, ScoreOptions, score_grasps
+from grasp_planner.pick_place.goal import Goal
+from grasp_planner.pick_place.options import PickOptions
+from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.robot import Arm, CollisionModel, Hand
+from grasp_planner.spatial import Array
+from grasp_planner.world import Body, World
+from grasp_planner.world.overlay import Overlay
+
+
+class Score(NamedTuple):
+    """The scorer's verdict on the candidate at `place` in the request."""
+
+    place: int
+    feasible: bool
+    required_force: float
+    reason: str
+
+
+def score_here(candidates: Sequence[Candidate], load: Load, max_force: float) -> list[Score]:
+    """Best first."""
+    verdicts = score_grasps(candidates, load, ScoreOptions(max_normal_force=max_force))
+    return [Score(v.index, v.feasible, v.required_force, v.reason) for v in verdicts]
+
+
+class Services(NamedTuple):
+    """A scorer, such as another process's, and a way to give up."""
+
+    score: Callable[[Sequence[Candidate], Load, float], list[Score]] = score_here
+    should_stop: Callable[[], bool] = lambda: False
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    collision: CollisionModel
+    hand: Hand
+    home: Array
+    options: PickOptions
+    world: World
+    overlay: Overlay
+    services: Services
+
+    @property
+    def arm(self) -> Arm:
+        return self.collision.arm
+
+    @property
+    def obstacles(self) -> list[Body]:
+        return self.overlay.over(self.world).obstacles
+
+    def check_stop(self) -> None:
+        if self.services.should_stop():
+            raise Stop(Outcome.CANCELED, "canceled")
+
+
+def options_for(goal: Goal, options: PickOptions) -> PickOptions:
+    changes = {
+        name: value for name in ("clearance", "safety_factor") if (value := getattr(goal, name)) is not None
+    }
+    if goal.speed:
+        ratio = min(goal.speed / options.linear_speed, 1.0)
+        changes |= {
+            "linear_speed": goal.speed,
+            "angular_speed": ratio * options.angular_speed,
+            "linear_acceleration": ratio**2 * options.linear_acceleration,
+            "angular_acceleration": ratio**2 * options.angular_acceleration,
+        }
+    return dataclasses.replace(options, **changes)

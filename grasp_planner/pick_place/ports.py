@@ -1,0 +1,63 @@
+"""What running a plan needs of the outside. The node supplies it over ROS, and a trial from the simulator.
+
+Any method but `halt` may raise `Stop`, when the goal is canceled or a part has died. None may hang.
+"""
+
+from typing import NamedTuple, Protocol
+
+from grasp_planner.errors import GraspPlannerError
+from grasp_planner.pick_place.plan import Follow
+from grasp_planner.robot.hands import HandPort
+from grasp_planner.spatial import Array
+from grasp_planner.world import World
+from grasp_planner.world.edit import Edit
+
+
+class ArmReading(NamedTuple):
+    time: float  # s
+    q: Array
+
+
+class Interrupted(GraspPlannerError):
+    """The servo has refused a motion or broken it off. The text says why."""
+
+
+class ArmPort(Protocol):
+    follows_joints: bool
+    """False for an arm that takes only twists, whose posture is the servo's choice."""
+
+    def read(self) -> ArmReading: ...
+
+    def start(self, step: Follow) -> None:
+        """Begin a motion among the world and the step's overlay. It may raise `Interrupted`."""
+
+    def advance(self) -> bool:
+        """Let one period pass, and say whether the motion has arrived. It may raise `Interrupted`."""
+
+    def halt(self) -> None:
+        """Bring the arm to rest, and leave the gripper as it is."""
+
+
+class WorldPort(Protocol):
+    @property
+    def world(self) -> World:
+        """The same object for as long as nothing has changed."""
+
+    def edit(self, edit: Edit) -> None:
+        """`world` shows the change at once."""
+
+
+class Ports(NamedTuple):
+    arm: ArmPort
+    hand: HandPort
+    surroundings: WorldPort
+
+
+class LocalWorld:
+    """A `WorldPort` for a world that no other process shares."""
+
+    def __init__(self, world: World | None = None) -> None:
+        self.world = world or World()
+
+    def edit(self, edit: Edit) -> None:
+        self.world = edit.applied_to(self.world)

@@ -1,0 +1,182 @@
+"""Runs a plan's steps through the ports, and checks before and during each that the plan still holds."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from grasp_planner.errors import GraspPlannerError
+from grasp_planner.motion.admission import START_TOLERANCE
+from grasp_planner.motion.tracker import pose_distance
+from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release, Track
+from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.ports import Interrupted, Ports
+from grasp_planner.pick_place.route import obstruction
+from grasp_planner.robot.hands import HandError
+from grasp_planner.spatial import Array
+from grasp_planner.world import Body, BodyState, World
+from grasp_planner.world.edit import HAND, UPDATE, Edit, Key
+
+_ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
+_AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
+_HEADWAY = 0.005  # rad
+_RETRY_WAIT = 0.1  # s
+
+
+class Diverged(GraspPlannerError):
+    """The arm or the world is not as the plan assumes. `outcome` is the goal's, if no other plan is found."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+class Runner:
+    """It keeps the world true as the hand grips and lets go. It waits only inside the ports' methods."""
+
+    def __init__(self, planner: PickPlanner, ports: Ports) -> None:
+        self._planner, (self._arm, self._hand_port, self._surroundings) = planner, ports
+        self._hand = planner.gripper.control(ports.hand, planner.options)
+        self._collision = planner.collision
+        self.phase = ""
+
+    @property
+    def held(self) -> Body | None:
+        return self._surroundings.world.held
+
+    def notice_emptied_hand(self) -> None:
+        """Someone may have opened the gripper since the last goal."""
+        if self.held and self.held.hold and not self._hand.holds(self.held.hold):
+            self._surroundings.edit(Edit(clear=frozenset([HAND])))
+
+    def run(self, plan: Plan, report: Callable[[str, float], None]) -> None:
+        """`report` gets each phase, and the share of the plan that is done. Raises `Diverged` or `Stop`."""
+        grip = next((step for step in plan.steps if isinstance(step, Grip)), None)
+        if grip:
+            self._hand.start_opening(grip.held.holding, plan.grip_force)
+        done, q = 0.0, self._arm.read().q
+        for step, following in zip(plan.steps, (*plan.steps[1:], None), strict=True):
+            if grip and following is grip:
+                self._hand.finish_opening(grip.held.holding, plan.grip_force)
+                self._check_object(grip)
+            if isinstance(step, Release):
+                self._check_hold(is_last_look=True)
+            self.phase = step.phase
+            report(step.phase, done / plan.duration)
+            if isinstance(step, Follow):
+                self.move(step)
+                done, q = done + step.trajectory.duration, step.trajectory.end
+            else:
+                self._check_arm(q, _AT_WORK)
+                if isinstance(step, Grip):
+                    self._grip(step)
+                else:
+                    self._release(step)
+
+    def back_away(self, plan: Plan) -> None:
+        """Open, and after a miss retrace the approach, which is known to be free."""
+        assert plan.grasp is not None
+        self._hand.start_opening(plan.grasp, plan.grip_force)
+        self._hand.finish_opening(plan.grasp, plan.grip_force)
+        for step in plan.steps if self.phase == "grasp" else ():
+            if isinstance(step, Track) and step.phase == "pick":
+                self.move(step.retraced("recover"))
+
+    def move(self, step: Follow) -> None:
+        """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`."""
+        arm, mark = self._arm, self._arm.read()
+        self._check_arm(step.trajectory.start, _ASTRAY)
+        while True:
+            checked = self._check_path(step, 0.0)
+            try:
+                arm.start(step)
+                while not arm.advance():
+                    if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
+                        mark = reading
+                    self._check_hold()
+                    if self._surroundings.world is not checked:
+                        checked = self._check_path(step, self._time_along(step, reading.q))
+                return
+            except Interrupted as why:
+                arm.halt()
+                until = arm.read().time + _RETRY_WAIT
+                while (reading := arm.read()).time < until:
+                    self._hand_port.wait()
+                time = self._time_along(step, reading.q)
+                self._check_arm(step.trajectory.positions(time), _ASTRAY)
+                self._check_path(step, time)
+                if reading.time - mark.time > self._planner.options.blocked_timeout:
+                    raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {step.phase}: {why}") from None
+                step = step.resumed(time) if time else step
+
+    def _time_along(self, step: Follow, q: Array) -> float:
+        start = step.trajectory.start
+        return step.trajectory.nearest_time(start + self._planner.arm.difference(q, start))
+
+    def _check_arm(self, planned: Array, tolerance: float) -> None:
+        arm, q = self._planner.arm, self._arm.read().q
+        distance = pose_distance(arm.tool_pose(q), arm.tool_pose(planned))
+        turned = np.abs(arm.difference(q, planned)).max() * self._arm.follows_joints
+        if distance > tolerance or turned > START_TOLERANCE:
+            how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{turned:.2f} rad"
+            raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {self.phase} assumes")
+
+    def _check_path(self, step: Follow, since: float) -> World:
+        """Returns the world in which the rest of the path is free."""
+        world, margins = self._surroundings.world, step.margins
+        fingers = self._planner.gripper.posture(margins.width)
+        self._collision = self._collision.in_world(margins.overlay.over(world), fingers)
+        if hit := obstruction(step, self._collision, since):
+            raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {step.phase} {hit}")
+        return world
+
+    def _check_object(self, grip: Grip) -> None:
+        for body in self._named(grip.held):
+            if pose_distance(body.X_WO, grip.held.holding.X_WO_picked) > _AT_WORK:
+                raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
+
+    def _check_hold(self, is_last_look: bool = False) -> None:
+        held = self.held
+        if (
+            held
+            and held.hold
+            and (not self._hand.holds(held.hold) if is_last_look else self._hand.has_lost())
+        ):
+            self._surroundings.edit(Edit(clear=frozenset([HAND])))
+            raise Stop(Outcome.DROPPED, f"the object fell during {self.phase}")
+
+    def _named(self, held: Body) -> list[Body]:
+        """The world's own copy of an object that is about to be picked."""
+        return [b for b in self._surroundings.world.obstacles if held.holding.stays and b.name == held.name]
+
+    def _grip(self, step: Grip) -> None:
+        hold, lying = step.held.holding, self._named(step.held)
+        # From here on, a cancel may leave it holding.
+        self._surroundings.edit(Edit(remove=tuple(map(Key.of, lying)), add=(step.held,)))
+        put_back = Edit(clear=frozenset([HAND]), add=tuple(lying))
+        try:
+            width = self._hand.grip(hold, hold.grip_force)
+        except HandError:
+            self._surroundings.edit(put_back)
+            raise
+        if width is None:
+            self._surroundings.edit(put_back)
+            raise Stop(Outcome.MISSED, "the fingers closed on nothing")
+        self._surroundings.edit(
+            Edit(add=(dataclasses.replace(step.held, hold=dataclasses.replace(hold, width=width)),))
+        )
+
+    def _release(self, step: Release) -> None:
+        if (held := self.held) is None:
+            raise Stop(Outcome.DROPPED, "the held object was removed from the world")
+        self._hand.start_opening(held.holding, held.holding.grip_force)
+        left = (Body(held.name, held.shape, step.X_WO, BodyState.FREE, UPDATE),) if held.holding.stays else ()
+        let_go = Edit(clear=frozenset([HAND]), add=left)
+        try:
+            self._hand.finish_opening(held.holding, held.holding.grip_force)
+        except Stop as stop:
+            if stop.outcome is Outcome.CANCELED:  # the fingers go on opening
+                self._surroundings.edit(let_go)
+            raise
+        self._surroundings.edit(let_go)

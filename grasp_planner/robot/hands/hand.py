@@ -1,0 +1,94 @@
+"""What a gripper is to the layers above it. A new kind of hand implements `Hand` and `HandControl`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from grasp_planner.errors import GraspPlannerError
+from grasp_planner.options import Options, option
+from grasp_planner.spatial import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandOptions(Options):
+    empty_width: float = option(0.0008, "Fingers closer than this hold nothing.", unit="m", above=0, high=0.1)
+    gripper_timeout: float = option(5.0, "The longest that opening or closing may take.", unit="s", above=0)
+
+
+class HandReading(NamedTuple):
+    time: float  # s
+    width: float  # m
+    is_busy: bool  # the driver has not finished its last command
+
+
+class HandPort(Protocol):
+    """A hand's driver. No method may hang."""
+
+    def command(self, width: float, force: float) -> None:
+        """Start toward `width`, in m. It stalls with `force`, in N on each pad."""
+
+    def read(self) -> HandReading: ...
+
+    def wait(self) -> None:
+        """Let one period pass, with the arm at rest."""
+
+
+class Fit(Protocol):
+    """How a hand fits an object, in m: a `Grasp`, or a `Hold`."""
+
+    @property
+    def width(self) -> float: ...
+
+    @property
+    def opening(self) -> float: ...
+
+
+class HandError(GraspPlannerError):
+    """The hand did not do as it was told."""
+
+
+class HandControl(ABC):
+    """A hand's commands, carried out through its port. Those that wait may raise `HandError`."""
+
+    @abstractmethod
+    def start_opening(self, fit: Fit, force: float) -> None:
+        """Make ready for the approach, without waiting."""
+
+    @abstractmethod
+    def finish_opening(self, fit: Fit, force: float) -> None: ...
+
+    @abstractmethod
+    def grip(self, fit: Fit, force: float) -> float | None:
+        """Take hold. Returns the width at which it holds, or None if it is sure that it holds nothing."""
+
+    @abstractmethod
+    def has_lost(self) -> bool:
+        """Whether it is sure that what it gripped has gone. Call it each period of a carry."""
+
+    @abstractmethod
+    def holds(self, fit: Fit) -> bool:
+        """Whether it holds still, once it is steady. In doubt, it does."""
+
+    @abstractmethod
+    def seems_to_hold(self, fit: Fit, reading: HandReading) -> bool:
+        """By one reading, which may lie."""
+
+
+class Hand(ABC):
+    """Everything is in the grasp frame G, whose +z approaches."""
+
+    name: str
+    min_force: float  # N
+    max_force: float
+    X_MG: Array  # M is the frame by which it is mounted
+
+    @abstractmethod
+    def posture(self, width: float) -> dict[str, float]:
+        """The positions of its own joints, which place its links' collision shapes."""
+
+    @abstractmethod
+    def boxes(self, opening: float | Array) -> Array:
+        """Axis-aligned boxes that enclose it, (n, 2, 3): each one's least and greatest corner."""
+
+    @abstractmethod
+    def control(self, port: HandPort, options: HandOptions) -> HandControl: ...

@@ -1,0 +1,78 @@
+"""Working a parallel jaw. Drivers call a stall on an object a failure, so only the width is trusted."""
+
+from grasp_planner.robot.hands.hand import Fit, HandControl, HandError, HandOptions, HandPort, HandReading
+
+_STILL_WIDTH, _STILL_TIME = 0.0002, 0.1  # fingers that move less than this far in this long have stopped
+_WIDTH_TOLERANCE = 0.003  # m
+_SHORT_STROKE = 0.001  # m by which a calibrated stroke may fall short
+_SURE = 0.2  # s of readings that make it sure: three of the slowest driver's, at 15 Hz
+_DEAD_TIME = 1.0  # s that fingers may take to start, though their driver has already answered
+
+
+class JawControl(HandControl):
+    def __init__(self, port: HandPort, max_opening: float, options: HandOptions) -> None:
+        self._port, self._max_opening, self._options = port, max_opening, options
+        self._empty_since: float | None = None
+
+    def start_opening(self, fit: Fit, force: float) -> None:
+        self._port.command(fit.opening, force)
+
+    def finish_opening(self, fit: Fit, force: float) -> None:
+        enough = fit.opening - _WIDTH_TOLERANCE
+        if self._steady_width(doubt_below=enough) >= enough:
+            return
+        # A driver may take any narrowing for a grasp and shut, or refuse more than its calibrated stroke.
+        self._port.command(min(fit.opening, self._max_opening - _SHORT_STROKE), force)
+        if (width := self._steady_width(doubt_below=enough)) < enough:
+            raise HandError(
+                f"the gripper opened to {width * 1000:.0f} mm, not to {fit.opening * 1000:.0f} mm"
+            )
+
+    def grip(self, fit: Fit, force: float) -> float | None:
+        self._empty_since = None
+        self._port.command(0.0, force)
+        # An object that nearly fills the opening leaves the fingers no room to show that they work.
+        unmoved = max(fit.opening - 2 * _STILL_WIDTH, fit.width + _WIDTH_TOLERANCE)
+        if (width := self._steady_width(doubt_above=unmoved)) > unmoved:
+            raise HandError("the fingers did not close: they are dead or jammed")
+        return width if width > self._options.empty_width else None
+
+    def has_lost(self) -> bool:
+        reading = self._port.read()
+        if reading.width > self._options.empty_width:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = reading.time
+        return self._empty_since is not None and reading.time - self._empty_since >= _SURE
+
+    def holds(self, fit: Fit) -> bool:
+        self._steady_width()  # they are still closing, if it has only just fallen
+        start = self._port.read()
+        while not self.seems_to_hold(fit, reading := self._port.read()):
+            if reading.time - start.time >= _SURE:
+                return False
+            self._port.wait()
+        return True
+
+    def seems_to_hold(self, fit: Fit, reading: HandReading) -> bool:
+        let_go = fit.width + min(_WIDTH_TOLERANCE, max((fit.opening - fit.width) / 2, _SHORT_STROKE))
+        return self._options.empty_width < reading.width < let_go
+
+    def _steady_width(self, doubt_below: float = 0.0, doubt_above: float = float("inf")) -> float:
+        """A width that would be bad news, or that says that the hand is empty, must last longer to count."""
+        start = mark = self._port.read()
+        while True:
+            reading = self._port.read()
+            if abs(reading.width - mark.width) > _STILL_WIDTH:
+                mark = reading
+            patience = _SURE if reading.width <= self._options.empty_width else _STILL_TIME
+            if not doubt_below <= reading.width <= doubt_above:
+                patience = _DEAD_TIME
+            has_moved = abs(reading.width - start.width) > _WIDTH_TOLERANCE
+            # Some drivers keep the goal open for as long as they squeeze.
+            is_done = not reading.is_busy or (has_moved and reading.time - mark.time > 5 * _STILL_TIME)
+            if is_done and reading.time - mark.time >= patience:
+                return reading.width
+            if reading.time - start.time > self._options.gripper_timeout:
+                raise HandError(f"the gripper took over {self._options.gripper_timeout:g} s")
+            self._port.wait()

@@ -1,0 +1,63 @@
+"""A change to the shared world, and the state that it applies to. Changes compose, so none need be queued."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grasp_planner.world.body import Body
+from grasp_planner.world.world import World
+
+SCENE, UPDATE, HAND = "scene", "update", "hand"  # owners
+_MOST_REMOVALS = 10_000  # remembered; older ones have long since been applied
+
+
+class Key(NamedTuple):
+    owner: str
+    name: str
+
+    @classmethod
+    def of(cls, body: Body) -> "Key":
+        return cls(body.owner, body.name)
+
+
+@dataclass(frozen=True)
+class State:
+    """What the world node publishes. See WorldState.msg."""
+
+    world: World = field(default_factory=World)
+    paused: bool = False
+    history: str = ""
+    continues: tuple[str, ...] = ()
+    removed_from_scene: tuple[str, ...] = ()
+
+    def as_edit(self) -> "Edit":
+        """What has been done to the scene."""
+        removed = tuple(Key(SCENE, name) for name in self.removed_from_scene)
+        return Edit(
+            remove=removed, add=tuple(b for b in self.world.bodies if b.owner != SCENE), paused=self.paused
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """An added body replaces any earlier one of its owner and name. Applying it twice is applying it once."""
+
+    clear: frozenset[str] = frozenset()  # owners
+    remove: tuple[Key, ...] = ()
+    add: tuple[Body, ...] = ()
+    paused: bool | None = None
+
+    def applied_to(self, world: World) -> World:
+        """Raises `InputError` if there would be too many bodies."""
+        return World(self._bodies_from(world.bodies), world.version + 1)
+
+    def then(self, later: "Edit") -> "Edit":
+        return Edit(
+            clear=self.clear | later.clear,
+            remove=tuple(dict.fromkeys(self.remove + later.remove))[-_MOST_REMOVALS:],
+            add=later._bodies_from(self.add),
+            paused=self.paused if later.paused is None else later.paused,
+        )
+
+    def _bodies_from(self, bodies: tuple[Body, ...]) -> tuple[Body, ...]:
+        gone = {*self.remove, *map(Key.of, self.add)}
+        return (*(b for b in bodies if b.owner not in self.clear and Key.of(b) not in gone), *self.add)
