@@ -19,15 +19,15 @@ from sensor_msgs.msg import JointState
 
 from grasp_planner.action import PickPlace
 from grasp_planner.mechanics import Candidate, Contact, Load
+from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.standard import seconds_from_message
-from grasp_planner.ros.pick_place.messages import score_request
 from grasp_planner.srv import ScoreGrasps
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
 from support.launched import launched
 from support.pick_client import PickClient
 
-NODES = ("diff_ik", "pick_place", "grasp_scorer", "command_watchdog", "sim_arm")
+NODES = ("diff_ik", "pick_place", "grasp_scorer", "command_watchdog", "world", "sim_arm")
 CODES = {
     getattr(PickPlace.Result, name): name
     for name in dir(PickPlace.Result)

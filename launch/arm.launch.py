@@ -1,4 +1,4 @@
-"""diff_ik, its watchdog, grasp_scorer and pick_place, beside a real arm's driver."""
+"""world, diff_ik, its watchdog, grasp_scorer and pick_place, beside a real arm's driver."""
 
 from grasp_planner.ros.launching import arm_description
 

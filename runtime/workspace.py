@@ -52,7 +52,10 @@ def environment(runtime: Runtime) -> dict[str, str]:
 
 def _compile_kernels(runtime: Runtime) -> None:
     """Once here, not in several nodes at once. Broken code is left for the command to report."""
-    script = "python -c 'import grasp_planner.mechanics as m; m.warm_up()' & grasp-planner simulate; wait"
+    grasps = (
+        "from grasp_planner import grasping, robot; grasping.planner.warm_up(robot.load_gripper('panda'))"
+    )
+    script = f'python -c "import grasp_planner.grasping.planner; {grasps}" & grasp-planner simulate; wait'
     runtime.call("sh", "-c", script, environment=environment(runtime))
 
 

@@ -1,6 +1,7 @@
 """Imports point down the layers, and heavy libraries stay where they belong."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -11,11 +12,13 @@ PACKAGE = Path(__file__).resolve().parent.parent / "grasp_planner"
 LAYERS = [
     {"errors", "lazy"},
     {"spatial", "values"},
-    {"options"},
+    {"options", "jit"},
     {"documents"},
     {"mechanics", "geometry"},
+    {"world"},
     {"robot"},
-    {"grasping", "motion"},
+    {"motion"},
+    {"grasping"},
     {"pick_place", "sim"},
     {"trials"},
     {"plots"},
@@ -56,6 +59,29 @@ def test_imports_point_down():
             if not allowed:
                 faults.append(f"{file.relative_to(PACKAGE)} imports {'.'.join(name)}")
     assert not faults
+
+
+def modules_imported_by(file, known):
+    for name in imported_by(file):
+        yield from [dotted for dotted in (".".join(name), ".".join(name[:-1])) if dotted in known][:1]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(f.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): f
+        for f in SOURCES
+    }
+    graph = {name: set(modules_imported_by(file, files)) for name, file in files.items()}
+    assert "grasp_planner.pick_place.plan" in graph["grasp_planner.pick_place.outcome"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_each_node_has_a_folder_and_numba_is_called_from_one_file():
+    assert not list(PACKAGE.glob("ros/*_node.py"))
+    assert {file.parent.name for file in PACKAGE.glob("ros/*/node.py")} >= {"world", "diff_ik", "pick_place"}
+    assert [file.name for file in SOURCES if any(name[0] == "numba" for name in imported_by(file))] == [
+        "jit.py"
+    ]
 
 
 def loaded_by(*words):

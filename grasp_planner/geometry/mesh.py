@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from grasp_planner.errors import InputError
 from grasp_planner.geometry.raster import rasterize
-from grasp_planner.geometry.repair import Indices, has_area, repair
+from grasp_planner.geometry.repair import Indices, count_free_edges, has_area, repair
 from grasp_planner.geometry.surface import (
     Samples,
     Surface,
@@ -44,6 +44,11 @@ class Mesh(Surface):
     @property
     def faces(self) -> Indices:
         return self._repaired[1]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it needed no hole closed."""
+        return not count_free_edges(*self.as_given)
 
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces)"

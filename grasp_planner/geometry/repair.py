@@ -36,6 +36,10 @@ def has_area(vertices: Array, faces: Indices) -> bool:
     return bool(len(_distinct_faces(_merge_vertices(vertices, faces)[1])))
 
 
+def count_free_edges(vertices: Array, faces: Indices) -> int:
+    return len(_edges_shared_by(1, _distinct_faces(_merge_vertices(vertices, faces)[1]))[1])
+
+
 def label_components(count: int, first: Indices, second: Indices) -> Indices:
     """A label for each of `count` nodes, shared by those that the links `first[i]`-`second[i]` join."""
     links = coo_matrix((np.ones(len(first), bool), (first, second)), shape=(count, count))

@@ -119,7 +119,7 @@ def _tries(index: int, grasp: GivenGrasp, gripper: Gripper, approach: Array) -> 
     z = approach - y * (y @ approach)
     z = z / np.linalg.norm(z) if np.linalg.norm(z) > 1e-6 else np.linalg.svd(y[None])[2][1]
     X_OC = spatial.pose(ends.mean(axis=0), np.column_stack([np.cross(y, z), y, z]))
-    depths = [gripper.pad_advance(width) + share * gripper.pad_size[1] for share in _BACK_OFFS]
+    depths = [float(gripper.pad_advance(width)) + share * gripper.pad_size[1] for share in _BACK_OFFS]
     turned = [X_OC @ spatial.pose(rotation=spatial.rotation_from_rotvec([0, turn, 0])) for turn in _TURNS]
     opening = width + 2 * FITS[0][0]
     return [_Try(index, X @ spatial.pose([0, 0, -depth]), opening) for X in turned for depth in depths]

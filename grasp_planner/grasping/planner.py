@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
+from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
 from grasp_planner.grasping.jaw.candidates import Candidates
 from grasp_planner.grasping.jaw.forces import Weighing
@@ -59,6 +60,7 @@ def warm_up(gripper: Gripper) -> None:
     mechanics.warm_up()
     speck = Obstacle("speck", Box([0.001] * 3))
     plan_grasps(Box([0.01] * 3), gripper, 0.1, obstacles=[speck], options=PlanOptions(search_points=12))
+    Probe(PointCloud(np.eye(3)), [speck]).distances(np.eye(4))
 
 
 def prepare(

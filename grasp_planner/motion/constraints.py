@@ -153,8 +153,8 @@ class Clearance(Constraint):
         self._near = near = self.collision.near(step.q, *clearances, within, step.v * horizon)
         if not len(near.pairs):
             return None
-        A = -near.gradients
-        return Rows(A, step.approach_limits(near.spare, A), lambda row: self._describe(near.pairs[row]))
+        A, names = -near.gradients, self.collision.pair_namer()
+        return Rows(A, step.approach_limits(near.spare, A), lambda row: " and ".join(names(near.pairs[row])))
 
     def objection(self, step: Step, v: Array, q_stop: Array) -> str | None:
         clearance, self_clearance = self.options.clearance, self.options.self_clearance
@@ -170,11 +170,8 @@ class Clearance(Constraint):
             then = self.collision.near(step.q + share * path, clearance, self_clearance)
             for pair, spare in zip(then.pairs.tolist(), then.spare.tolist(), strict=True):
                 if spare < min(-given, now.get(pair, 0.0) - 1e-6):
-                    return self._describe(pair)
+                    return " and ".join(self.collision.pair_names(pair))
         return None
-
-    def _describe(self, pair: int) -> str:
-        return " and ".join(self.collision.pair_names(pair))
 
 
 CONSTRAINTS: list[type[Constraint]] = [Torque, SpeedNorm, SpeedComponents, Workspace, Clearance]

@@ -81,7 +81,7 @@ class Follower:
         if (
             speed := math.hypot(*slope)
         ) > 0:  # an arm that is held back keeps its speed, and its place on the path
-            advance -= min(max((error @ slope / speed - _SLACK) / speed, 0.0), advance)
+            advance -= min(max((float(error @ slope) / speed - _SLACK) / speed, 0.0), advance)
         self.time = min(self.time + advance, trajectory.duration)
         return solver.follow(q, v, velocity, dt)
 

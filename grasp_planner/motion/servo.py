@@ -58,7 +58,7 @@ class Servo:
     def _forget(self, now: float) -> None:
         self._now, self._silent_from = now, -math.inf
         self._arrival = self._reconciled = self._woke = self._rival_heard = -math.inf
-        self._abandon("the clock was set back")
+        self.abandon_trajectory("the clock was set back")
         self._watchdog_stopped = False
         self._feedback = JointFeedback(self.arm.joint_names)
         self._reference = Reference(self.arm, self.options)
@@ -163,6 +163,11 @@ class Servo:
         self._follower = Follower(trajectory, tolerances or Tolerances(), self.collision)
         return self._follower
 
+    def stop_trajectory(self, message: str) -> None:
+        """Brake along the path of any that runs. `message` is the reason that its follower will give."""
+        if self._follower:
+            self._follower.stop(message)
+
     def refuse(self, reason: str, detail: str, now: float) -> None:
         """Note a command that cannot be used. The arm stops, and the reason stands until the next command."""
         if not self._is_rival(now):
@@ -190,9 +195,9 @@ class Servo:
             and not (was_silent or self._follower.time == 0)
             and elapsed > _STALL + self._longest_step
         ):
-            self._abandon(f"the servo stalled for {elapsed:.2f} s")
+            self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
         if self._follower and (self._holds or not is_fresh):
-            self._follower.stop(f"the servo is {Status(State.HALTED, self._faults(now))}")
+            self.stop_trajectory(f"the servo is {Status(State.HALTED, self._faults(now))}")
         command = self._follower or (self._command if is_fresh and not self.is_reserved else None)
         self._solution = None
         if was_silent and command is None:
@@ -229,7 +234,7 @@ class Servo:
         faults = self._faults(now)
         reasons = faults | self._ended | (self._solution.reasons() if self._solution else {})
         fraction = self._solution.speed_fraction if self._solution else 0.0
-        if heard == -math.inf:
+        if heard == -math.inf or Reason.NO_WORLD in faults:
             state = State.WAITING
         elif faults or self._ended.keys() - {Reason.COMMAND_TIMEOUT} or Reason.SOLVER_FAILED in reasons:
             state = State.HALTED
@@ -265,7 +270,8 @@ class Servo:
             faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
         return faults
 
-    def _abandon(self, message: str) -> None:
+    def abandon_trajectory(self, message: str) -> None:
+        """End any that runs at once. The arm then brakes as after any other command."""
         if self._follower:
             self._follower.abandon(message)
         self._follower = None

@@ -155,7 +155,9 @@ class _PlanningOnCell(Executor):
                 )
                 step = Track(phase, path.timed(move.duration), stage.margins(is_close=True), move)
             q = step.trajectory.end
-            steps += [step, *{"pick": [Grip(held)], "place": [Release(given.X_WO_placed)]}.get(phase, [])]
+            steps.append(step)
+            if phase in _LANDINGS:
+                steps.append(Grip(held) if phase == "pick" else Release(given.X_WO_placed))
         shared = ("grasp", "X_WG", "required_force", "grip_force", "X_WO_placed")
         return dataclasses.replace(
             source, steps=tuple(steps), **{name: getattr(given, name) for name in shared}

@@ -52,7 +52,7 @@ class Context:
         return self.collision.arm
 
     @property
-    def obstacles(self) -> list[Body]:
+    def obstacles(self) -> tuple[Body, ...]:
         return self.overlay.over(self.world).obstacles
 
     def check_stop(self) -> None:

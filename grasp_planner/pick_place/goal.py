@@ -143,8 +143,8 @@ class PickGoal(Pick):
     @property
     def place(self) -> Place:
         shared = {name: getattr(self, name) for name in ("obstacles", "speed", "clearance", "safety_factor")}
-        straights = {"approach": self.place_approach, "retreat": self.place_retreat}
-        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=True, **shared | straights)
+        shared |= {"approach": self.place_approach, "retreat": self.place_retreat}
+        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=True, **shared)
 
 
 def _check_number(owner: object, name: str, required: bool = False, **limits: float) -> None:

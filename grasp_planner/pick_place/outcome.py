@@ -26,6 +26,7 @@ class Outcome(enum.StrEnum):
     BUSY = enum.auto()
     STILL_HOLDING = enum.auto()
     INTERNAL_ERROR = enum.auto()
+    WORLD_UNAVAILABLE = enum.auto()
 
 
 class Stop(GraspPlannerError):

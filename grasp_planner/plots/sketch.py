@@ -19,6 +19,8 @@ COLORS = {
     "weight": "#cc79a7",
     "gripper": "#0072b2",
     "other grasps": "#56b4e9",
+    "path": "#0072b2",
+    "place": "#009e73",
 }
 
 _CONE_SIDES = 16

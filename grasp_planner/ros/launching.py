@@ -24,7 +24,7 @@ _COMMON_ARGUMENTS = {
     "rviz": ("false", "Open RViz"),
 }
 _ARM_ARGUMENTS = {
-    "scene": ("", "A scene's name or file, whose obstacles and bins pick_place avoids"),
+    "scene": ("", "A scene's name or file, whose obstacles and bins are the world's first bodies"),
     "use_sim_time": ("false", "Follow /clock"),
 }
 _SIM_ARGUMENTS = {
@@ -76,6 +76,8 @@ class _Stack:
         X_FG = robot.X_FG
         actions = [self._simulator()] if self._simulated else []
         actions += [
+            # It stamps nothing, and following a simulator's clock would be most of its work.
+            self._node("world", use_sim_time=False, robot=self._given["robot"], scene=self._given["scene"]),
             self._node(
                 "diff_ik",
                 **settings,
@@ -83,13 +85,16 @@ class _Stack:
                 tool_frame=robot.flange_frame,
                 tool_offset=[*X_FG[:3, 3].tolist(), *spatial.quaternion_from_rotation(X_FG[:3, :3]).tolist()],
                 joints=list(robot.joints),
+                require_world=True,
             ),
-            self._node("grasp_scorer", robot=self._given["robot"], world_frame=robot.base_frame),
+            self._node(
+                "grasp_scorer", robot=self._given["robot"], world_frame=robot.base_frame, require_world=True
+            ),
         ]
         if driver.output == "velocity":  # always restarted, since nothing else would notice that it had gone
             actions.append(self._node("command_watchdog", {"respawn": True}, **guarded))
         if robot.mounted_gripper:
-            actions.append(self._node("pick_place", robot=self._given["robot"], scene=self._given["scene"]))
+            actions.append(self._node("pick_place", robot=self._given["robot"], require_world=True))
         if self._flag("rviz"):
             actions.append(self._rviz())
         return actions

@@ -1,9 +1,12 @@
 """ROS parameters made from `Options` classes."""
 
+import dataclasses
+from collections.abc import Callable
 from typing import TypeVar
 
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.options import Options, OptionSpec, specs
@@ -20,6 +23,27 @@ def declare_options(node: Node, options_class: type[OptionsT]) -> OptionsT:
         raise InputError(f"{node.get_name()}: parameter {error}") from None
 
 
+def declare_settable(node: Node, options_class: type[OptionsT], apply: Callable[[OptionsT], None]) -> None:
+    """Declare parameters that may change at any time. `apply` gets their values now, and after each change."""
+    for spec in specs(options_class):
+        _declare(node, spec, read_only=False)
+    current = declare_options(node, options_class)
+    apply(current)
+
+    def on_set(parameters: list[Parameter]) -> SetParametersResult:
+        nonlocal current
+        try:
+            current = dataclasses.replace(
+                current, **{p.name: p.value for p in parameters if p.name in vars(current)}
+            )
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        apply(current)
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(on_set)
+
+
 def warn_of_unknown_parameters(node: Node) -> None:
     """Only a warning, because a file's `/**` section may be meant for another node."""
     declared = list(node.get_parameters_by_prefix(""))
@@ -28,13 +52,13 @@ def warn_of_unknown_parameters(node: Node) -> None:
             node.get_logger().warning(f"Not used: {unknown_name('parameter', name, declared)}")
 
 
-def _declare(node: Node, spec: OptionSpec) -> object:
+def _declare(node: Node, spec: OptionSpec, read_only: bool = True) -> object:
     if not node.has_parameter(spec.name):
         # Typing is dynamic so that `rate:=500` works, and one number can stand for a list.
         descriptor = ParameterDescriptor(
             description=f"{spec.doc} [{spec.unit}]" if spec.unit else spec.doc,
             additional_constraints=spec.accepted,
-            read_only=True,
+            read_only=read_only,
             dynamic_typing=True,
         )
         default = (list(spec.default) or None) if isinstance(spec.default, tuple) else spec.default

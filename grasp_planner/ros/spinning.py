@@ -26,6 +26,7 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0) -> int:
 
     If the node has `wind_down() -> bool`, it is then called between callbacks until it returns true, so that
     a stop still reaches the wire. rclpy's own signal handlers would close the context first.
+    If it has a `side_thread`, that runs for as long.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -41,6 +42,9 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0) -> int:
     node.create_timer(_WAKE_PERIOD, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    side = getattr(node, "side_thread", None)
+    if side:
+        side.start()
     gc.freeze()  # a full collection over the loaded libraries would stall a control loop
     errors: list[Exception] = []
     status = _spin(executor, errors, until=lambda: bool(signals))
@@ -52,6 +56,8 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0) -> int:
         status = status or 1
     for text in dict.fromkeys(map(_describe, errors[:_ERRORS_SHOWN])):  # slow, so not before the stop
         node.get_logger().fatal(text)
+    if side:
+        side.stop()
     node.destroy_node()
     rclpy.shutdown()
     for number in (signal.SIGINT, signal.SIGTERM):  # a late one must not change the exit status

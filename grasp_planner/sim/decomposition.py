@@ -14,9 +14,13 @@ from scipy.spatial import ConvexHull, QhullError
 
 from grasp_planner.errors import InputError, SolverError, needs_extra
 from grasp_planner.geometry import Mesh
+from grasp_planner.geometry.surface import hull_vertices
 from grasp_planner.spatial import Array
 
 TOLERANCE = 0.003  # m of hollow that a part may bridge
+_PLATE, _CORNER_PLATE = 0.1, 0.015  # m across, where the surface is flat and where it is not
+_PLATE_MARGIN = 0.0005  # m, which gives a plate its thickness
+_MOST_PLATES = 20_000
 _TIMEOUT = 600  # s
 _WORKER = Path(__file__).with_name("coacd_worker.py")
 
@@ -74,3 +78,26 @@ def _is_solid(points: Array) -> bool:
         return bool(ConvexHull(points).volume > 1e-10)
     except (QhullError, ValueError):
         return False
+
+
+def shell_parts(points: Array) -> list[Array]:
+    """Small plates that cover a surface which encloses nothing, such as a cloud or an open bin's sheets."""
+    parts, pending = [], [points]
+    while pending:
+        patch = pending.pop()
+        sizes, middle = np.ptp(patch, axis=0), (patch.min(axis=0) + patch.max(axis=0)) / 2
+        normal = np.linalg.eigh((patch - patch.mean(axis=0)).T @ (patch - patch.mean(axis=0)))[1][:, 0]
+        if sizes.max() <= (_PLATE if np.ptp(patch @ normal) < TOLERANCE else _CORNER_PLATE):
+            parts.append(
+                (hull_vertices(patch)[:, None] + _PLATE_MARGIN * np.vstack([np.eye(3), -np.eye(3)])).reshape(
+                    -1, 3
+                )
+            )
+            if len(parts) > _MOST_PLATES:
+                raise InputError(
+                    f"the surface takes more than the limit of {_MOST_PLATES:,} plates to simulate"
+                )
+        else:
+            is_low = patch[:, sizes.argmax()] < middle[sizes.argmax()]
+            pending += [patch[is_low], patch[~is_low]]
+    return parts

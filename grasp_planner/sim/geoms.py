@@ -11,13 +11,16 @@ import trimesh
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
-from grasp_planner.geometry import Box, Cylinder, Mesh, Sphere, Surface
+from grasp_planner.geometry import Box, Cylinder, Mesh, PointCloud, Sphere, Surface
+from grasp_planner.geometry.convexity import hull_if_convex
 from grasp_planner.geometry.surface import hull_vertices
 from grasp_planner.robot.urdf.text import resolve_mesh
-from grasp_planner.sim.decomposition import convex_parts
+from grasp_planner.sim.decomposition import convex_parts, shell_parts
 from grasp_planner.spatial import Array
 
 _TYPE = mujoco.mjtGeom
+_SHELL_SPACING = 0.004  # m
+_AROUND = np.array([[-_SHELL_SPACING], [_SHELL_SPACING]])
 _CREASE = np.radians(35)  # a sharper edge is drawn sharp
 
 
@@ -47,8 +50,24 @@ def add_shape(spec: mujoco.MjSpec, body: Any, shape: Surface, X_BS: Array, exact
     return [_add_mesh(spec, body, spatial.transform_points(X_BS, part)) for part in parts]
 
 
+def add_fixture(spec: mujoco.MjSpec, body: Any, shape: Surface, X_BS: Array, exact: bool) -> list[Any]:
+    """As `add_shape`, but a cloud or a mesh with an opening is a shell, and not the solid that it would enclose."""
+    if isinstance(shape, Mesh) and not shape.is_closed:
+        vertices, faces = shape.as_given
+        if exact:
+            return [_add_mesh(spec, body, spatial.transform_points(X_BS, vertices), faces)]
+        points = np.vstack(
+            [vertices[np.unique(faces)], shape.obstacle_points(_SHELL_SPACING, shape.bounds + _AROUND)]
+        )
+    elif isinstance(shape, PointCloud):
+        points = shape.points
+    else:
+        return add_shape(spec, body, shape, X_BS, exact)
+    return [_add_mesh(spec, body, spatial.transform_points(X_BS, part)) for part in shell_parts(points)]
+
+
 def add_link_geometry(spec: mujoco.MjSpec, body: Any, element: ET.Element) -> list[Any]:
-    """Add geoms for a URDF `<collision>` or `<visual>`. A collision mesh goes in as its convex hull."""
+    """Add geoms for a URDF `<collision>` or `<visual>`. A collision mesh goes in as convex parts."""
     origin, color = element.find("origin"), element.find("material/color")
     X_BS = spatial.pose(_numbers(origin, "xyz"), spatial.rotation_from_rpy(_numbers(origin, "rpy")))
     geoms = []
@@ -60,7 +79,10 @@ def add_link_geometry(spec: mujoco.MjSpec, body: Any, element: ET.Element) -> li
         if path is None:
             raise InputError(f"the robot's mesh {brief(uri)} cannot be found")
         if element.tag == "collision":
-            geoms.append(_add_mesh(spec, body, spatial.transform_points(X_BS, _hull_of(path) * scale)))
+            geoms += [
+                _add_mesh(spec, body, spatial.transform_points(X_BS, part))
+                for part in _solid_parts(path, tuple(scale))
+            ]
             continue
         for part, rgba in _colored_parts(path):
             geoms.append(
@@ -100,8 +122,12 @@ def _load(path: Path, skip_materials: bool) -> Any:
 
 
 @functools.cache
-def _hull_of(path: Path) -> Array:
-    return hull_vertices(np.array(_load(path, skip_materials=True).to_mesh().vertices))
+def _solid_parts(path: Path, scale: tuple[float, ...]) -> list[Array]:
+    mesh = _load(path, skip_materials=True).to_mesh()
+    vertices, faces = np.array(mesh.vertices) * scale, np.array(mesh.faces)
+    return (
+        [hull_vertices(vertices)] if hull_if_convex(vertices, faces) else convex_parts(Mesh(vertices, faces))
+    )
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Mesh, Surface
 from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.sim.arm_drive import add_arm_drive
-from grasp_planner.sim.geoms import add_link_geometry, add_shape, placed, pose_from
+from grasp_planner.sim.geoms import add_fixture, add_link_geometry, add_shape, placed, pose_from
 from grasp_planner.sim.gripper_drive import add_gripper_drive
 from grasp_planner.spatial import Array
 from grasp_planner.world.scene import Scene, SceneObject
@@ -63,7 +63,7 @@ def build_spec(robot: RobotPreset, scene: Scene, purpose: Purpose) -> mujoco.MjS
     )
     for obstacle in scene.obstacles:
         body = spec.worldbody.add_body(name=f"fixture:{obstacle.name}")
-        for geom in add_shape(spec, body, obstacle.shape, obstacle.X_WO, exact):
+        for geom in add_fixture(spec, body, obstacle.shape, obstacle.X_WO, exact):
             geom.rgba, geom.group = [*scene.color_of(obstacle), 1], Group.FIXTURE
     for item in scene.objects:
         _add_object(spec, item, exact)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.geometry import Obstacle
 from grasp_planner.world.body import Body
 
 MAX_BODIES = 5000
+MAX_OBSTACLES = 1000  # in one request or goal
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -31,10 +33,10 @@ class World:
         object.__setattr__(self, "bodies", tuple(map(Body.of, given)))
         object.__setattr__(self, "version", version)
 
-    @property
-    def obstacles(self) -> list[Body]:
+    @cached_property
+    def obstacles(self) -> tuple[Body, ...]:
         """Every body that is not held."""
-        return [body for body in self.bodies if not body.is_held]
+        return tuple(body for body in self.bodies if not body.is_held)
 
     @property
     def held(self) -> Body | None:

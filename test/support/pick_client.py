@@ -6,7 +6,7 @@ from support.ros_graph import Probe
 from grasp_planner.action import PickPlace
 from grasp_planner.msg import SimState
 from grasp_planner.ros.convert.standard import pose_from_message
-from grasp_planner.ros.pick_place.messages import goal_message
+from grasp_planner.ros.pick_place.goals import goal_message
 from grasp_planner.sim import load_scene
 from grasp_planner.srv import ResetSim
 from grasp_planner.trials import goal_in_bin

@@ -116,7 +116,7 @@ def _reduce(simplex: Array, newest: int) -> tuple[int, Vector, Vector]:
             set_row(simplex, count, row(simplex, kept))
             set_row(simplex, 4 + count, row(simplex, 4 + kept))
             count += 1
-    return count, nearest, witness
+    return int(count), nearest, witness
 
 
 @step

@@ -1,6 +1,7 @@
 """The farthest point of a convex piece in a direction, which is all that GJK and EPA need of it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def support(pieces: Pieces, node: int, direction: Vector) -> Vector:
         return x * scale, y * scale, math.copysign(half[2], z)
     if kind == CAPSULE:
         return 0.0, 0.0, math.copysign(half[2] - half[0], z)
-    first = np.int64(pieces.nodes[node, FIRST])
+    first: Any = np.int64(pieces.nodes[node, FIRST])
     best, farthest = first, -np.inf
     for point in range(first, first + min(pieces.nodes[node, COUNT], SEEDS)):
         reach = dot(row(pieces.points, point), direction)

@@ -65,8 +65,8 @@ class Layout:
         is_checked = np.triu(driver[:carried, None] != driver, 1)
         for pairs, count in ((touching, links), (allowed, len(bodies))):
             rows: dict[str, list[int]] = {}
-            for index, body in enumerate(bodies[:count]):
-                rows.setdefault(body.name, []).append(index)
+            for index, mounted in enumerate(bodies[:count]):
+                rows.setdefault(mounted.name, []).append(index)
             for names in pairs:
                 for a, b in itertools.product(rows.get(min(names), ()), rows.get(max(names), ())):
                     is_checked[min(a, b) : min(a, b) + 1, max(a, b)] = False
@@ -74,3 +74,7 @@ class Layout:
         self.is_self = self.pairs[:, 1] < carried
         self.is_of_held = (self.pairs[:, 0] >= links) & ~self.is_self
         self.is_concave = np.array([not g.is_convex for g in geometries], bool)[self.pairs].any(axis=1)
+
+    def pair_names(self, pair: int) -> tuple[str, str]:
+        first, second = self.pairs[pair]
+        return self.bodies[first].name, self.bodies[second].name

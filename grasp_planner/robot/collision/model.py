@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,6 @@ from grasp_planner.robot.collision.robot_shapes import RobotShapes
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 
-MAX_OBSTACLES = 1000  # in one request or goal
 SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
 _CREEP = 0.00025  # m that a pair which starts too near may come nearer still
 _TOUCHING = 0.005  # m: links that are this near in most sampled postures touch by design
@@ -204,8 +203,11 @@ class CollisionModel:
         return None if row < 0 else Collision(row, *self.pair_names(pair), bool(layout.is_of_held[pair]))
 
     def pair_names(self, pair: int) -> tuple[str, str]:
-        first, second = self._layout.pairs[pair]
-        return self._layout.bodies[first].name, self._layout.bodies[second].name
+        return self._layout.pair_names(pair)
+
+    def pair_namer(self) -> Callable[[int], tuple[str, str]]:
+        """`pair_names` as it is now, whatever then happens to the world."""
+        return self._layout.pair_names
 
     def any_concave(self, pairs: np.ndarray) -> bool:
         """A concave pair may be near in several places, and `near` gives only the nearest."""

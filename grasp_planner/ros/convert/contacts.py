@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from grasp_planner import msg
+from grasp_planner import msg, spatial
 from grasp_planner.errors import InputError
-from grasp_planner.mechanics import Contact, GraspBatch, Load, ScoreOptions, Uncertainty, Verdict
+from grasp_planner.mechanics import Candidate, Contact, GraspBatch, Load, ScoreOptions, Uncertainty, Verdict
 from grasp_planner.mechanics.contact import DEFAULT_FRICTION, DEFAULT_TORSION
 from grasp_planner.mechanics.load import GRAVITY, MAX_CASES, MAX_LOAD
 from grasp_planner.mechanics.share import Share
 from grasp_planner.options import Options, option, specs
 from grasp_planner.ros.convert import standard
 from grasp_planner.spatial import Array
+from grasp_planner.srv import ScoreGrasps
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -106,6 +108,22 @@ def load_from_message(message: msg.Load, X_WO: Array, defaults: LoadDefaults) ->
         accelerations=[_xyz(row) for row in message.accelerations],
         radius=message.radius or None,
     )
+
+
+def score_request(
+    candidates: Sequence[Candidate], load: Load, max_force: float, position: ArrayLike = (0, 0, 0)
+) -> ScoreGrasps.Request:
+    """`position` is the object's, in the scorer's world frame."""
+    request = ScoreGrasps.Request(
+        object_pose=standard.stamped_pose_message(spatial.pose(position, load.R_WO), ""),
+        candidates=[
+            msg.ContactCandidate(id=c.id, contacts=[contact_to_message(contact) for contact in c.contacts])
+            for c in candidates
+        ],
+        load=load_to_message(load),
+    )
+    request.settings.max_normal_force = float(max_force)
+    return request
 
 
 def options_from_message(message: Any, defaults: ScoreOptions) -> ScoreOptions:

@@ -1,6 +1,7 @@
 """shape_msgs and PointCloud2 to and from surfaces. What comes in is checked."""
 
 import array
+from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -16,6 +17,7 @@ from grasp_planner.msg import PlacedShape
 from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.spatial import Array
+from grasp_planner.world.world import MAX_OBSTACLES
 
 _POSITION, _NORMAL = ("x", "y", "z"), ("normal_x", "normal_y", "normal_z")
 _FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
@@ -44,13 +46,19 @@ def primitive_message(shape: Primitive) -> SolidPrimitive:
 
 
 def mesh_from_message(message: MeshMessage) -> Mesh:
-    return Mesh([(p.x, p.y, p.z) for p in message.vertices], [t.vertex_indices for t in message.triangles])
+    # Item by item, since NumPy would hold the interpreter's lock for the whole of a nested list.
+    vertices = np.fromiter(((p.x, p.y, p.z) for p in message.vertices), (float, 3), len(message.vertices))
+    return Mesh(
+        vertices,
+        np.fromiter((t.vertex_indices for t in message.triangles), (np.intp, 3), len(message.triangles)),
+    )
 
 
 def mesh_message(mesh: Mesh) -> MeshMessage:
+    vertices, faces = mesh.as_given
     return MeshMessage(
-        vertices=[Point(x=x, y=y, z=z) for x, y, z in mesh.vertices.tolist()],
-        triangles=[MeshTriangle(vertex_indices=face) for face in mesh.faces.astype(np.uint32)],
+        vertices=[Point(x=x, y=y, z=z) for x, y, z in vertices.tolist()],
+        triangles=[MeshTriangle(vertex_indices=face) for face in faces.astype(np.uint32)],
     )
 
 
@@ -104,17 +112,12 @@ def cloud_message(cloud: PointCloud, header: Header | None = None) -> PointCloud
 
 def surface_from_messages(primitive: SolidPrimitive, mesh: MeshMessage, cloud: PointCloud2) -> Surface:
     """The one of the three that is filled."""
-    filled = {
-        "primitive": primitive.type or len(primitive.dimensions),
-        "mesh": len(mesh.vertices) or len(mesh.triangles),
-        "cloud": len(cloud.data) or cloud.width,
-    }
-    given = [name for name, is_filled in filled.items() if is_filled]
+    given = _filled(primitive, mesh, cloud)
     if len(given) != 1:
         raise InputError(f"fill exactly one of primitive, mesh and cloud, got {', '.join(given) or 'none'}")
-    if filled["primitive"]:
+    if "primitive" in given:
         return primitive_from_message(primitive)
-    return mesh_from_message(mesh) if filled["mesh"] else cloud_from_message(cloud)
+    return mesh_from_message(mesh) if "mesh" in given else cloud_from_message(cloud)
 
 
 def placed_from_message(message: PlacedShape, frames: Frames, world_frame: str, role: str) -> Obstacle:
@@ -128,6 +131,27 @@ def placed_from_message(message: PlacedShape, frames: Frames, world_frame: str, 
         raise type(error)(f"{name:.80}: {error}") from None
 
 
+def obstacles_from_messages(
+    messages: Sequence[PlacedShape], frames: Frames, world_frame: str
+) -> list[Obstacle]:
+    """Every one, even where two share a name."""
+    if len(messages) > MAX_OBSTACLES:
+        raise InputError(f"{len(messages):,} obstacles are past the limit of {MAX_OBSTACLES:,}")
+    return [
+        placed_from_message(each, frames, world_frame, f"obstacles[{i}]") for i, each in enumerate(messages)
+    ]
+
+
+def named_obstacles(messages: Sequence[PlacedShape], frames: Frames, world_frame: str) -> list[Obstacle]:
+    if not all(message.name for message in messages):
+        raise InputError("each obstacle needs a name, by which it can be removed")
+    return obstacles_from_messages(messages, frames, world_frame)
+
+
+def has_shape(message: PlacedShape) -> bool:
+    return bool(_filled(message.primitive, message.mesh, message.cloud))
+
+
 def placed_message(placed: Obstacle, frame: str) -> PlacedShape:
     message = PlacedShape(name=placed.name, pose=stamped_pose_message(placed.X_WO, frame))
     if isinstance(placed.shape, Primitive):
@@ -139,3 +163,12 @@ def placed_message(placed: Obstacle, frame: str) -> PlacedShape:
     else:
         raise InputError(f"no message holds a {type(placed.shape).__name__}")
     return message
+
+
+def _filled(primitive: SolidPrimitive, mesh: MeshMessage, cloud: PointCloud2) -> list[str]:
+    sizes = {
+        "primitive": primitive.type or len(primitive.dimensions),
+        "mesh": len(mesh.vertices) or len(mesh.triangles),
+        "cloud": len(cloud.data) or cloud.width,
+    }
+    return [name for name, size in sizes.items() if size]

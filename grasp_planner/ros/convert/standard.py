@@ -1,10 +1,12 @@
 """Standard messages to and from arrays. What comes in is checked."""
 
+import array
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, Twist, Vector3, Wrench
+from numpy.typing import ArrayLike
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
@@ -35,7 +37,7 @@ def wrench_from_message(message: Wrench, name: str = "wrench") -> Array:
     return np.concatenate([vector_from_message(part, name) for part in (message.force, message.torque)])
 
 
-def seconds_from_message(stamp: Time) -> float:
+def seconds_from_message(stamp: Time | Duration) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
 
 
@@ -70,6 +72,16 @@ def wrench_message(wrench: Array) -> Wrench:
 def time_message(seconds: float) -> Time:
     sec, nanosec = divmod(round(seconds * 1e9), 10**9)
     return Time(sec=sec, nanosec=nanosec)
+
+
+def duration_message(seconds: float) -> Duration:
+    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
+    return Duration(sec=sec, nanosec=nanosec)
+
+
+def flat_array(numbers: ArrayLike, code: str = "d") -> "array.array[Any]":
+    """A message takes an `array` of its own type whole, and checks anything else number by number."""
+    return array.array(code, np.asarray(numbers, dtype=code).tobytes())
 
 
 def _quaternion_message(X: Array) -> Quaternion:

@@ -4,6 +4,7 @@ import dataclasses
 import time
 from dataclasses import dataclass
 
+import numpy as np
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
@@ -13,12 +14,14 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
+from grasp_planner.pick_place.keyframes import middle_of
 from grasp_planner.ros.convert.standard import pose_from_message
 from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.pick_place.messages import goal_message
+from grasp_planner.ros.pick_place.goals import goal_message
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.sim import load_scene
 from grasp_planner.trials import goal_in_bin
+from grasp_planner.trials.judge import GOAL_TOLERANCE
 
 _SETTLING_TIME = 10.0  # s
 _STARTING, _SETTLING = "waiting for the nodes", "waiting for the object to rest in the second bin"
@@ -42,7 +45,7 @@ class Demo(Node):
             raise InputError("the scene has no object to pick")
         self._item = self._scene.objects[0]
         self._deadline = time.monotonic() + options.timeout
-        self._stage, self._told_attempt = _STARTING, 0
+        self._stage, self._told_attempt, self._wanted = _STARTING, 0, np.zeros(3)
         self._client = ActionClient(self, PickPlace, "pick_place/pick_place")
         self.create_subscription(SimState, "sim_arm/state", self._on_state, 1)
         self.create_timer(0.5, self._check_deadline)
@@ -55,6 +58,7 @@ class Demo(Node):
         if self._stage == _STARTING and self._client.server_is_ready():
             self._stage = "picking"
             goal = goal_in_bin(self._scene, item, item.shape, pose_from_message(seen.pose))
+            self._wanted = middle_of(item.shape.hull_points(), goal.X_WO_placed)
             others = zip(self._scene.objects[1:], state.objects[1:], strict=True)
             obstacles = [
                 Obstacle(other.name, other.shape, pose_from_message(at.pose)) for other, at in others
@@ -64,6 +68,9 @@ class Demo(Node):
             )
             self._client.send_goal_async(message, self._on_feedback).add_done_callback(self._on_accepted)
         elif self._stage == _SETTLING and seen.bin == self._scene.bins[1].name:
+            ended = middle_of(item.shape.hull_points(), pose_from_message(seen.pose))
+            if (miss := float(np.linalg.norm(ended - self._wanted))) > GOAL_TOLERANCE:
+                self._end(f"FAILED: the {item.name} came to rest {miss * 1000:.0f} mm from its goal", 1)
             self._end(f"SUCCESS: the simulator shows the {item.name} at rest in the bin '{seen.bin}'", 0)
 
     def _on_accepted(self, reply: Future) -> None:

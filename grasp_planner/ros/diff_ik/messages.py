@@ -1,12 +1,13 @@
 """The servo's commands and status, as messages."""
 
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import Float64MultiArray, Header
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.motion import JointCommand, Reason, Servo, State, Status
 from grasp_planner.msg import ServoStatus
+from grasp_planner.ros.convert.trajectories import point_message
 
 COMMAND_TYPES = {"velocity": Float64MultiArray, "position": Float64MultiArray, "trajectory": JointTrajectory}
 _ERRORS = {Reason.INVALID_DESCRIPTION, Reason.STALE_JOINT_STATES, Reason.NOT_FOLLOWING, Reason.SOLVER_FAILED}
@@ -17,18 +18,12 @@ def command_message(servo: Servo, command: JointCommand) -> Float64MultiArray | 
         numbers = command.velocity if servo.options.output == "velocity" else command.position
         return Float64MultiArray(data=numbers.tolist())
     # The stamp stays zero, which to the controller means "from when this arrives".
-    points = [
-        JointTrajectoryPoint(
-            positions=point.position.tolist(),
-            velocities=point.velocity.tolist(),
-            time_from_start=Duration(sec=int(point.time), nanosec=int(point.time % 1 * 1e9)),
-        )
-        for point in command.waypoints(servo.solver.stop_time(command.position, command.velocity))
-    ]
+    stop_time = servo.solver.stop_time(command.position, command.velocity)
+    points = [point_message(*point) for point in command.waypoints(stop_time)]
     return JointTrajectory(joint_names=servo.arm.joint_names, points=points)
 
 
-def status_message(status: Status, stamp: Time, obstacle_count: int) -> ServoStatus:
+def status_message(status: Status, stamp: Time, obstacle_count: int, speed_scale: float) -> ServoStatus:
     return ServoStatus(
         header=Header(stamp=stamp),
         state=str(status.state),
@@ -38,6 +33,7 @@ def status_message(status: Status, stamp: Time, obstacle_count: int) -> ServoSta
         command_age=status.command_age,
         joint_state_age=status.joint_state_age,
         obstacle_count=obstacle_count,
+        speed_scale=speed_scale,
     )
 
 

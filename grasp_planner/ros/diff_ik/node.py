@@ -1,4 +1,4 @@
-"""The diff_ik node: twists, jogs and pose targets in, joint commands out. See docs/nodes/diff_ik.md."""
+"""The diff_ik node: twists, jogs, pose targets and trajectories in, joint commands out. See docs/nodes/diff_ik.md."""
 
 import dataclasses
 import math
@@ -16,6 +16,7 @@ from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import LimitOptions
 from grasp_planner.robot.presets import USUAL_TOPICS
 from grasp_planner.ros.convert.standard import LATCHED, time_message
+from grasp_planner.ros.diff_ik.claims import Claims
 from grasp_planner.ros.diff_ik.inputs import ServoInputs
 from grasp_planner.ros.diff_ik.messages import (
     COMMAND_TYPES,
@@ -23,14 +24,18 @@ from grasp_planner.ros.diff_ik.messages import (
     diagnostics_message,
     status_message,
 )
-from grasp_planner.ros.diff_ik.obstacles import update_obstacles
-from grasp_planner.ros.diff_ik.setup import WiringOptions, build_servo
+from grasp_planner.ros.diff_ik.setup import SpeedOptions, WiringOptions, build_servo
+from grasp_planner.ros.diff_ik.surroundings import Surroundings
+from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
 from grasp_planner.ros.frames import Frames
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.parameters import declare_options, declare_settable
+from grasp_planner.ros.side_thread import SideThread
 from grasp_planner.ros.spinning import run_node
-from grasp_planner.srv import UpdateObstacles
+from grasp_planner.ros.world_follower import FollowerOptions
+from grasp_planner.world import World
+from grasp_planner.world.edit import Edit
 
-PARAMETERS = (WiringOptions, LimitOptions, ServoOptions)
+PARAMETERS = (WiringOptions, FollowerOptions, LimitOptions, ServoOptions, SpeedOptions)
 
 _STATUS_PERIOD = 0.02  # s
 _REVIEW_PERIOD = 0.5  # s of real time, between looks at the graph, diagnostics and log lines
@@ -53,7 +58,7 @@ class DiffIKNode(Node):
         self._status_time = self._reviewed_at = -math.inf
         self._last_tick, self._logged = time.monotonic(), ""
         self._clock_offset: float | None = None  # from real time, once the ROS clock has been given up on
-        servo = build_servo(self._urdf, wiring, self._limits, options, ()) if self._urdf else None
+        servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
         topic = wiring.command_topic or USUAL_TOPICS[options.output]
         self._commands = self.create_publisher(COMMAND_TYPES[options.output], topic, 10)
@@ -61,12 +66,16 @@ class DiffIKNode(Node):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames = Frames(self)
         self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, topic, self._now)
+        self.side_thread = side = SideThread(self)
+        self._surroundings = Surroundings(self, side, self._frames, self._servo)
+        self._claims = Claims(self, side, self._surroundings, self._servo)
+        self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._now)
+        declare_settable(self, SpeedOptions, self._on_speed)
         if servo:
             self._adopt(servo)
         else:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(SetBool, "~/pause", self._on_pause)
-        self.create_service(UpdateObstacles, "~/update_obstacles", self._on_obstacles)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / options.rate, self._tick)
         self.create_timer(_REVIEW_PERIOD, self._review, clock=self._steady_clock)
@@ -76,7 +85,10 @@ class DiffIKNode(Node):
         if self._clock_offset is None and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
             self._clock_offset = self._now() - time.monotonic()  # a paused simulator must still get its stop
             self.create_timer(1 / self._options.rate, self._tick, clock=self._steady_clock)
-        return self._inputs.servo is None or self._inputs.servo.is_silent
+        return (self._inputs.servo is None or self._inputs.servo.is_silent) and self._trajectories.is_idle
+
+    def _servo(self) -> Servo | None:
+        return self._inputs.servo
 
     def _now(self) -> float:
         if self._clock_offset is not None:
@@ -85,16 +97,19 @@ class DiffIKNode(Node):
 
     def _tick(self) -> None:
         self._last_tick, now, servo = time.monotonic(), self._now(), self._inputs.servo
+        self._claims.watch()
         if servo and (command := servo.step(now)):
             message = command_message(servo, command)
             if not servo.is_stalled(self._now()):  # the watchdog may have stopped the arm meanwhile
                 self._commands.publish(message)
+        self._trajectories.watch(now)
         if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
             self._publish_status(self._status(), now)
 
     def _status(self) -> Status:
         servo = self._inputs.servo
-        status = servo.status if servo else Status(State.WAITING, dict(self._missing))
+        status = servo.status if servo else Status(State.WAITING, {})
+        status.reasons.update(self._missing)
         if Reason.NO_JOINT_STATES in status.reasons:
             topic = self.resolve_topic_name(self._wiring.joint_states_topic)
             status.reasons[Reason.NO_JOINT_STATES] += f" not on {topic}"
@@ -106,11 +121,14 @@ class DiffIKNode(Node):
 
     def _publish_status(self, status: Status, now: float) -> None:
         self._status_time, servo = now, self._inputs.servo
-        obstacles = len(servo.collision.obstacles) if servo and servo.collision else 0
-        self._statuses.publish(status_message(status, time_message(now), obstacles))
+        world = servo.collision.world if servo and servo.collision else World()
+        self._statuses.publish(
+            status_message(status, time_message(now), len(world.obstacles), self._speed_scale)
+        )
 
     def _review(self) -> None:
         self._load_description()
+        self._claims.watch()
         listeners = self.get_subscriptions_info_by_topic(self._commands.topic_name)
         is_watchdog = [listener.node_name == "command_watchdog" for listener in listeners]
         self._has_subscriber = not all(is_watchdog)
@@ -155,19 +173,24 @@ class DiffIKNode(Node):
             return
         self._loaded_urdf = self._urdf
         self._hold(Reason.NEW_DESCRIPTION, False)
-        obstacles = old.collision.obstacles.values() if old and old.collision else ()
+        if old:
+            old.abandon_trajectory("the robot description has changed")
         try:
-            self._adopt(build_servo(self._urdf, self._wiring, self._limits, self._options, obstacles))
+            self._adopt(build_servo(self._urdf, self._wiring, self._limits, self._options))
         except InputError as error:
-            self._inputs.servo, self._missing = None, {Reason.INVALID_DESCRIPTION: str(error)}
-            self.get_logger().error(f"The robot description cannot be used: {error}")
+            self._missing = {Reason.INVALID_DESCRIPTION: str(error)}
+            standing = " The last good one stands." if old else ""
+            self.get_logger().error(f"The robot description cannot be used: {error}.{standing}")
 
     def _adopt(self, servo: Servo) -> None:
         for warning in servo.warnings:
             self.get_logger().warning(warning)
-        for reason in self._holds:
+        for reason in (*self._holds, Reason.NO_WORLD):
             servo.hold(reason)
-        self._inputs.servo = servo
+        servo.speed_scale, servo.is_reserved = self._speed_scale, bool(self._claims.token)
+        self._inputs.servo, self._missing = servo, {}
+        self.side_thread.soon(self._surroundings.follower.catch_up)
+        self.side_thread.soon(self._surroundings.refresh)
         arm = servo.arm
         self.get_logger().info(
             f"{arm.base_frame} to {arm.tool_frame}, in the order {', '.join(arm.joint_names)}"
@@ -179,21 +202,16 @@ class DiffIKNode(Node):
             self._inputs.servo.hold(reason, active)
 
     def _on_pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        self._hold(Reason.PAUSED, request.data)
+        if self._inputs.servo:
+            self._inputs.servo.hold(Reason.PAUSED, request.data)
+        self._surroundings.follower.edit(Edit(paused=request.data))
         response.success, response.message = True, "paused" if request.data else "resumed"
         return response
 
-    def _on_obstacles(
-        self, request: UpdateObstacles.Request, response: UpdateObstacles.Response
-    ) -> UpdateObstacles.Response:
-        servo = self._inputs.servo
-        try:
-            update_obstacles(servo, self._frames, request)
-            response.success = True
-        except InputError as error:
-            response.message = str(error)
-        response.names = list(servo.collision.obstacles) if servo and servo.collision else []
-        return response
+    def _on_speed(self, options: SpeedOptions) -> None:
+        self._speed_scale = options.speed_scale
+        if self._inputs.servo:
+            self._inputs.servo.speed_scale = options.speed_scale
 
 
 def main() -> int:

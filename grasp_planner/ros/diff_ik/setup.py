@@ -1,11 +1,9 @@
 """diff_ik's own parameters, and the servo that they and a robot description make."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Obstacle
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.options import Options, option
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
@@ -32,19 +30,25 @@ class WiringOptions(Options):
     package_dirs: tuple[str, ...] = option((), "Folders to search for meshes, before the installed packages.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class SpeedOptions(Options):
+    speed_scale: float = option(
+        1.0, "Slows any motion along its path. It may be set at any time.", low=0, high=1
+    )
+
+
 def build_servo(
     urdf: str,
     wiring: WiringOptions,
     limits: LimitOptions,
     options: ServoOptions,
-    obstacles: Iterable[Obstacle],
 ) -> Servo:
     xyzw = spatial.as_unit(wiring.tool_offset[3:], 4, "tool_offset's quaternion")
     X_FT = spatial.pose(wiring.tool_offset[:3], spatial.rotation_from_quaternion(xyzw))
     arm = Arm(urdf, wiring.base_frame, wiring.tool_frame, wiring.joints, X_FT, limits)
     if not wiring.avoid_collisions:
         return Servo(arm, options)
-    collision = CollisionModel(arm, obstacles, wiring.package_dirs)
+    collision = CollisionModel(arm, (), wiring.package_dirs)
     for pair in wiring.allowed_pairs:
         if len(names := pair.split()) != 2 or not arm.tree.links.keys() & names:
             raise InputError(

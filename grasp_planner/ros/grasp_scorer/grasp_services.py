@@ -1,8 +1,11 @@
-"""The scorer's `~/plan_grasps` service."""
+"""The scorer's `~/plan_grasps` and `~/evaluate_grasps` services."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -12,22 +15,31 @@ from grasp_planner import spatial, values
 from grasp_planner.documents.shipped import shipped_names
 from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.geometry import Obstacle, PointCloud, TabletopOptions, split_tabletop
-from grasp_planner.grasping import Grasp, PlanOptions, plan_grasps, sample_fingertips
+from grasp_planner.geometry.proximity.probe import Probe
+from grasp_planner.grasping import (
+    GraspPlan,
+    PlanOptions,
+    evaluate_grasps,
+    plan_grasps,
+    sample_fingertips,
+)
 from grasp_planner.grasping.planner import Reachable, warm_up
-from grasp_planner.msg import ContactCandidate, PlannedGrasp
+from grasp_planner.msg import ContactCandidate
 from grasp_planner.options import Options, option
 from grasp_planner.robot.hands.jaw import Gripper, load_gripper
 from grasp_planner.ros.convert.contacts import contact_to_message
+from grasp_planner.ros.convert.grasps import check_message, grasp_message, hand_poses, object_from_message
 from grasp_planner.ros.convert.markers import contact_markers, plan_markers
-from grasp_planner.ros.convert.shapes import placed_from_message
-from grasp_planner.ros.convert.standard import pose_message, stamped_pose_message, vector_from_message
+from grasp_planner.ros.convert.shapes import obstacles_from_messages
+from grasp_planner.ros.convert.standard import vector_from_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer.reach import Reach, ReachOptions, UnknownArmError
 from grasp_planner.ros.parameters import declare_options
-from grasp_planner.spatial import Array
-from grasp_planner.srv import PlanGrasps
+from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
+from grasp_planner.srv import EvaluateGrasps, PlanGrasps
+from grasp_planner.world import Body
 
-MAX_OBSTACLES = 1000
+_INSIDE = 0.008  # m: deeper than an error in a pose would put an object
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +47,10 @@ class GripperChoice(Options):
     gripper: str = option("", "A gripper's name or file, to plan for. Empty: the robot's, or else `panda`.")
 
 
-PARAMETERS = (GripperChoice, ReachOptions, PlanOptions, TabletopOptions)
+PARAMETERS = (FollowerOptions, GripperChoice, ReachOptions, PlanOptions, TabletopOptions)
 
 
-class PlanGraspsService:
+class GraspServices:
     def __init__(
         self, node: Node, frames: Frames, world_frame: str, publish_markers: Callable[[MarkerArray], None]
     ) -> None:
@@ -50,52 +62,99 @@ class PlanGraspsService:
         mounted = preset.mounted_gripper if preset and not name else None
         self._gripper = mounted or load_gripper(name or "panda")
         warm_up(self._gripper)
-        node.create_service(PlanGrasps, "~/plan_grasps", self._answer)
+        self._follower = WorldFollower(node, functools.partial(frames.lookup, world_frame))
+        node.create_service(PlanGrasps, "~/plan_grasps", functools.partial(self._answer, self._plan))
+        node.create_service(
+            EvaluateGrasps, "~/evaluate_grasps", functools.partial(self._answer, self._evaluate)
+        )
 
-    def _answer(self, request: PlanGrasps.Request, _: PlanGrasps.Response) -> PlanGrasps.Response:
+    def _answer(self, answer: Callable[[Any], Any], request: Any, response: Any) -> Any:
         try:
-            options = self._options_for(request)
-            target, obstacles = self._scene_of(request)
-            if request.fingers:
-                return _fingertips(target, request.fingers, options)
-            return self._plan(request, target, obstacles, options)
+            self._follower.catch_up()
+            return answer(request)
         except GraspPlannerError as error:
             self._publish_markers(contact_markers(Header(frame_id=self._world_frame), spatial.pose(), []))
-            return PlanGrasps.Response(success=False, message=str(error))
+            return type(response)(success=False, message=str(error))
 
-    def _plan(
-        self, request: PlanGrasps.Request, target: Obstacle, obstacles: list[Obstacle], options: PlanOptions
-    ) -> PlanGrasps.Response:
+    def _plan(self, request: PlanGrasps.Request) -> PlanGrasps.Response:
+        options, (target, obstacles) = self._options_for(request), self._scene_of(request)
+        if request.tabletop:
+            if not isinstance(target.shape, PointCloud):
+                raise InputError("tabletop needs the object to be a cloud")
+            tabletop = split_tabletop(target.shape, self._tabletop_options, target.X_WO[2, :3])
+            chosen, others = tabletop.single_out(request.object_index, target.X_WO)
+            target, obstacles = Obstacle(target.name, chosen, target.X_WO), obstacles + others
+        if request.fingers:
+            return _fingertips(target, request.fingers, options)
+        arguments, warnings = self._arguments(request, target, obstacles, options)
+        plan = plan_grasps(**arguments)
+        self._draw(target, plan, arguments["gripper"])
+        return PlanGrasps.Response(
+            success=True,
+            message=plan.summary,
+            grasps=[grasp_message(grasp, target.X_WO, self._world_frame) for grasp in plan.grasps],
+            rejected_reasons=list(plan.rejected),
+            rejected_counts=list(plan.rejected.values()),
+            warnings=warnings + plan.warnings,
+        )
+
+    def _evaluate(self, request: EvaluateGrasps.Request) -> EvaluateGrasps.Response:
+        given = {name: getattr(request, name) for name in ("friction", "max_force") if getattr(request, name)}
+        target, obstacles = self._scene_of(request)
+        arguments, warnings = self._arguments(
+            request, target, obstacles, dataclasses.replace(self._options, **given)
+        )
+        poses = hand_poses(request.grasps, target.X_WO, self._frames, self._world_frame)
+        checks = evaluate_grasps(grasps=poses, **arguments)
+        self._draw(target, plan := GraspPlan.of_checks(checks), arguments["gripper"])
+        grasps = [check_message(check, target.X_WO, self._world_frame) for check in checks]
+        return EvaluateGrasps.Response(success=True, message=plan.summary, grasps=grasps, warnings=warnings)
+
+    def _arguments(
+        self, request: Any, target: Obstacle, obstacles: list[Obstacle], options: PlanOptions
+    ) -> tuple[dict[str, Any], list[str]]:
+        """What planning and evaluating both take, and warnings of what they will leave out."""
         if not request.mass > 0:
             raise InputError(f"mass: must be above 0, got {request.mass}")
-        gripper, warnings = self._gripper_for(request), []
+        around, warnings = ([], []) if request.ignore_world else self._bodies_around(target)
         reachable: Reachable | None = None
         if request.check_reach:
             try:
                 reachable = self._reach.checker(self._world_frame, options.seed)
             except UnknownArmError as error:
                 warnings.append(f"reach was not checked: {error}")
-        center = next((vector_from_message(p, "center_of_mass") for p in request.center_of_mass), None)
-        plan = plan_grasps(
-            target.shape,
-            gripper,
-            request.mass,
-            target.X_WO,
-            obstacles,
-            options,
-            reachable,
-            center_of_mass=center,
-        )
+        return {
+            "surface": target.shape,
+            "gripper": self._gripper_for(request),
+            "mass": request.mass,
+            "X_WO": target.X_WO,
+            "obstacles": obstacles + around,
+            "options": options,
+            "reachable": reachable,
+            "center_of_mass": next(
+                (vector_from_message(p, "center_of_mass") for p in request.center_of_mass), None
+            ),
+        }, warnings
+
+    def _bodies_around(self, target: Obstacle) -> tuple[list[Body], list[str]]:
+        """A caller may give the object in its own frame, at the origin. What it is then inside is no obstacle."""
+        warnings = [f"the world was not used: {missing}"] if (missing := self._follower.missing) else []
+        bodies = [
+            b
+            for b in self._follower.world.obstacles
+            if not (isinstance(target, Body) and b.name == target.name)
+        ]
+        if not bodies or isinstance(target, Body):
+            return bodies, warnings
+        is_inside = Probe(target.shape, bodies).distances(target.X_WO, 0.0) < -_INSIDE
+        warnings += [
+            f"the object is inside {b.name}, which was ignored" for b in itertools.compress(bodies, is_inside)
+        ]
+        return list(itertools.compress(bodies, ~is_inside)), warnings
+
+    def _draw(self, target: Obstacle, plan: GraspPlan, gripper: Gripper) -> None:
         header = Header(frame_id=self._world_frame)
         self._publish_markers(plan_markers(header, target.X_WO, target.shape, plan, gripper))
-        return PlanGrasps.Response(
-            success=True,
-            message=plan.summary,
-            grasps=[_grasp_message(grasp, target.X_WO, self._world_frame) for grasp in plan.grasps],
-            rejected_reasons=list(plan.rejected),
-            rejected_counts=list(plan.rejected.values()),
-            warnings=warnings + plan.warnings,
-        )
 
     def _options_for(self, request: PlanGrasps.Request) -> PlanOptions:
         names = ("approach_angle", "friction", "max_force", "max_grasps", "seed")
@@ -106,25 +165,12 @@ class PlanGraspsService:
             given["approach_axis"] = X_WA[:3, :3] @ spatial.as_unit(axis, 3, "approach_axis")
         return dataclasses.replace(self._options, **given)
 
-    def _scene_of(self, request: PlanGrasps.Request) -> tuple[Obstacle, list[Obstacle]]:
-        if len(request.obstacles) > MAX_OBSTACLES:
-            raise InputError(f"{len(request.obstacles):,} obstacles are past the limit of {MAX_OBSTACLES:,}")
-        target = placed_from_message(request.object, self._frames, self._world_frame, "object")
-        obstacles = [
-            placed_from_message(obstacle, self._frames, self._world_frame, f"obstacles[{i}]")
-            for i, obstacle in enumerate(request.obstacles)
-        ]
-        if not request.tabletop:
-            return target, obstacles
-        if not isinstance(target.shape, PointCloud):
-            raise InputError("tabletop needs the object to be a cloud")
-        X_WC = target.X_WO
-        chosen, others = split_tabletop(target.shape, self._tabletop_options, X_WC[2, :3]).single_out(
-            request.object_index, X_WC
-        )
-        return Obstacle(target.name, chosen, X_WC), obstacles + others
+    def _scene_of(self, request: Any) -> tuple[Obstacle, list[Obstacle]]:
+        frames, frame = self._frames, self._world_frame
+        obstacles = obstacles_from_messages(request.obstacles, frames, frame)
+        return object_from_message(request.object, self._follower.world, frames, frame, "object"), obstacles
 
-    def _gripper_for(self, request: PlanGrasps.Request) -> Gripper:
+    def _gripper_for(self, request: Any) -> Gripper:
         """A request can name only a shipped gripper, so that it cannot make the node read a file."""
         if not request.gripper:
             return self._gripper
@@ -142,17 +188,4 @@ def _fingertips(target: Obstacle, fingers: int, options: PlanOptions) -> PlanGra
             ContactCandidate(id=found.id, contacts=[contact_to_message(c) for c in found.contacts])
             for found in sets
         ],
-    )
-
-
-def _grasp_message(grasp: Grasp, X_WO: Array, world_frame: str) -> PlannedGrasp:
-    return PlannedGrasp(
-        pose=stamped_pose_message(X_WO @ grasp.X_OG, world_frame),
-        pose_in_object=pose_message(grasp.X_OG),
-        width=grasp.width,
-        opening=grasp.opening,
-        required_force=grasp.required_force,
-        robustness=grasp.robustness,
-        quality=grasp.quality,
-        contacts=[contact_to_message(contact) for contact in grasp.contacts],
     )

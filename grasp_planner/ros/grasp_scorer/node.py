@@ -53,7 +53,7 @@ class GraspScorer(Node):
         self._pose: PoseStamped | None = None
         self._candidates: ContactCandidates | None = None
         self._missing_frame = ""
-        self.get_logger().info("Loading the solvers. The first time, they take about 25 s to compile.")
+        self.get_logger().info("Loading the solvers")
         warm_up()
 
         self._grasps = self.create_publisher(ScoredGrasps, "~/grasps", LATCHED)
@@ -62,9 +62,7 @@ class GraspScorer(Node):
         self.create_subscription(PoseStamped, "~/object_pose", self._on_pose, 1)
         self.create_subscription(ContactCandidates, "~/contact_candidates", self._on_candidates, 1)
         self.create_timer(_TF_RETRY_PERIOD, lambda: self._score_newest() if self._missing_frame else None)
-        self._planner = grasp_services.PlanGraspsService(
-            self, frames, names.world_frame, self._markers.publish
-        )
+        self._planner = grasp_services.GraspServices(self, frames, names.world_frame, self._markers.publish)
         for kind, answer in (
             (DistributeWrench, requests.distribute_wrench),
             (ScoreGraspBatch, requests.score_grasp_batch),

@@ -42,10 +42,16 @@ class Reach:
         self.preset = load_robot(options.robot) if options.robot else None
         self._frames, self._options = frames, options
         self._description = ""
+        self._last_good: Arm | None = None
         node.create_subscription(String, "robot_description", self._on_description, LATCHED)
 
     def checker(self, world_frame: str, seed: int) -> Reachable:
-        arm = self._arm
+        try:
+            self._last_good = self._arm
+        except UnknownArmError:  # a bad description erases nothing
+            if self._last_good is None:
+                raise
+        arm = self._last_good
         from grasp_planner.motion.ik import IKOptions, solve_ik
 
         X_BW = spatial.invert(self._frames.lookup(world_frame, arm.base_frame))

@@ -1,14 +1,11 @@
 """The scorer's requests: resolve their frames, call the mechanics, and fill in the response."""
 
-import array
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped
-from numpy.typing import ArrayLike
 
 from grasp_planner import msg, spatial
 from grasp_planner.mechanics import GraspBatch, ScoreOptions, Scores, Uncertainty, score_batch
@@ -58,12 +55,21 @@ class ScoreRequests:
         options = messages.options_from_message(request.settings, self.options)
         scores = self._score(request, messages.batch_from_arrays(request, options.fidelity), options)
         response.message, response.warnings = _summary(scores), scores.warnings()
-        response.order, response.outcomes = _flat(scores.order, "I"), _flat(scores.outcomes, "B")
-        response.required_force, response.max_mass = _flat(scores.required_force), _flat(scores.max_mass)
-        response.epsilon, response.escape_twists = _flat(scores.epsilon), _flat(scores.escape_twists)
-        response.contact_wrenches = _flat(scores.equilibria.contact_wrenches)
+        response.order, response.outcomes = (
+            standard.flat_array(scores.order, "I"),
+            standard.flat_array(scores.outcomes, "B"),
+        )
+        response.required_force, response.max_mass = (
+            standard.flat_array(scores.required_force),
+            standard.flat_array(scores.max_mass),
+        )
+        response.epsilon, response.escape_twists = (
+            standard.flat_array(scores.epsilon),
+            standard.flat_array(scores.escape_twists),
+        )
+        response.contact_wrenches = standard.flat_array(scores.equilibria.contact_wrenches)
         response.metric_names = list(scores.metrics)
-        response.metric_values = _flat(list(scores.metrics.values()))
+        response.metric_values = standard.flat_array(list(scores.metrics.values()))
 
     def distribute_wrench(self, request: Any, response: Any) -> None:
         options = messages.options_from_message(request, self.options)
@@ -75,7 +81,7 @@ class ScoreRequests:
         found = distribute(batch.contacts(0), load, shares, options)
         response.feasible, response.message = found.feasible, found.reason
         response.contact_wrenches = [standard.wrench_message(row) for row in found.contact_wrenches]
-        response.normal_forces = _flat(found.normal_forces)
+        response.normal_forces = standard.flat_array(found.normal_forces)
         response.centers_of_pressure = [standard.point_message(row) for row in found.centers_of_pressure]
 
     def object_pose(self, message: PoseStamped) -> Array:
@@ -107,8 +113,3 @@ class ScoreRequests:
 def _summary(scores: Scores) -> str:
     count = f"{scores.feasible.sum():,} of {len(scores.order):,} feasible"
     return count if scores.feasible.any() else f"{count}; the best: {scores.reasons(scores.order[:1])[0]}"
-
-
-def _flat(numbers: ArrayLike, code: str = "d") -> "array.array[Any]":
-    """A message takes an `array` of its own type whole, and checks anything else number by number."""
-    return array.array(code, np.asarray(numbers, dtype=code).tobytes())

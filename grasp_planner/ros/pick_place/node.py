@@ -4,44 +4,75 @@ A goal runs on a thread of its own, so that the node can take a cancel while it 
 """
 
 import dataclasses
+import functools
 import threading
 import traceback
 from dataclasses import dataclass
+from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
+from std_msgs.msg import String
+from visualization_msgs.msg import MarkerArray
 
-from grasp_planner.action import PickPlace
+from grasp_planner import action
 from grasp_planner.errors import InputError
 from grasp_planner.grasping.planner import warm_up
 from grasp_planner.options import Options, option
 from grasp_planner.pick_place import (
+    Executor,
+    Hooks,
+    Interrupted,
     Outcome,
-    PickExecutor,
-    PickGoal,
+    Pick,
     PickOptions,
     PickPlanner,
     PickResult,
+    Plan,
+    Ports,
+    Progress,
+    Services,
     Stop,
 )
+from grasp_planner.pick_place.executor import AnyGoal
 from grasp_planner.robot import load_robot
+from grasp_planner.robot.hands import HandReading
+from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.pick_place.messages import feedback_message, goal_from_message, result_message
-from grasp_planner.ros.pick_place.ports import CellOptions, GoalHooks, RosCell
+from grasp_planner.ros.pick_place.goals import GoalReader
+from grasp_planner.ros.pick_place.link import Link, LinkOptions
+from grasp_planner.ros.pick_place.markers import motion_markers
+from grasp_planner.ros.pick_place.messages import feedback_message, result_message
+from grasp_planner.ros.pick_place.ports import RosArm, RosHand, RosScorer
 from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
+from grasp_planner.world.edit import HAND, Edit
+from grasp_planner.world.overlay import Overlay
 from grasp_planner.world.scene import load_scene
 
 
 @dataclass(frozen=True, kw_only=True)
 class SetupOptions(Options):
     robot: str = option("panda", "A preset's name or file. It must name a gripper.")
-    scene: str = option("", "A scene's name or file. Every goal avoids its obstacles and bins.")
+    scene: str = option(
+        "", "A scene's name or file. Every goal avoids its obstacles and bins, beside the world's."
+    )
 
 
-PARAMETERS = (SetupOptions, PickOptions, CellOptions)
+PARAMETERS = (SetupOptions, FollowerOptions, PickOptions, LinkOptions)
+ACTIONS = {
+    "move_to": action.MoveTo,
+    "pick": action.Pick,
+    "place": action.Place,
+    "pick_place": action.PickPlace,
+}
+
+_HAND_CHECK_PERIOD, _EMPTY_CHECKS = 0.25, 3  # s, and how many in a row make it sure
+_RELEASE_WAIT = 0.5  # s
 
 
 class PickPlaceNode(Node):
@@ -49,44 +80,58 @@ class PickPlaceNode(Node):
         super().__init__("pick_place")
         setup = declare_options(self, SetupOptions)
         self._options = declare_options(self, PickOptions)
-        self._robot = load_robot(setup.robot)
+        self._robot = robot = load_robot(setup.robot)
         self._standing = load_scene(setup.scene).obstacles if setup.scene else []
-        warm_up(self._robot.gripper)
+        warm_up(robot.gripper)
         self._frames = Frames(self)
-        self._cell = RosCell(self, self._robot, declare_options(self, CellOptions))
-        self._picker: PickExecutor | None = None
-        self._urdf = ""
+        self._link = link = Link(self, robot, declare_options(self, LinkOptions))
+        self._arm, self._hand, self._scorer = RosArm(link), RosHand(link), RosScorer(link)
+        self._follower = WorldFollower(self, functools.partial(self._frames.lookup, robot.base_frame))
+        self._planner: PickPlanner | None = None
+        self._urdf = self._loaded_urdf = ""
         self._is_busy = self._is_ending = False
-        self._server = ActionServer(
-            self,
-            PickPlace,
-            "~/pick_place",
-            self._execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=60,
+        self._empty_checks = 0
+        self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
+        self.create_subscription(String, "robot_description", self._on_description, LATCHED)
+        self.create_timer(
+            _HAND_CHECK_PERIOD, self._watch_idle_hand, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
+        self._servers = [self._serve(name) for name in ACTIONS]
 
     def wind_down(self) -> bool:
         self._is_ending = True
         return not self._is_busy
 
-    async def _execute(self, handle: ServerGoalHandle) -> PickPlace.Result:
-        result = PickResult(Outcome.BUSY, "another goal is running; cancel it first")
-        if not self._is_busy:
-            self._is_busy, ended = True, Future(executor=self.executor)
-            threading.Thread(target=self._work, args=(handle, ended), daemon=True).start()
-            result = await ended
-            self._is_busy = False
-        if result.outcome is Outcome.SUCCEEDED:
-            handle.succeed()
-        else:
-            self.get_logger().warning(f"{result.outcome}: {result.message}")
-            (handle.canceled if handle.is_cancel_requested else handle.abort)()
-        return result_message(result, self._robot.base_frame)
+    def _serve(self, name: str) -> ActionServer:
+        async def execute(handle: ServerGoalHandle) -> Any:
+            result = PickResult[Plan](Outcome.BUSY, "another goal is running; cancel it first")
+            if not self._is_busy:
+                self._is_busy, ended = True, Future(executor=self.executor)
+                self._follower.catch_up()
+                threading.Thread(target=self._work, args=(name, handle, ended), daemon=True).start()
+                result = await ended
+                self._is_busy = False
+            if result.outcome is Outcome.SUCCEEDED:
+                handle.succeed()
+            else:
+                self.get_logger().warning(f"{name}: {result.outcome}: {result.message}")
+                (handle.canceled if handle.is_cancel_requested else handle.abort)()
+            result = dataclasses.replace(result, holding=self._follower.world.held is not None)
+            return result_message(ACTIONS[name], result, self._robot)
 
-    def _work(self, handle: ServerGoalHandle, ended: Future) -> None:
+        return ActionServer(
+            self,
+            ACTIONS[name],
+            f"~/{name}",
+            execute,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=60,
+        )
+
+    def _work(self, name: str, handle: ServerGoalHandle, ended: Future) -> None:
+        result: PickResult[Plan]
         try:
-            result = self._pick(handle)
+            result = self._run(name, handle)
         except Stop as stop:
             result = PickResult(stop.outcome, str(stop))
         except InputError as error:
@@ -94,42 +139,110 @@ class PickPlaceNode(Node):
         except Exception as error:  # the goal must end, whatever happened
             self.get_logger().error(traceback.format_exc())
             result = PickResult(Outcome.INTERNAL_ERROR, repr(error))
-        result = dataclasses.replace(result, holding=bool(self._picker and self._picker.is_holding))
         assert self.executor is not None
         self.executor.create_task(ended.set_result, result)
 
-    def _pick(self, handle: ServerGoalHandle) -> PickResult:
-        base, frame = self._robot.base_frame, handle.request.object_frame
+    def _run(self, name: str, handle: ServerGoalHandle) -> PickResult[Plan]:
+        link, robot, request = self._link, self._robot, handle.request
+        link.stop_reason = lambda: (
+            "canceled" if handle.is_cancel_requested else "the node is shutting down" * self._is_ending
+        )
+        link.connect(lambda: self._absent_part(picks="pick" in name))
+        planner, joints = self._current_planner(), dict(zip(robot.joints, link.q, strict=True))
+        reader = GoalReader(self._frames, robot.base_frame, self._follower.world, self._standing, joints)
+        goal = getattr(reader, name)(request)
+        executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
+        hooks = self._hooks(name, handle, goal, planner)
+        if request.plan_only:
+            result = executor.run(goal, hooks, plan_only=True)
+            self._markers.publish(motion_markers(result.plan, planner.arm, robot))
+            return result
+        try:
+            self._claim(Overlay(tuple(goal.obstacles)).adding(self._follower.world.held))
+            return executor.run(goal, hooks)
+        finally:
+            self._release()
 
-        def stop_reason() -> str:
-            return "canceled" if handle.is_cancel_requested else "the node is shutting down" * self._is_ending
+    def _hooks(self, name: str, handle: ServerGoalHandle, goal: AnyGoal, planner: PickPlanner) -> Hooks:
+        robot, drawn = self._robot, list[Plan | None]()
 
-        def observe(goal: PickGoal) -> PickGoal | None:
+        def observe(last: Pick) -> Pick | None:
+            if not (frame := handle.request.object_frame):
+                return None
             try:
-                return dataclasses.replace(goal, X_WO=self._frames.lookup(base, frame)) if frame else None
+                seen = dataclasses.replace(last, X_WO=self._frames.lookup(robot.base_frame, frame))
             except UnknownFrameError as error:
                 self.get_logger().warning(f"Cannot find the object again: {error}")
                 return None
+            self._scorer.position = seen.X_WO[:3, 3]
+            return seen
 
-        self._cell.hooks = GoalHooks(
-            stop_reason, observe, lambda now: handle.publish_feedback(feedback_message(now, base))
-        )
-        urdf = self._cell.connect()
-        goal = goal_from_message(handle.request, self._frames, base, self._standing)
-        return self._picker_for(urdf).run(goal)
+        def report(progress: Progress[Plan]) -> None:
+            if drawn != [progress.plan]:
+                drawn[:] = [progress.plan]
+                self._markers.publish(motion_markers(progress.plan, planner.arm, robot))
+            handle.publish_feedback(feedback_message(ACTIONS[name], progress, robot))
 
-    def _picker_for(self, urdf: str) -> PickExecutor:
-        if self._picker is None or urdf != self._urdf:
+        services = Services(should_stop=lambda: bool(self._link.stop_reason()))
+        if isinstance(goal, Pick):
+            self._scorer.position, services = goal.X_WO[:3, 3], services._replace(score=self._scorer.score)
+        return Hooks(services, observe, report)
+
+    def _claim(self, overlay: Overlay) -> None:
+        """Another sender's last command may take a moment to run out."""
+        deadline = self._link.now() + self._options.blocked_timeout
+        while True:
             try:
-                planner = PickPlanner(self._robot, urdf, self._options)
+                return self._arm.claim(overlay)
+            except Interrupted as why:
+                if self._link.now() > deadline:
+                    raise Stop(Outcome.BUSY, str(why)) from None
+                self._link.pass_period()
+
+    def _release(self) -> None:
+        """The result waits for this, so that its caller finds the arm free."""
+        done = threading.Event()
+        self._arm.release(Overlay().adding(self._follower.world.held)).add_done_callback(lambda _: done.set())
+        done.wait(_RELEASE_WAIT)
+
+    def _absent_part(self, picks: bool) -> Stop | None:
+        if not self._urdf:
+            return Stop(Outcome.DRIVER_UNAVAILABLE, "nothing on robot_description")
+        if missing := self._follower.missing:
+            return Stop(Outcome.WORLD_UNAVAILABLE, missing)
+        return self._arm.absence() or self._hand.absence() or (self._scorer.absence() if picks else None)
+
+    def _current_planner(self) -> PickPlanner:
+        """A description that cannot be used is refused, and the last good one stands."""
+        urdf = self._urdf
+        if self._planner is None or urdf != self._loaded_urdf:
+            try:
+                self._planner = PickPlanner(self._robot, urdf, self._options)
+                for warning in self._planner.collision.warnings:
+                    self.get_logger().warning(warning)
             except InputError as error:
-                raise Stop(
-                    Outcome.DRIVER_UNAVAILABLE, f"robot_description does not fit the preset: {error}"
-                ) from None
-            for warning in planner.collision.warnings:
-                self.get_logger().warning(warning)
-            self._picker, self._urdf = PickExecutor(planner, self._cell), urdf
-        return self._picker
+                fault = f"robot_description does not fit the preset: {error}"
+                if self._planner is None:
+                    raise Stop(Outcome.DRIVER_UNAVAILABLE, fault) from None
+                self.get_logger().error(f"{fault}. The last good one stands.")
+            self._loaded_urdf = urdf
+        return self._planner
+
+    def _on_description(self, message: String) -> None:
+        self._urdf = message.data
+
+    def _watch_idle_hand(self) -> None:
+        """When someone opens the gripper between goals, what it held leaves the world."""
+        held, link = self._follower.world.held, self._link
+        if self._is_busy or held is None or held.hold is None or link.silent_part():
+            self._empty_checks = 0
+            return
+        control = self._robot.gripper.control(self._hand, self._options)
+        seems_held = control.seems_to_hold(held.hold, HandReading(link.now(), link.width, False))
+        self._empty_checks = 0 if seems_held else self._empty_checks + 1
+        if self._empty_checks >= _EMPTY_CHECKS:
+            self._follower.edit(Edit(clear=frozenset([HAND])))
+            self._arm.release(Overlay())
 
 
 def main() -> int:

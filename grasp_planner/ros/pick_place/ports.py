@@ -1,202 +1,190 @@
-"""The executor's view of the robot, over ROS.
+"""The arm, the hand and the scorer, as the executor takes them, over ROS."""
 
-Callbacks run on the node's thread. The `Cell` methods run on the goal's thread and wait for them, always
-against real time, since a dead simulator takes its clock with it.
-"""
-
-import functools
-import math
-import threading
+import os
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import TwistStamped
-from rclpy.node import Node
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import JointState
+from control_msgs.action import FollowJointTrajectory
+from rclpy.action import ActionClient
+from rclpy.client import Client
+from rclpy.clock import Clock, ClockType
+from rclpy.task import Future
 from std_msgs.msg import String
+from unique_identifier_msgs.msg import UUID
 
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.msg import ServoStatus
-from grasp_planner.options import Options, option
-from grasp_planner.pick_place import Outcome, PickGoal, Progress, Reading, Score, Stop
-from grasp_planner.robot import RobotPreset
-from grasp_planner.ros.convert.standard import LATCHED, twist_message
+from grasp_planner.pick_place import Follow, Interrupted, Outcome, Score, Stop
+from grasp_planner.pick_place.ports import ArmReading
+from grasp_planner.robot.hands import HandReading
+from grasp_planner.ros.convert.contacts import score_request
+from grasp_planner.ros.convert.trajectories import trajectory_message
+from grasp_planner.ros.convert.world import body_message
+from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX
 from grasp_planner.ros.gripper_client import GripperClient
-from grasp_planner.ros.pick_place.messages import score_request
+from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
-from grasp_planner.srv import ScoreGrasps
+from grasp_planner.srv import ClaimArm, ScoreGrasps
+from grasp_planner.world.overlay import Overlay
 
-_FRESH = 0.5  # s of real time for which a message counts
-_POLL = 0.05  # s between looks at what no callback announces
-_AT_REST, _REST_TIME = 2e-4, 0.1  # an arm that moves less than this far in this long has stopped
-
-
-@dataclass(frozen=True, kw_only=True)
-class CellOptions(Options):
-    rate: float = option(50.0, "How often twists are sent.", unit="Hz", low=20, high=500)
-    silence_timeout: float = option(4.0, "How long the driver or the servo may be silent.", unit="s", above=0)
-    response_timeout: float = option(
-        10.0, "How long to wait for a part to appear or answer.", unit="s", above=0
-    )
+_HEARTBEAT = 0.05  # s
+_AT_REST, _REST_TIME = 0.005, 0.1  # an arm that moves less than this far in this long has stopped
 
 
-@dataclass
-class GoalHooks:
-    """What differs from one goal to the next."""
+class RosArm:
+    """An `ArmPort`. From `claim` to `release`, diff_ik takes no other sender's commands."""
 
-    stop_reason: Callable[[], str]
-    observe: Callable[[PickGoal], PickGoal | None]
-    report: Callable[[Progress], None]
+    follows_joints = True
 
-
-class RosCell:
-    hooks: GoalHooks
-
-    def __init__(self, node: Node, robot: RobotPreset, options: CellOptions) -> None:
-        self.period = 1 / options.rate
-        self._node, self._robot, self._options = node, robot, options
-        self._news = threading.Event()
-        # Each joint is read from one topic: a merged one repeats it late, or as a placeholder.
-        self._topics = dict.fromkeys(robot.joints, robot.driver.joint_states_topic)
-        self._topics[robot.gripper.joint] = robot.gripper.joint_states_topic
-        self._positions = dict.fromkeys(self._topics, 0.0)
-        self._heard = dict.fromkeys(self._positions, -math.inf)
-        self._status, self._status_heard = ServoStatus(), -math.inf
-        self._urdf, self._time, self._due = "", 0.0, 0.0
-        self._twists = node.create_publisher(TwistStamped, "diff_ik/delta_twist_cmds", 1)
-        self._scorer = node.create_client(ScoreGrasps, "grasp_scorer/score_grasps")
-        self._gripper = GripperClient(node, robot.gripper)
-        for topic in set(self._topics.values()):
-            on_joints = functools.partial(self._on_joints, topic)
-            node.create_subscription(JointState, topic, on_joints, qos_profile_sensor_data)
-        node.create_subscription(ServoStatus, "diff_ik/status", self._on_status, QoSProfile(depth=1))
-        node.create_subscription(String, "robot_description", self._on_description, LATCHED)
-
-    def connect(self) -> str:
-        """Wait until every part is there, and return the robot's description."""
-        self._time = self._due = -math.inf
-        self._await(lambda: self._silent_part() or self._absent_part(), self._options.response_timeout)
-        return self._urdf
-
-    def read(self) -> Reading:
-        self._await(self._silent_part, self._options.silence_timeout)
-        previous, self._time = self._time, self._now()
-        if self._time < previous - _FRESH:
-            raise Stop(Outcome.DRIVER_UNAVAILABLE, "the clock jumped back; did the simulator restart?")
-        width = self._robot.gripper.width(self._positions[self._robot.gripper.joint])
-        return Reading(self._time, self._joint_positions(), width, self._gripper.is_busy)
-
-    def move(self, V_WG_W: Array) -> Reading:
-        self._send(V_WG_W)
-        early = Stop(Outcome.DRIVER_UNAVAILABLE, "the clock has stopped")
-        self._due = self._time + 0.9 * self.period
-        self._await(
-            lambda: early if self._time <= self._now() < self._due else None, self._options.silence_timeout
+    def __init__(self, link: Link) -> None:
+        self._link, node = link, link.node
+        self._token = TOKEN_PREFIX + os.urandom(4).hex()
+        self._overlay: Overlay | None = None  # that diff_ik has
+        self._accepted: Future | None = None
+        self._ended: Future | None = None
+        self._moving_at = 0.0
+        self._claims = node.create_client(ClaimArm, "diff_ik/_claim")
+        self._trajectories = ActionClient(node, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
+        beats = node.create_publisher(String, "diff_ik/_heartbeat", 1)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._heart = node.create_timer(
+            _HEARTBEAT, lambda: beats.publish(String(data=self._token)), clock=steady, autostart=False
         )
-        outage, since = self._silent_part(), self._now()
-        reading = self.read()
-        if outage and V_WG_W.any() and reading.time - since > _FRESH:
-            raise outage  # it is back, but the move was broken off
-        return reading
+
+    def absence(self) -> Stop | None:
+        is_there = self._claims.service_is_ready() and self._trajectories.server_is_ready()
+        if is_there and self._link.status.state != ServoStatus.WAITING:
+            return None
+        return Stop(Outcome.SERVO_UNAVAILABLE, f"diff_ik is not ready: it is {self._link.servo_status}")
+
+    def claim(self, overlay: Overlay) -> None:
+        """Raises `Interrupted` if another sender has the arm."""
+        self._heart.reset()
+        self._overlay = None
+        reply = _call(self._link, self._claims, self._request(overlay), Outcome.SERVO_UNAVAILABLE)
+        if not reply.success:
+            raise Interrupted(reply.message)
+        self._overlay = overlay
+
+    def release(self, overlay: Overlay) -> Future:
+        """`overlay` has what the hand holds. This never waits or raises."""
+        self._heart.cancel()
+        self._overlay = None
+        return self._claims.call_async(self._request(overlay, release=True))
+
+    def read(self) -> ArmReading:
+        return ArmReading(self._link.listen(), self._link.q)
+
+    def start(self, step: Follow) -> None:
+        if step.margins.overlay is not self._overlay:
+            self.claim(step.margins.overlay)
+        goal = FollowJointTrajectory.Goal(
+            trajectory=trajectory_message(step.trajectory, self._link.robot.joints)
+        )
+        name = UUID(uuid=list(bytes.fromhex(self._token) + os.urandom(8)))
+        self._ended = ended = Future()
+        self._accepted = accepted = Future()
+
+        def on_accepted(reply: Future) -> None:
+            accepted.set_result(reply.result())
+            reply.result().get_result_async().add_done_callback(
+                lambda got: ended.set_result(got.result().result)
+            )
+
+        ended.add_done_callback(self._link.announce)
+        self._on_node_thread(
+            lambda: self._trajectories.send_goal_async(goal, goal_uuid=name).add_done_callback(on_accepted)
+        )
+        self._moving_at = time.monotonic()
+
+    def advance(self) -> bool:
+        link, ended = self._link, self._ended
+        assert ended is not None
+        link.pass_period(ended)
+        if link.status.state not in (ServoStatus.IDLE, ServoStatus.WAITING):
+            self._moving_at = time.monotonic()
+        if not ended.done():
+            if time.monotonic() - self._moving_at > link.options.response_timeout:
+                raise Stop(Outcome.SERVO_UNAVAILABLE, "diff_ik has lost the trajectory; did it restart?")
+            return False
+        if ended.result().error_code != FollowJointTrajectory.Result.SUCCESSFUL:
+            self._overlay = None  # the claim may have lapsed
+            raise Interrupted(f"{ended.result().error_string}; diff_ik is {link.servo_status}")
+        self._ended = None
+        return True
 
     def halt(self) -> None:
-        deadline = time.monotonic() + self._options.silence_timeout
-        q, since = self._joint_positions(), self._now()
-        while self._now() < since + _REST_TIME and time.monotonic() < deadline:
-            self._send(np.zeros(6))
-            time.sleep(self.period)
-            if np.abs(self._joint_positions() - q).max() > _AT_REST:
-                q, since = self._joint_positions(), self._now()
+        link, ended, accepted = self._link, self._ended, self._accepted
+        if ended is None or accepted is None:
+            return
+        if not ended.done():
+            self._on_node_thread(
+                lambda: accepted.add_done_callback(lambda _: accepted.result().cancel_goal_async())
+            )
+        deadline = time.monotonic() + link.options.silence_timeout
+        q, since = link.q, link.now()
+        while time.monotonic() < deadline and not (
+            (ended.done() or link.silent_part()) and link.now() > since + _REST_TIME
+        ):
+            time.sleep(1 / link.options.rate)
+            if np.abs(link.q - q).max() > _AT_REST:
+                q, since = link.q, link.now()
+        self._ended = None
 
-    def servo_status(self) -> str:
-        status = self._status
-        causes = [
-            f"{why} ({detail})" if detail else why
-            for why, detail in zip(status.reasons, status.details, strict=False)
-        ]
-        return f"{status.state}: {'; '.join(causes)}" if causes else str(status.state)
+    def _request(self, overlay: Overlay, release: bool = False) -> ClaimArm.Request:
+        bodies = [body_message(body) for body in overlay.bodies]
+        return ClaimArm.Request(token=self._token, release=release, bodies=bodies, hidden=overlay.hidden)
 
-    def grip(self, width: float, force: float) -> None:
-        self._gripper.command(width, force)
+    def _on_node_thread(self, function: Any) -> None:
+        """An action client may not be used from two threads."""
+        assert self._link.node.executor is not None
+        self._link.node.executor.create_task(function)
+
+
+class RosHand:
+    """A `HandPort`."""
+
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, GripperClient(link.node, link.robot.gripper)
+
+    def absence(self) -> Stop | None:
+        if self._client.is_connected():
+            return None
+        return Stop(Outcome.GRIPPER_UNAVAILABLE, f"no action server at {self._link.robot.gripper.action}")
+
+    def command(self, width: float, force: float) -> None:
+        self._client.command(width, force)
+
+    def read(self) -> HandReading:
+        return HandReading(self._link.listen(), self._link.width, self._client.is_busy)
+
+    def wait(self) -> None:
+        self._link.pass_period()
+
+
+class RosScorer:
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.node.create_client(ScoreGrasps, "grasp_scorer/score_grasps")
+        self.position: Array = np.zeros(3)  # of the object, where the scorer draws its markers
+
+    def absence(self) -> Stop | None:
+        if self._client.service_is_ready():
+            return None
+        return Stop(Outcome.SCORER_UNAVAILABLE, f"no service at {self._client.srv_name}")
 
     def score(self, candidates: Sequence[Candidate], load: Load, max_force: float) -> list[Score]:
-        reply = self._scorer.call_async(score_request(candidates, load, max_force))
-        reply.add_done_callback(lambda _: self._news.set())
-        late = Stop(Outcome.SCORER_UNAVAILABLE, f"{self._scorer.srv_name} did not answer")
-        try:
-            self._await(lambda: None if reply.done() else late, self._options.response_timeout)
-        finally:
-            self._scorer.remove_pending_request(reply)
-        if not reply.result().success:
-            raise Stop(Outcome.INVALID_GOAL, f"the scorer refused it: {reply.result().message}")
-        return [Score(g.index, g.feasible, g.required_force, g.reason) for g in reply.result().grasps]
+        request = score_request(candidates, load, max_force, self.position)
+        reply = _call(self._link, self._client, request, Outcome.SCORER_UNAVAILABLE)
+        if not reply.success:
+            raise Stop(Outcome.INVALID_GOAL, f"the scorer refused it: {reply.message}")
+        return [Score(g.index, g.feasible, g.required_force, g.reason) for g in reply.grasps]
 
-    def observe(self, goal: PickGoal) -> PickGoal | None:
-        return self.hooks.observe(goal)
 
-    def report(self, progress: Progress) -> None:
-        self.hooks.report(progress)
-
-    def _await(self, fault: Callable[[], Stop | None], timeout: float) -> None:
-        """Until there is no fault. If there still is one after `timeout`, raise it."""
-        deadline = time.monotonic() + timeout
-        while True:
-            self._news.clear()
-            if reason := self.hooks.stop_reason():
-                raise Stop(Outcome.CANCELED, reason)
-            if (stop := fault()) is None:
-                return
-            if time.monotonic() > deadline:
-                raise stop
-            self._news.wait(_POLL)
-
-    def _silent_part(self) -> Stop | None:
-        oldest = time.monotonic() - _FRESH
-        for outcome, joints in (
-            (Outcome.DRIVER_UNAVAILABLE, self._robot.joints),
-            (Outcome.GRIPPER_UNAVAILABLE, [self._robot.gripper.joint]),
-        ):
-            if silent := [name for name in joints if self._heard[name] < oldest]:
-                return Stop(outcome, f"no joint states for {', '.join(silent)} on {self._topics[silent[0]]}")
-        if self._status_heard < oldest:
-            return Stop(Outcome.SERVO_UNAVAILABLE, "nothing on diff_ik/status")
-        return None
-
-    def _absent_part(self) -> Stop | None:
-        if not self._urdf:
-            return Stop(Outcome.DRIVER_UNAVAILABLE, "nothing on robot_description")
-        if self._status.state == ServoStatus.WAITING or not self._twists.get_subscription_count():
-            return Stop(Outcome.SERVO_UNAVAILABLE, f"diff_ik is not ready: it is {self.servo_status()}")
-        if not self._gripper.is_connected():
-            return Stop(Outcome.GRIPPER_UNAVAILABLE, f"no action server at {self._robot.gripper.action}")
-        if not self._scorer.service_is_ready():
-            return Stop(Outcome.SCORER_UNAVAILABLE, f"no service at {self._scorer.srv_name}")
-        return None
-
-    def _send(self, V_WG_W: Array) -> None:
-        message = TwistStamped(twist=twist_message(V_WG_W))
-        message.header.frame_id = self._robot.base_frame
-        self._twists.publish(message)
-
-    def _now(self) -> float:
-        return float(self._node.get_clock().now().nanoseconds * 1e-9)
-
-    def _joint_positions(self) -> Array:
-        return np.array([self._positions[name] for name in self._robot.joints])
-
-    def _on_joints(self, topic: str, message: JointState) -> None:
-        now = time.monotonic()
-        for name, position in zip(message.name, message.position, strict=False):
-            if self._topics.get(name) == topic and math.isfinite(position):
-                self._positions[name], self._heard[name] = position, now
-        if not self._news.is_set() and self._now() >= self._due:
-            self._news.set()
-
-    def _on_status(self, message: ServoStatus) -> None:
-        self._status, self._status_heard = message, time.monotonic()
-
-    def _on_description(self, message: String) -> None:
-        self._urdf = message.data
+def _call(link: Link, client: Client, request: Any, outcome: Outcome) -> Any:
+    reply = client.call_async(request)
+    try:
+        return link.result_of(reply, Stop(outcome, f"{client.srv_name} did not answer"))
+    finally:
+        client.remove_pending_request(reply)

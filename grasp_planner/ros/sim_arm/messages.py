@@ -1,5 +1,7 @@
 """The simulator's state as messages."""
 
+import math
+
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
@@ -9,15 +11,15 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Box, Cylinder, Mesh, Sphere, Surface
+from grasp_planner.geometry import Surface
 from grasp_planner.msg import SimObject, SimState
 from grasp_planner.robot.urdf.tree import LinkTree
-from grasp_planner.ros.convert.standard import point_message, pose_message, transform_message, vector_message
+from grasp_planner.ros.convert.markers import shape_marker
+from grasp_planner.ros.convert.standard import pose_message, transform_message
 from grasp_planner.sim import Scene, Simulator
 from grasp_planner.spatial import Array
 
 WORLD_FRAME = "world"
-_MARKER_TYPES = {Box: Marker.CUBE, Sphere: Marker.SPHERE, Cylinder: Marker.CYLINDER}
 
 
 def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
@@ -89,16 +91,9 @@ def scene_markers(scene: Scene, base_frame: str) -> MarkerArray:
 
 
 def _marker(name: str, shape: Surface, frame: str, X: Array, color: tuple[float, ...]) -> Marker:
-    marker = Marker(header=Header(frame_id=frame), ns=name, pose=pose_message(X), frame_locked=True)
+    marker = shape_marker(shape, most_faces=math.inf)
+    marker.header.frame_id, marker.ns, marker.pose, marker.frame_locked = frame, name, pose_message(X), True
     marker.color = ColorRGBA(**dict(zip("rgba", map(float, (*color, 1)), strict=True)))
-    if type(shape) in _MARKER_TYPES:
-        marker.type, marker.scale = _MARKER_TYPES[type(shape)], vector_message(shape.extents)
-    elif isinstance(shape, Mesh):
-        marker.type, marker.scale = Marker.TRIANGLE_LIST, vector_message(np.ones(3))
-        marker.points = [point_message(p) for p in shape.vertices[shape.faces.ravel()]]
-    else:
-        marker.type, marker.scale = Marker.POINTS, vector_message(np.full(3, 0.003))
-        marker.points = [point_message(p) for p in shape.hull_points()]
     return marker
 
 

@@ -1,0 +1,148 @@
+"""What pick_place hears of the robot, and how a goal waits for it.
+
+Callbacks run on the node's thread. The other methods run on the goal's thread and wait for them, always
+against real time, since a dead simulator takes its clock with it.
+"""
+
+import functools
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rclpy.task import Future
+from sensor_msgs.msg import JointState
+
+from grasp_planner.motion import State, Status
+from grasp_planner.msg import ServoStatus
+from grasp_planner.options import Options, option
+from grasp_planner.pick_place import Outcome, Stop
+from grasp_planner.robot import RobotPreset
+from grasp_planner.spatial import Array
+
+_FRESH = 0.5  # s of real time for which a message counts
+_POLL = 0.05  # s between looks at what no callback announces
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkOptions(Options):
+    rate: float = option(
+        50.0, "How often a running goal looks at the arm and the hand.", unit="Hz", low=20, high=500
+    )
+    silence_timeout: float = option(4.0, "How long the driver or the servo may be silent.", unit="s", above=0)
+    response_timeout: float = option(
+        10.0, "How long to wait for a part to appear or answer.", unit="s", above=0
+    )
+
+
+class Link:
+    def __init__(self, node: Node, robot: RobotPreset, options: LinkOptions) -> None:
+        self.node, self.robot, self.options = node, robot, options
+        self.stop_reason: Callable[[], str] = str
+        self._news = threading.Event()
+        # Each joint is read from one topic: a merged one repeats it late, or as a placeholder.
+        self._topics = dict.fromkeys(robot.joints, robot.driver.joint_states_topic)
+        self._topics[robot.gripper.joint] = robot.gripper.joint_states_topic
+        self._positions = dict.fromkeys(self._topics, 0.0)
+        self._heard = dict.fromkeys(self._positions, -math.inf)
+        self.status, self._status_heard = ServoStatus(), -math.inf
+        self._time = self._due = -math.inf
+        for topic in set(self._topics.values()):
+            on_joints = functools.partial(self._on_joints, topic)
+            node.create_subscription(JointState, topic, on_joints, qos_profile_sensor_data)
+        node.create_subscription(ServoStatus, "diff_ik/status", self._on_status, QoSProfile(depth=1))
+
+    @property
+    def q(self) -> Array:
+        return np.array([self._positions[name] for name in self.robot.joints])
+
+    @property
+    def width(self) -> float:
+        return self.robot.gripper.width(self._positions[self.robot.gripper.joint])
+
+    @property
+    def servo_status(self) -> str:
+        """In words."""
+        status = self.status
+        return str(
+            Status(State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False)))
+        )
+
+    def now(self) -> float:
+        return float(self.node.get_clock().now().nanoseconds * 1e-9)
+
+    def connect(self, absent_part: Callable[[], Stop | None]) -> None:
+        """Begin a goal: wait until every part is there."""
+        self._time = self._due = -math.inf
+        self.wait_out(lambda: self.silent_part() or absent_part(), self.options.response_timeout)
+
+    def listen(self) -> float:
+        """The time, once every part has been heard lately."""
+        self.wait_out(self.silent_part, self.options.silence_timeout)
+        previous, self._time = self._time, self.now()
+        if self._time < previous - _FRESH:
+            raise Stop(Outcome.DRIVER_UNAVAILABLE, "the clock jumped back; did the simulator restart?")
+        return self._time
+
+    def pass_period(self, motion: Future | None = None) -> None:
+        """Wait for one period, or until `motion` has ended."""
+        early, start = Stop(Outcome.DRIVER_UNAVAILABLE, "the clock has stopped"), self.now()
+        self._due = start + 0.9 / self.options.rate
+
+        def is_early() -> Stop | None:
+            return early if start <= self.now() < self._due and not (motion and motion.done()) else None
+
+        self.wait_out(is_early, self.options.silence_timeout)
+        outage, since = self.silent_part(), self.now()
+        if self.listen() - since > _FRESH and outage and motion:
+            raise outage  # it is back, but the move was broken off
+
+    def result_of(self, reply: Future, late: Stop) -> Any:
+        """Raises `late` if it does not come within `response_timeout`."""
+        reply.add_done_callback(self.announce)
+        self.wait_out(lambda: None if reply.done() else late, self.options.response_timeout)
+        return reply.result()
+
+    def announce(self, _: object = None) -> None:
+        self._news.set()
+
+    def wait_out(self, fault: Callable[[], Stop | None], timeout: float) -> None:
+        """Until there is no fault. If there still is one after `timeout`, raise it."""
+        deadline = time.monotonic() + timeout
+        while True:
+            self._news.clear()
+            if reason := self.stop_reason():
+                raise Stop(Outcome.CANCELED, reason)
+            if (stop := fault()) is None:
+                return
+            if time.monotonic() > deadline:
+                raise stop
+            self._news.wait(_POLL)
+
+    def silent_part(self) -> Stop | None:
+        oldest = time.monotonic() - _FRESH
+        for outcome, joints in (
+            (Outcome.DRIVER_UNAVAILABLE, self.robot.joints),
+            (Outcome.GRIPPER_UNAVAILABLE, [self.robot.gripper.joint]),
+        ):
+            if silent := [name for name in joints if self._heard[name] < oldest]:
+                return Stop(outcome, f"no joint states for {', '.join(silent)} on {self._topics[silent[0]]}")
+        if self._status_heard < oldest:
+            return Stop(Outcome.SERVO_UNAVAILABLE, "nothing on diff_ik/status")
+        return None
+
+    def _on_joints(self, topic: str, message: JointState) -> None:
+        now = time.monotonic()
+        for name, position in zip(message.name, message.position, strict=False):
+            if self._topics.get(name) == topic and math.isfinite(position):
+                self._positions[name], self._heard[name] = position, now
+        if not self._news.is_set() and self.now() >= self._due:
+            self._news.set()
+
+    def _on_status(self, message: ServoStatus) -> None:
+        self.status, self._status_heard = message, time.monotonic()

@@ -1,0 +1,36 @@
+"""A plan as RViz markers."""
+
+import numpy as np
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from grasp_planner.pick_place import Plan
+from grasp_planner.plots import sketch
+from grasp_planner.robot import Arm, RobotPreset
+from grasp_planner.ros.convert.markers import Drawing
+from grasp_planner.world import World
+
+_PATH_WIDTH = 0.0025  # m
+
+
+def motion_markers(plan: Plan | None, arm: Arm, robot: RobotPreset) -> MarkerArray:
+    """The tool's path, the object with its grasp, and the object where it will be put."""
+    drawing = Drawing(Header(frame_id=robot.base_frame), np.eye(4))
+    if plan is None:
+        return drawing.array
+    path = [
+        arm.tool_pose(q)[:3, 3]
+        for step in plan.motions
+        for q in step.trajectory.positions(step.trajectory.times)
+    ]
+    drawing.add("path", Marker.LINE_STRIP, _PATH_WIDTH, np.array(path))
+    held = next(filter(None, (World(step.margins.overlay.bodies).held for step in plan.motions)), None)
+    if held and plan.grasp and plan.X_WG is not None:
+        drawing.move_to(plan.X_WG @ held.X_WO)
+        drawing.shape("object", held.shape)
+        drawing.contacts(plan.grasp.contacts, plan.grasp.contact_wrenches)
+        drawing.lines("gripper", sketch.gripper_lines(robot.gripper, plan.grasp.X_OG, plan.grasp.width))
+    if held and plan.X_WO_placed is not None:
+        drawing.move_to(plan.X_WO_placed)
+        drawing.shape("place", held.shape)
+    return drawing.array
