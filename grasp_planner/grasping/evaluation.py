@@ -1,4 +1,4 @@
-"""Check grasps that came from elsewhere as the planner checks its own: contact, collision, force and reach."""
+"""Check grasps from elsewhere as the planner checks its own: contact, collision, force and reach."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -39,14 +39,16 @@ class Tolerances(NamedTuple):
 class Follower:
     """`ending` and `message` are set as soon as it begins to stop, and `is_done` once it is at rest."""
 
-    def __init__(self, admitted: Admitted, tolerances: Tolerances, collision: CollisionModel | None) -> None:
+    def __init__(
+        self, admitted: Admitted, tolerances: Tolerances, collision: CollisionModel | None, max_lag: float
+    ) -> None:
         self.trajectory, self._top_rate, self._world = admitted
-        self._tolerances, self._collision = tolerances, collision
+        self._tolerances, self._collision, self._max_lag = tolerances, collision, max_lag
         self._times = self.trajectory.sample_times()
         self._path = self.trajectory.positions(self._times)
         self._checked_row, self._limits = len(self._times), np.empty(0)
         self.time = self._rate = self._marked_time = self._waited = self._overtime = 0.0
-        self._least_error = math.inf
+        self._least_error = self._since_held = math.inf
         self.ending: Ending | None = None
         self.message, self.is_done = "", False
 
@@ -74,16 +76,26 @@ class Follower:
             self.is_done = not solution.velocity.any()
             return solution
 
-        wanted = 0.0 if self.ending else min(scale, self._top_rate)
+        wanted = 0.0 if self.ending else min(scale, self._top_rate, self._rate_when_held_back(slope, dt))
         self._rate = self._next_rate(wanted, slope, arm.limits.acceleration, stop_time, dt)
         advance = self._rate * dt
         velocity = (trajectory.positions(self.time + advance) - desired) / dt + _GAIN * error * (wanted > 0)
         if (
             speed := math.hypot(*slope)
         ) > 0:  # an arm that is held back keeps its speed, and its place on the path
-            advance -= min(max((float(error @ slope) / speed - _SLACK) / speed, 0.0), advance)
+            held = min(max((float(error @ slope) / speed - _SLACK) / speed, 0.0), advance)
+            advance, self._since_held = advance - held, 0.0 if held else self._since_held
         self.time = min(self.time + advance, trajectory.duration)
         return solver.follow(q, v, velocity, dt)
+
+    def _rate_when_held_back(self, slope: Array, dt: float) -> float:
+        """A slow arm trails the reference by `max_lag` along the tangent, and so leaves a fast bend."""
+        self._since_held += dt
+        if self._since_held > _STUCK or not slope.any():
+            return 1.0
+        acceleration = self.trajectory.accelerations(self.time)
+        across = np.abs(acceleration - slope * (acceleration @ slope) / (slope @ slope)).max()
+        return math.sqrt(2 * _SLACK / max(across, 1e-9)) / self._max_lag
 
     def _next_rate(self, wanted: float, slope: Array, limits: Array, stop_time: float, dt: float) -> float:
         """As near to `wanted` as  |bend × rate² + slope × d(rate)/dt| ≤ limits  allows."""

@@ -160,7 +160,9 @@ class Servo:
             trajectory = admit(trajectory, q, self.arm, self.options, self.collision)
         check_start(trajectory.trajectory, q, self.arm)
         self._command, self._ended = None, {}
-        self._follower = Follower(trajectory, tolerances or Tolerances(), self.collision)
+        self._follower = Follower(
+            trajectory, tolerances or Tolerances(), self.collision, self.options.max_lag
+        )
         return self._follower
 
     def stop_trajectory(self, message: str) -> None:

@@ -98,7 +98,7 @@ def force_if_off_center(context: Context, held: Body) -> float:
 
 
 def force_for_any_carry(context: Context, held: Body) -> float:
-    """When the place is not known yet: to speed up any way with the safety factor, and to hold it any way up."""
+    """With no place known: enough to speed up any way with the safety factor, and to hold it any way up."""
     hold, options = held.holding, context.options
     weight = resting_wrench(hold.mass, hold.X_WO_picked[:3, :3])
     pushes = hold.mass * np.hstack([_AXES @ held.X_WO[:3, :3], np.zeros((6, 3))])

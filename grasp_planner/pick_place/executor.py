@@ -1,4 +1,4 @@
-"""Carries a goal out: plans, runs the plan, plans again when it no longer holds, and retries a lost object."""
+"""Carries a goal out: plans, runs, plans again when the plan no longer holds, and retries a lost object."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -152,7 +152,8 @@ class Executor:
     def _drop(self, plan: Plan, verb: str) -> str:
         if plan.landing is None or plan.landing.height <= self._planner.options.max_drop:
             return ""
-        return f", but with a drop: it {verb} {plan.landing.height * 1000:.0f} mm onto {plan.landing.obstacle.name}"
+        height, below = plan.landing
+        return f", but with a drop: it {verb} {height * 1000:.0f} mm onto {below.name}"
 
     def _report(self, phase: str, share: float) -> None:
         self._progress = dataclasses.replace(self._progress, phase=phase, share=share)

@@ -1,4 +1,4 @@
-"""What the arm is asked to do. W is its base frame, whose z is up. Each goal raises `InputError` if it is bad."""
+"""What the arm is asked to do. W is its base frame, whose z is up. A bad goal raises `InputError`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _LONGEST_STRAIGHT = 2.0  # m
 
 @dataclass(frozen=True, eq=False)
 class Straight:
-    """An approach or a retreat: the way that the hand travels, in W, and how far, in m. None takes the default."""
+    """An approach or a retreat: the hand's direction of travel in W, and how far in m. None: the default."""
 
     direction: Array | None = None
     distance: float | None = None
@@ -105,7 +105,7 @@ class Pick(Goal):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Place(Goal):
-    """A pose for the held object; or else a surface, a region or both, in which to find a free, stable spot."""
+    """A pose for the held object; or a surface, a region or both, in which to find a free, stable spot."""
 
     X_WO: Array | None = None
     surface: str = ""

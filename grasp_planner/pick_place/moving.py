@@ -76,7 +76,7 @@ def _to_joints(stage: Stage, start: Route, q: Array, goal: MoveTo) -> Iterator[R
 
 
 def _to_pose(stage: Stage, start: Route, X_WG: Array, goal: MoveTo) -> Iterator[Route]:
-    """On a straight line; then in an arch round the base; then by the joints, to a posture that has the pose."""
+    """On a straight line; then in an arch round the base; then by the joints, to a solution of full IK."""
     arm, options = stage.context.arm, stage.context.options
     X_WB = X_WG
     if goal.approach.is_set:

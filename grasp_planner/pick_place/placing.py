@@ -90,7 +90,7 @@ def _place_poses(context: Context, held: Body, goal: Place) -> Iterator[Array]:
 
 
 def _carries(stage: Stage, start: Route, held: Body, X_WO: Array, goal: Place) -> Iterator[Route]:
-    """Ways to the start of the approach: directly, if that is no long swing, and then in ever higher arches."""
+    """Ways to the start of the approach: directly, if that is no long swing, then in ever higher arches."""
     context = stage.context
     X_WA, lift = context.arm.tool_pose(start.q), context.options.lift_height
     X_WB = above_place(context, held, X_WO, goal, lift)

@@ -50,7 +50,8 @@ class PickPlanner:
         """A pure function: the same arguments give the same plan, and threads may call it at once.
 
         The arm rests at `q`. An empty hand is `width` open, in m, and by default fully. Grasps unlike the
-        `failed` ones come first. With no plan it raises `Stop` with the reasons, and for a bad goal `InputError`.
+        `failed` ones come first. With no plan it raises `Stop` with the reasons.
+        A bad goal raises `InputError`.
         """
         q = spatial.as_array(q, self._home.shape, "q")
         context, held = self.context(world, goal, services), world.held
@@ -76,7 +77,7 @@ class PickPlanner:
         return min(self.gripper.max_force, goal.max_grip_force or np.inf)
 
     def propose(self, goal: Pick, seed: int) -> GraspPlan:
-        """The candidates: the goal's own that pass the checks, or else those of a search. It may be overridden."""
+        """The candidates: the goal's own that pass the checks, or else a search's. It may be overridden."""
         rng = np.random.default_rng(seed)
         options = PlanOptions(
             seed=seed,

@@ -65,7 +65,7 @@ class Route:
         return route
 
     def straight(self, stage: Stage, phase: str, X_WG: Array, is_close: bool = False) -> "Route":
-        """The tool's straight move. One that `is_close` may come within `GRAZE`, and lift or land an object."""
+        """The tool's straight move. If it `is_close`, it may come within `GRAZE`, and lift or land things."""
         if self.fault:
             return self
         return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), is_close)

@@ -53,7 +53,7 @@ class Spots:
             raise Stop(Outcome.NO_MOTION, f"there is no free, level spot {where} that is large enough")
 
     def _standing(self, R_WO: Array) -> tuple[Array, Array]:
-        """Its pose with its middle over the origin and its bottom there, and its feet: a middle and an outline."""
+        """Its pose when it stands on the origin, and the outline of its footprint."""
         turned = self._hull @ R_WO.T
         shift = -np.r_[middle_of(turned, np.eye(4))[:2], turned[:, 2].min()]
         lowest = (turned + shift)[turned[:, 2] + shift[2] < _LEVEL]

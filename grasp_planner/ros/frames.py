@@ -21,7 +21,7 @@ class UnknownFrameError(InputError):
 
 
 class Frames:
-    """With `on_demand`, transforms wait in their queues until a look-up needs them, and so cost an idle node nothing."""
+    """With `on_demand`, transforms stay queued until a look-up needs them, and cost an idle node nothing."""
 
     def __init__(self, node: Node, on_demand: bool = False) -> None:
         self.buffer, self._queues = tf2_ros.Buffer(node=node), []

@@ -24,7 +24,7 @@ def declare_options(node: Node, options_class: type[OptionsT]) -> OptionsT:
 
 
 def declare_settable(node: Node, options_class: type[OptionsT], apply: Callable[[OptionsT], None]) -> None:
-    """Declare parameters that may change at any time. `apply` gets their values now, and after each change."""
+    """Declare parameters that may change at any time. `apply` gets them now, and after each change."""
     for spec in specs(options_class):
         _declare(node, spec, read_only=False)
     current = declare_options(node, options_class)

@@ -51,7 +51,7 @@ def add_shape(spec: mujoco.MjSpec, body: Any, shape: Surface, X_BS: Array, exact
 
 
 def add_fixture(spec: mujoco.MjSpec, body: Any, shape: Surface, X_BS: Array, exact: bool) -> list[Any]:
-    """As `add_shape`, but a cloud or a mesh with an opening is a shell, and not the solid that it would enclose."""
+    """As `add_shape`, but a cloud or a mesh with an opening is a shell, and not a solid."""
     if isinstance(shape, Mesh) and not shape.is_closed:
         vertices, faces = shape.as_given
         if exact:

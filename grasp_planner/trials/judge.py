@@ -34,6 +34,7 @@ class Judge:
         self._sim, self._item = simulator, item
         self._others = {other: self._hull(other) for other in simulator.scene.objects if other is not item}
         self._lay_at = self._left_at = self._supported_at = self.position
+        self._loose = {other.name for other in self._others}  # these are judged by how far they move
         self._touches: list[_Touch] = []
         self._foul: Foul | None = None
         self._was_supported = True
@@ -59,7 +60,7 @@ class Judge:
         if by_hand:
             self._left_at = position
             if np.linalg.norm(position - self._lay_at) > _CONTACT_ZONE:
-                self._touches += [_Touch(sim.time, other, position) for other in sorted(others)]
+                self._touches += [_Touch(sim.time, other, position) for other in sorted(others - self._loose)]
         elif others and np.linalg.norm(self._left_at - self._lay_at) <= _CONTACT_ZONE:
             self._lay_at = self._left_at = position  # it has not been taken away yet
 

@@ -14,7 +14,7 @@ MAX_OBSTACLES = 1000  # in one request or goal
 
 @dataclass(frozen=True, eq=False, init=False)
 class World:
-    """Bodies, with their poses in the arm's base frame. A change returns a new world, so threads may share one.
+    """Bodies, posed in the arm's base frame. A change returns a new world, so threads may share one.
 
     Raises `InputError` for anything but obstacles, and for more than `MAX_BODIES`.
     """

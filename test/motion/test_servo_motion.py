@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.arms import MIXED_URDF, preset_arm
 from support.servo_rig import Rig, distance_from_line
+from support.shapes import open_bin
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
@@ -198,3 +199,14 @@ def test_a19_toward_its_own_body_it_stops_at_the_clearance_and_leaves_at_once():
     assert status.state == "blocked" and " and " in status.reasons["collision"]
     assert min(collision.nearest(q).distance for q in rig.path) == pytest.approx(0.005, abs=2e-4)
     assert rig.jog({"elbow_joint": -0.2}, 0.1).state == "tracking"
+
+
+@pytest.mark.parametrize("form", ["sheets", "cloud"])
+def test_along_the_floor_of_a_bin_that_is_one_body_it_stops_at_the_wall(form):
+    arm, home = preset_arm("panda")
+    floor = spatial.pose(arm.tool_pose(home)[:3, 3] - [0, 0, 0.0205])
+    collision = CollisionModel(arm, [Obstacle("bin", open_bin(form, [0.3, 0.4, 0.06]), floor)])
+    rig = Rig(arm, home, collision, rate=100)
+    assert "bin" in rig.twist([0.2, 0, 0, 0, 0, 0], 1.5).reasons["collision"]
+    assert min(collision.nearest(q).distance for q in rig.path) > 0.005
+    assert rig.tool[0, 3] > floor[0, 3] + 0.1

@@ -1,7 +1,12 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import trimesh
 from support.arms import LIMIT, finite_difference, preset_arm, serial_urdf
 from support.servo_trials import CLUTTER
+from support.shapes import open_bin
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
@@ -114,3 +119,49 @@ def test_a_mesh_that_cannot_be_had_turns_checking_off_for_its_link_with_a_warnin
     urdf = serial_urdf(TURN, link=collision_xml('<mesh filename="part.stl"/>'))
     (warning,) = CollisionModel(Arm(urdf), package_dirs=[tmp_path]).warnings
     assert "collision checking is off for l1" in warning and "part.stl" in warning
+
+
+@pytest.mark.parametrize("form", ["sheets", "solid", "cloud"])
+def test_a_link_inside_a_bin_is_as_far_from_it_as_from_its_nearest_wall(ball, form):
+    ball.add(Obstacle("bin", open_bin(form, [0.5, 0.6, 0.4]), spatial.pose([1, 0, -0.35])))
+    assert ball.nearest([0.0]).distance == pytest.approx(0.15, abs=2e-4)
+
+
+def test_a_concave_link_is_not_its_hull(tmp_path):
+    trimesh.creation.annulus(0.2, 0.3, 0.1, sections=256).export(tmp_path / "ring.stl")
+    urdf = serial_urdf(TURN, link=collision_xml('<mesh filename="ring.stl"/>'))
+    model = CollisionModel(Arm(urdf), [Obstacle("pea", Sphere(0.05), spatial.pose([1, 0, 0]))], [tmp_path])
+    assert model.nearest([0.0]).distance == pytest.approx(0.15, abs=1e-4)
+
+
+def test_two_obstacles_of_one_name_both_count(ball):
+    ball.set_obstacles(Obstacle("post", Sphere(0.1), spatial.pose([x, 0, 0])) for x in (2, -3))
+    assert [ball.nearest([angle]).distance for angle in (0.0, np.pi)] == pytest.approx([0.8, 1.8])
+
+
+def test_threads_that_share_a_model_get_their_own_answers(cluttered):
+    model, rng = cluttered[0], np.random.default_rng(0)
+    postures = [model.arm.random_positions(rng) for _ in range(400)]
+
+    def ask(q):
+        return model.nearest(q), model.arm.tool_pose(q).tolist()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            assert list(pool.map(ask, postures)) == list(map(ask, postures))
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_a_path_collides_exactly_when_a_dense_check_says_so(cluttered):
+    (model, home), rng, verdicts = cluttered, np.random.default_rng(0), set()
+    model.add(Obstacle("sheet", Box([0.3, 1e-5, 0.3]), spatial.pose([0.4, 0.3, 0.6])))
+    for _ in range(30):
+        path = np.array([home, home + rng.normal(size=len(home)) * 0.6])
+        least = min(model.nearest(q).distance for q in np.linspace(*path, 300))
+        hit = model.first_collision(path, model.limits_from(home, 0, 0))
+        assert abs(least) < 0.002 or bool(hit) == (least < 0)
+        verdicts.add(bool(hit))
+    assert verdicts == {True, False}

@@ -1,5 +1,6 @@
 """diff_ik as real processes on simulated time: three arms side by side, one for each form of output."""
 
+import functools
 import unittest
 
 import launch_testing
@@ -7,6 +8,7 @@ import launch_testing.actions
 import launch_testing.asserts
 import numpy as np
 import pytest
+from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointJog
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped
@@ -14,14 +16,17 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 from std_srvs.srv import SetBool
+from support.arms import description
 from support.servo_driver import ARM, HOME, PERIOD, Driver, diff_ik
 from tf2_ros import StaticTransformBroadcaster
+from trajectory_msgs.msg import JointTrajectory
 
 import launch
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.ros.convert.shapes import placed_message
 from grasp_planner.ros.convert.standard import stamped_pose_message, transform_message
+from grasp_planner.ros.convert.trajectories import point_message
 from grasp_planner.srv import UpdateObstacles
 
 OUTPUTS = ("velocity", "position", "trajectory")
@@ -186,6 +191,65 @@ class TestDiffIK(unittest.TestCase):
         self.arm.run_until(
             lambda _: np.abs(self.arm.tool - X_BT).max() < 2e-4, lambda: targets.publish(target)
         )
+
+    def follow(self, driver, points, names=ARM.joint_names):
+        """Starts a goal of (time, positions), and returns a function that steps until its result."""
+        trajectory = JointTrajectory(
+            joint_names=names, points=[point_message(t, q, np.empty(0)) for t, q in points]
+        )
+        driver.wait_for(driver.trajectories.server_is_ready)
+        sent = driver.trajectories.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+        handle = driver.result_of(sent)
+        ended = handle.get_result_async()
+        return handle, lambda: driver.run_until(lambda _: ended.done()) and ended.result().result
+
+    def test_a_trajectory_is_followed_in_every_output_form_and_slowed_as_it_runs(self):
+        for output, driver in self.drivers.items():
+            driver.settle()
+            _, finish = self.follow(driver, [(1.5, HOME + 0.3)])
+            driver.run_until(lambda _, driver=driver: driver.plant.v[0] > 0.2)
+            assert not driver.set_speed_scale(1.5).successful and driver.set_speed_scale(0.25).successful
+            assert driver.run(0.3).speed_scale == 0.25 and 0.03 < driver.plant.v[0] < 0.08
+            assert np.ptp(driver.plant.q - HOME) < 1e-3
+            driver.set_speed_scale(1)
+            assert finish().error_code == FollowJointTrajectory.Result.SUCCESSFUL
+            np.testing.assert_allclose(driver.plant.q, HOME + 0.3, atol=1e-3, err_msg=output)
+
+    def test_a_bad_trajectory_is_refused_with_its_reason_and_moves_nothing(self):
+        folded = HOME + np.eye(6)[2] * 1.6
+        for points, names, code, words in (
+            ([(0.2, HOME + 0.5)], ARM.joint_names, -1, "breaks the limit"),
+            ([(5.0, folded)], ARM.joint_names, -1, "would hit"),
+            ([(1.0, HOME * np.nan)], ARM.joint_names, -1, "finite"),
+            ([(0.0, HOME + 1), (2.0, HOME)], ARM.joint_names, -1, "starts"),
+            ([(1.0, HOME[:5])], ARM.joint_names[:5], -2, "exactly"),
+        ):
+            result = self.follow(self.arm, points, names)[1]()
+            assert (result.error_code, words in result.error_string) == (code, True), result.error_string
+        assert not self.arm.commands
+
+    def test_a_trajectory_has_the_arm_until_it_is_canceled(self):
+        arm = self.arm
+        handle, finish = self.follow(arm, [(3.0, HOME + 0.3)])
+        arm.run_until(lambda status: status.state == "tracking")
+        arm.run_until(lambda status: "other_sender" in status.reasons, arm.twist(FORWARD))
+        assert "another sender" in self.follow(arm, [(3.0, HOME)])[1]().error_string
+        handle.cancel_goal_async()
+        assert finish().error_string == "canceled"
+        arm.run(0.2)
+        assert np.ptp(arm.plant.q - HOME) < 1e-3 and arm.plant.q[0] < HOME[0] + 0.29 and not arm.plant.v.any()
+
+    def test_a_bad_description_is_refused_and_erases_nothing(self):
+        arm, cloud = self.arm, PointCloud(Box([0.6, 0.6, 0.02]).hull_points())
+        shelf = placed_message(Obstacle("shelf", cloud, spatial.pose(self.start[:3, 3] - [0, 0, 0.08])), "")
+        update = functools.partial(arm.call, UpdateObstacles, "diff_ik/update_obstacles")
+        assert update(UpdateObstacles.Request(add=[shelf])).success
+        for text, is_bad in (("<robot", True), (description("ur5e") + " ", False)):
+            arm.descriptions.publish(String(data=text))
+            arm.run_until(lambda status, is_bad=is_bad: ("invalid_description" in status.reasons) == is_bad)
+            status = arm.run_until(lambda status: status.state == "blocked", arm.twist([0, 0, -0.1, 0, 0, 0]))
+            assert "shelf" in details(status)["collision"]  # four corners, and this service takes their hull
+        assert update(UpdateObstacles.Request(clear=True)).success
 
     def test_an_obstacle_blocks_until_it_is_removed(self):
         arm, down = self.arm, self.arm.twist([0, 0, -0.1, 0, 0, 0])

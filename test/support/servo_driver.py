@@ -4,7 +4,11 @@ import time
 
 import launch_ros.actions
 import numpy as np
+from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import TwistStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, Header, String
@@ -56,7 +60,12 @@ class Driver(Probe):
         self.twists = self.create_publisher(TwistStamped, "diff_ik/delta_twist_cmds", 1)
         self.descriptions = self.create_publisher(String, "robot_description", LATCHED)
         self._clocks = self.create_publisher(Clock, "clock", 1)
+        self.trajectories = ActionClient(self, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
         self.report = self.report_plainly
+
+    def set_speed_scale(self, scale):
+        request = SetParameters.Request(parameters=[Parameter("speed_scale", value=scale).to_parameter_msg()])
+        return self.call(SetParameters, "diff_ik/set_parameters", request).results[0]
 
     @property
     def tool(self):

@@ -176,7 +176,7 @@ def _settle(space: Workspace, found: Candidates, pair_widths: Array) -> Candidat
 
 
 def _open_roomily(space: Workspace, found: Candidates) -> tuple[Candidates, Mask]:
-    """Give each hand the first of `FITS` that is free, or leave its margin zero. And is it clear of obstacles?"""
+    """Give each hand the first of `FITS` that is free, if any. The mask marks those clear of obstacles."""
     widths, waiting = found.patches.width, np.arange(len(found.frames))
     for gap, margin in FITS:
         frames, openings = found.frames[waiting], _opening(space, widths[waiting], gap)

@@ -23,7 +23,7 @@ _SAME_PLACE = 0.01  # m
 def object_from_message(
     message: msg.PlacedShape, world: World, frames: Frames, frame: str, role: str
 ) -> Obstacle:
-    """A `Body` of the world, if the message gives only its name, or gives its name and shows it where it is."""
+    """A `Body` of the world, if the message gives only its name, or its name and shows it where it is."""
     if message.name and not has_shape(message):
         if (body := world.body(message.name)).is_held:
             raise InputError(f"{message.name:.80} is in the hand")

@@ -1,4 +1,4 @@
-"""Grasps, plans and the world as RViz markers. Every array starts by deleting the last one's, so that none goes stale."""
+"""Grasps and the world as RViz markers. Each array first deletes the last one's, so none goes stale."""
 
 from collections.abc import Sequence
 

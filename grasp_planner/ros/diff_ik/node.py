@@ -1,4 +1,4 @@
-"""The diff_ik node: twists, jogs, pose targets and trajectories in, joint commands out. See docs/nodes/diff_ik.md."""
+"""The diff_ik node: twists, jogs, poses and trajectories in, commands out. See docs/nodes/diff_ik.md."""
 
 import dataclasses
 import math

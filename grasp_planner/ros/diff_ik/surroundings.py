@@ -1,4 +1,4 @@
-"""Brings the servo its world. The work is done on the side thread, and the control loop only takes the result."""
+"""Brings the servo its world. The side thread does the work, and the control loop takes the result."""
 
 from collections.abc import Callable
 

@@ -137,7 +137,7 @@ class GraspServices:
         }, warnings
 
     def _bodies_around(self, target: Obstacle) -> tuple[list[Body], list[str]]:
-        """A caller may give the object in its own frame, at the origin. What it is then inside is no obstacle."""
+        """A caller may give the object at the origin, in its own frame. What it is inside is left out."""
         warnings = [f"the world was not used: {missing}"] if (missing := self._follower.missing) else []
         bodies = [
             b

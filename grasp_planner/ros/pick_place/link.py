@@ -44,6 +44,7 @@ class Link:
     def __init__(self, node: Node, robot: RobotPreset, options: LinkOptions) -> None:
         self.node, self.robot, self.options = node, robot, options
         self.stop_reason: Callable[[], str] = str
+        self.motion: Future | None = None  # the result of the one that is under way
         self._news = threading.Event()
         # Each joint is read from one topic: a merged one repeats it late, or as a placeholder.
         self._topics = dict.fromkeys(robot.joints, robot.driver.joint_states_topic)
@@ -83,24 +84,25 @@ class Link:
 
     def listen(self) -> float:
         """The time, once every part has been heard lately."""
+        outage, since = self.silent_part(), self.now()
         self.wait_out(self.silent_part, self.options.silence_timeout)
         previous, self._time = self._time, self.now()
+        if outage and self.motion and self._time - since > _FRESH:
+            raise outage  # it is back, but the move was broken off
         if self._time < previous - _FRESH:
             raise Stop(Outcome.DRIVER_UNAVAILABLE, "the clock jumped back; did the simulator restart?")
         return self._time
 
-    def pass_period(self, motion: Future | None = None) -> None:
+    def pass_period(self) -> None:
         """Wait for one period, or until `motion` has ended."""
         early, start = Stop(Outcome.DRIVER_UNAVAILABLE, "the clock has stopped"), self.now()
-        self._due = start + 0.9 / self.options.rate
+        self._due, motion = start + 0.9 / self.options.rate, self.motion
 
         def is_early() -> Stop | None:
             return early if start <= self.now() < self._due and not (motion and motion.done()) else None
 
         self.wait_out(is_early, self.options.silence_timeout)
-        outage, since = self.silent_part(), self.now()
-        if self.listen() - since > _FRESH and outage and motion:
-            raise outage  # it is back, but the move was broken off
+        self.listen()
 
     def result_of(self, reply: Future, late: Stop) -> Any:
         """Raises `late` if it does not come within `response_timeout`."""

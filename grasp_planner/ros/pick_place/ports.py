@@ -43,7 +43,6 @@ class RosArm:
         self._token = TOKEN_PREFIX + os.urandom(4).hex()
         self._overlay: Overlay | None = None  # that diff_ik has
         self._accepted: Future | None = None
-        self._ended: Future | None = None
         self._moving_at = 0.0
         self._claims = node.create_client(ClaimArm, "diff_ik/_claim")
         self._trajectories = ActionClient(node, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
@@ -84,7 +83,7 @@ class RosArm:
             trajectory=trajectory_message(step.trajectory, self._link.robot.joints)
         )
         name = UUID(uuid=list(bytes.fromhex(self._token) + os.urandom(8)))
-        self._ended = ended = Future()
+        self._link.motion = ended = Future()
         self._accepted = accepted = Future()
 
         def on_accepted(reply: Future) -> None:
@@ -100,9 +99,9 @@ class RosArm:
         self._moving_at = time.monotonic()
 
     def advance(self) -> bool:
-        link, ended = self._link, self._ended
+        link, ended = self._link, self._link.motion
         assert ended is not None
-        link.pass_period(ended)
+        link.pass_period()
         if link.status.state not in (ServoStatus.IDLE, ServoStatus.WAITING):
             self._moving_at = time.monotonic()
         if not ended.done():
@@ -112,11 +111,11 @@ class RosArm:
         if ended.result().error_code != FollowJointTrajectory.Result.SUCCESSFUL:
             self._overlay = None  # the claim may have lapsed
             raise Interrupted(f"{ended.result().error_string}; diff_ik is {link.servo_status}")
-        self._ended = None
+        self._link.motion = None
         return True
 
     def halt(self) -> None:
-        link, ended, accepted = self._link, self._ended, self._accepted
+        link, ended, accepted = self._link, self._link.motion, self._accepted
         if ended is None or accepted is None:
             return
         if not ended.done():
@@ -131,7 +130,7 @@ class RosArm:
             time.sleep(1 / link.options.rate)
             if np.abs(link.q - q).max() > _AT_REST:
                 q, since = link.q, link.now()
-        self._ended = None
+        self._link.motion = None
 
     def _request(self, overlay: Overlay, release: bool = False) -> ClaimArm.Request:
         bodies = [body_message(body) for body in overlay.bodies]

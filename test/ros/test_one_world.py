@@ -1,0 +1,246 @@
+"""One world under every node of sim.launch.py, through goals and restarts."""
+
+import contextlib
+import os
+import re
+import signal
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import TwistStamped
+from rclpy.action import ActionClient
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool
+from support.launched import launched
+from support.pick_client import PickClient
+from support.shapes import open_bin
+from visualization_msgs.msg import MarkerArray
+
+from grasp_planner import spatial
+from grasp_planner.action import MoveTo, Pick, PickPlace, Place
+from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.msg import Body, ContactCandidate, Load, PlacedShape, ServoStatus, WorldState
+from grasp_planner.ros.convert.shapes import placed_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, stamped_pose_message, twist_message
+from grasp_planner.srv import EvaluateGrasps, PlanGrasps, ScoreGrasps, UpdateObstacles
+
+SCENE_BODIES = 11
+BRICK = PlacedShape(name="brick")
+
+
+def box(name, position, size=0.05, frame=""):
+    return placed_message(Obstacle(name, Box([size] * 3), spatial.pose(position)), frame)
+
+
+class Cell(PickClient):
+    def __init__(self, launch):
+        super().__init__()
+        self.launch = launch
+        self.worlds, self.statuses = (
+            self.record(WorldState, "world/state", LATCHED),
+            self.record(ServoStatus, "diff_ik/status", 1),
+        )
+        self.markers = {
+            n: self.record(MarkerArray, f"{n}/markers", LATCHED)
+            for n in ("world", "pick_place", "grasp_scorer")
+        }
+        self.twists = self.create_publisher(TwistStamped, "diff_ik/delta_twist_cmds", 1)
+        self.actions = {
+            kind.Goal: ActionClient(self, kind, f"pick_place/{name}")
+            for kind, name in (
+                (MoveTo, "move_to"),
+                (Pick, "pick"),
+                (Place, "place"),
+                (PickPlace, "pick_place"),
+            )
+        }
+
+    names = property(lambda self: [body.name for body in self.worlds[-1].bodies])
+
+    def update(self, node="world/update", **change):
+        return self.call(UpdateObstacles, node, UpdateObstacles.Request(**change))
+
+    def send(self, goal):
+        self.action = self.actions[type(goal)]
+        self.wait_for(self.action.server_is_ready)
+        return self.start(goal)
+
+    def do(self, goal, code=0):
+        result = self.finish(self.send(goal)).result
+        assert result.error_code == code, result.message
+        return result
+
+    def status_when(self, condition):
+        self.statuses.clear()
+        return self.wait_for(
+            lambda: self.statuses and condition(self.statuses[-1]) and self.statuses[-1], "a status"
+        )
+
+    @contextlib.contextmanager
+    def sending(self, twist):
+        timer = self.create_timer(
+            0.02, lambda: self.twists.publish(TwistStamped(twist=twist_message(np.array(twist))))
+        )
+        yield
+        self.destroy_timer(timer)
+
+    def restart(self, node):
+        """Until the old process has left the graph, since a request might otherwise be sent to it."""
+
+        def endpoints():
+            return {
+                bytes(e.endpoint_gid)
+                for e in self.get_publishers_info_by_topic("/rosout")
+                if e.node_name == node
+            }
+
+        old = self.wait_for(endpoints)
+        os.kill(
+            int(re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", self.launch.output)[-1]),
+            signal.SIGKILL,
+        )
+        self.statuses.clear()
+        self.wait_for(lambda: endpoints() - old, f"{node} to return")
+
+
+@pytest.fixture(scope="module")
+def running():
+    with (
+        launched("sim.launch.py", respawn=True, real_time_factor=2) as launch,
+        contextlib.closing(Cell(launch)) as cell,
+    ):
+        yield cell
+        assert launch.interrupt() == 0
+        assert "Traceback" not in launch.output
+
+
+@pytest.fixture
+def cell(running):
+    """With the brick as the only body beside the scene's."""
+    running.goal = running.fresh_goal(1)
+    running.wait_for(
+        lambda: running.worlds and not any(b.state == Body.HELD for b in running.worlds[-1].bodies)
+    )
+    extra = [body.name for body in running.worlds[-1].bodies if body.owner != "scene"]
+    assert running.update(remove=extra, add=[running.goal.object]).success
+    running.status_when(lambda status: (status.state, status.obstacle_count) == ("idle", SCENE_BODIES + 1))
+    return running
+
+
+def test_an_update_is_whole_or_nothing_and_reaches_the_servo_and_the_markers(cell):
+    refused = cell.update(add=[box("post", [1, 0, 0]), box("lost", [0, 0, 0], frame="nowhere")])
+    assert not refused.success and "nowhere" in refused.message and "post" not in refused.names
+    tool = pose_from_message(cell.next_state().grasp_pose)[:3, 3]
+    tote = Obstacle("tote", open_bin("sheets", [0.4, 0.4, 0.1]), spatial.pose(tool - [0, 0, 0.15]))
+    reply = cell.update(
+        add=[placed_message(tote, ""), *(box("leg", [0, 0, z], frame="panda_link1") for z in (2, 3))]
+    )
+    assert list(reply.names)[-3:] == ["tote", "leg", "leg"]
+    with cell.sending([0, 0, -0.2, 0, 0, 0]):
+        assert "tote" in cell.status_when(lambda status: status.state == "blocked").details[-1]
+    assert cell.next_state().grasp_pose.position.z == pytest.approx(tool[2] - 0.13, abs=0.005)
+    assert cell.worlds[-1].bodies[-1].pose.position.z == pytest.approx(3.333)
+    assert [marker.ns for marker in cell.markers["world"][-1].markers[1:]] == cell.names
+
+
+def test_the_scorer_follows_the_world_and_judges_a_detectors_poses(cell):
+    planned = cell.call(PlanGrasps, "grasp_scorer/plan_grasps", PlanGrasps.Request(object=BRICK, mass=0.2))
+    good, X_WG = planned.grasps[0], pose_from_message(planned.grasps[0].pose.pose)
+    poses = [good.pose, stamped_pose_message(X_WG @ spatial.pose([0, 0, -0.1]), "")]
+    request = EvaluateGrasps.Request(object=BRICK, mass=0.2, grasps=poses)
+
+    def evaluate():
+        return cell.call(EvaluateGrasps, "grasp_scorer/evaluate_grasps", request).grasps
+
+    holds, misses = evaluate()
+    assert (holds.outcome, misses.outcome, misses.reason) == ("holds", "no_contact", "it closed on nothing")
+    assert holds.grasp.required_force == pytest.approx(good.required_force, rel=0.02)
+    cell.update(add=[box("lid", spatial.transform_points(X_WG, np.array([0, 0, -0.08])), 0.02)])
+    assert evaluate()[0].outcome == "hits_obstacle"
+
+    in_its_own_frame = PlanGrasps.Request(object=box("", [0, 0, 0]), mass=0.2, check_reach=False)
+    reply = cell.call(PlanGrasps, "grasp_scorer/plan_grasps", in_its_own_frame)
+    assert reply.grasps and list(reply.warnings) == ["the object is inside table, which was ignored"]
+
+
+def test_a_goals_obstacles_last_as_long_as_it_does_and_a_rival_is_ignored_and_told(cell):
+    cell.update(remove=["brick"])
+    cell.goal.obstacles = [box("table", [0.45, 0, 0.04], 0.01), box("table", [0, 0.5, 0.5])]
+    handle = cell.send(cell.goal)
+    cell.reach("pre_pick")
+    with cell.sending([0, 0.3, -0.3, 0, 0, 0]):
+        cell.reach("clearance")
+        assert (
+            cell.status_when(lambda status: "other_sender" in status.reasons).obstacle_count
+            == SCENE_BODIES + 2
+        )
+        assert [body.name for body in cell.worlds[-1].bodies if body.state == Body.HELD] == ["the object"]
+        cell.reach("release")
+    assert cell.finish(handle).result.message == "placed, on attempt 1"
+    cell.status_when(lambda status: status.obstacle_count == SCENE_BODIES)
+    cell.wait_for(lambda: len(cell.names) == SCENE_BODIES, "the world to forget the object")
+    assert not cell.next_state().collisions
+    lay_at = pose_from_message(cell.goal.object.pose.pose)[:3, 3]
+    for node in ("grasp_scorer", "pick_place"):
+        contacts = next(marker for marker in cell.markers[node][-1].markers if marker.ns == "contacts")
+        np.testing.assert_allclose(pose_from_message(contacts.pose)[:3, 3], lay_at, atol=1e-6)
+
+
+def test_a_move_is_previewed_made_canceled_and_refused_by_name(cell):
+    turned = MoveTo.Goal(joints=JointState(name=["panda_joint1"], position=[0.6]), plan_only=True)
+    before = cell.next_state().grasp_pose.position
+    (step,) = cell.do(turned).plan
+    assert step.trajectory.points[-1].positions[0] == pytest.approx(0.6)
+    assert cell.next_state().grasp_pose.position.y == pytest.approx(before.y, abs=1e-4)
+    cell.wait_for(lambda: "path" in [marker.ns for marker in cell.markers["pick_place"][-1].markers])
+
+    turned.plan_only, turned.speed = False, 0.02
+    handle = cell.send(turned)
+    cell.wait_for(lambda: cell.state.grasp_pose.position.y > before.y + 0.002, "the arm to move")
+    handle.cancel_goal_async()
+    assert cell.finish(handle).result.error_code == MoveTo.Result.CANCELED
+    turned.joints.name = ["joint1"]
+    assert "did you mean 'panda_joint1'" in cell.do(turned, MoveTo.Result.INVALID_GOAL).message
+    assert "exactly one of" in cell.do(MoveTo.Goal(), MoveTo.Result.INVALID_GOAL).message
+
+
+def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(cell):
+    planned = cell.call(PlanGrasps, "grasp_scorer/plan_grasps", PlanGrasps.Request(object=BRICK, mass=0.2))
+    candidates = [ContactCandidate(contacts=grasp.contacts) for grasp in planned.grasps[:5]]
+    request = ScoreGrasps.Request(
+        object_pose=cell.goal.object.pose, candidates=candidates, load=Load(mass=0.2)
+    )
+    scored = cell.call(ScoreGrasps, "grasp_scorer/score_grasps", request).grasps
+    cell.do(Pick.Goal(object=BRICK, mass=0.2, planned_grasps=planned.grasps[:1], plan_only=True))
+    assert cell.do(Pick.Goal(object=BRICK, mass=0.2, scored_grasps=scored)).holding
+    assert list(
+        cell.update("diff_ik/update_obstacles", clear=True, add=[box("own", [0, 0.5, 0.5])]).names
+    ) == ["own"]
+    cell.call(SetBool, "diff_ik/pause", SetBool.Request(data=True))
+    cell.wait_for(lambda: cell.worlds[-1].paused, "the world to note the pause")
+    known, history = sorted(cell.names), cell.worlds[-1].history
+
+    cell.restart("world")
+    cell.wait_for(lambda: history in cell.worlds[-1].continues, "the followers' word")
+    assert (sorted(cell.names), cell.worlds[-1].paused) == (known, True)
+    assert {status.obstacle_count for status in cell.statuses} == {SCENE_BODIES + 1}
+
+    before = cell.next_state().grasp_pose.position.z
+    with cell.sending([0, 0, -0.2, 0, 0, 0]):
+        cell.restart("diff_ik")
+        assert (
+            cell.status_when(lambda status: list(status.reasons) == ["paused"]).obstacle_count
+            == SCENE_BODIES + 1
+        )
+    assert cell.next_state().grasp_pose.position.z == pytest.approx(before, abs=1e-3)
+    cell.call(SetBool, "diff_ik/pause", SetBool.Request(data=False))
+
+    cell.restart("pick_place")
+    cell.wait_for(
+        lambda: cell.count_services("/pick_place/place/_action/send_goal") == 1, "the old server to go"
+    )
+    result = cell.do(Place.Goal(place_pose=cell.goal.place_pose, allow_turn=True))
+    cell.wait_for(lambda: cell.state.objects[0].bin == "target", "the brick to rest")
+    (brick,) = (body for body in cell.worlds[-1].bodies if body.name == "brick")
+    assert (brick.state, result.holding, list(cell.state.collisions)) == (Body.FREE, False, [])
+    assert brick.pose.position.y == pytest.approx(cell.state.objects[0].pose.position.y, abs=0.003)

@@ -1,0 +1,36 @@
+"""The cache of compiled kernels."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+CALLER = """
+from callee import inner
+from settings import OFFSET
+from grasp_planner.jit import kernel
+
+@kernel
+def outer(x):
+    return inner(x) + OFFSET
+"""
+CALLEE = "from grasp_planner.jit import step\n\n@step\ndef inner(x):\n    return {} * x\n"
+
+
+def test_a_cached_kernel_is_compiled_again_when_its_callee_or_a_constant_changes(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def result(factor, offset):
+        (tmp_path / "callee.py").write_text(CALLEE.format(factor))
+        (tmp_path / "settings.py").write_text(f"OFFSET = {offset}")
+        code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from caller import outer; "
+        code += "print(outer(10), len(outer.stats.cache_hits))"
+        return subprocess.check_output(
+            [sys.executable, "-B", "-c", code], text=True, cwd=Path(__file__).parents[1]
+        )
+
+    assert [result(*given).split() for given in ((2, 0), (2, 0), (3, 0), (3, 1))] == [
+        ["20", "0"],
+        ["20", "1"],
+        ["30", "0"],
+        ["31", "0"],
+    ]
