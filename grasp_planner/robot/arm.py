@@ -20,7 +20,10 @@ _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
 
 class _Scratch(threading.local):
     def __init__(self, model: pin.Model) -> None:
-        self.data = model.createData()
+        self._model, self.data = model, model.createData()
+
+    def __reduce__(self) -> tuple[type, tuple[pin.Model]]:
+        return _Scratch, (self._model,)
 
 
 class Arm:

@@ -182,6 +182,7 @@ class TestDiffIK(unittest.TestCase):
         jogs = self.arm.connected_publisher(JointJog, "diff_ik/delta_joint_cmds")
         jog = JointJog(joint_names=["wrist_2_joint"], velocities=[0.4])
         self.arm.run_until(lambda status: status.state == "tracking", lambda: jogs.publish(jog))
+        self.arm.run(2 * PERIOD, lambda: jogs.publish(jog))  # a status may overtake its command
         np.testing.assert_allclose(self.arm.commands[-1], [0, 0, 0, 0, 0.4, 0], atol=0.005)
 
     def test_a_pose_target_in_a_tf_frame_is_reached(self):
