@@ -1,6 +1,6 @@
 """Beside sim.launch.py: idle nodes' CPU, the brick's pick over ROS, and the control loop as large shapes arrive.
 
-    ./run python benchmark/nodes_at_work.py
+    ./run python benchmark/nodes_at_work.py [--no-shapes]
 
 It uses only the nodes' interfaces, so it also runs in a checkout of an earlier release, for comparison.
 """
@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
 from support.launched import launched
 from support.pick_client import PickClient
 
-IDLE_TIME, PICKS = 10.0, 6
+IDLE_TIME, PICKS = 5.0, 4
 
 
 def let_pass(client, seconds):
@@ -67,7 +67,8 @@ def large_shapes():
     ring = trimesh.creation.torus(0.3, 0.05, 500, 100).apply_translation([0, 0, 3])
     vertices = [Point(x=x, y=y, z=z) for x, y, z in ring.vertices.tolist()]
     triangles = [MeshTriangle(vertex_indices=face) for face in ring.faces.astype(np.uint32)]
-    points = trimesh.sample.sample_surface(ring, 1_000_000, seed=0)[0].astype(np.float32)
+    points = trimesh.sample.sample_surface(ring, 1_000_000, seed=0)[0]
+    points = np.random.default_rng(0).normal(points, 0.001).astype(np.float32)
     yield "nothing", []
     yield "100,000 faces", [PlacedShape(name="large", mesh=Mesh(vertices=vertices, triangles=triangles))]
     yield "1,000,000 points", [PlacedShape(name="large", cloud=create_cloud_xyz32(Header(), points))]
@@ -87,7 +88,7 @@ def intake(client):
             let_pass(client, 1.0)
             statuses.clear()
             assert client.call(UpdateObstacles, service, UpdateObstacles.Request(add=shapes)).success
-            let_pass(client, 6.0)
+            let_pass(client, 4.0)
             gaps = np.diff([s.header.stamp.sec + s.header.stamp.nanosec * 1e-9 for s in statuses])
             print(f"{what} to {service}: the longest gap is {gaps.max() * 1000:.0f} ms")
             client.call(UpdateObstacles, service, UpdateObstacles.Request(remove=[s.name for s in shapes]))
@@ -99,7 +100,8 @@ def main():
     with launched("sim.launch.py", log_level="warn") as launch, contextlib.closing(PickClient()) as client:
         picks(client)
         idle_cpu(client, launch)
-        intake(client)
+        if "--no-shapes" not in sys.argv:
+            intake(client)
         launch.interrupt()
 
 

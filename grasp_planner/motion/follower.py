@@ -11,10 +11,11 @@ from grasp_planner.motion.diff_ik import DiffIK, Solution
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
-_GAIN = 10.0  # 1/s. It acts on the servo's reference, so the arm's lag is not in this loop.
-_SLACK = 0.002  # rad behind, past which the clock waits for the arm
+_GAIN = 25.0  # 1/s. It acts on the servo's reference, so the arm's lag is not in this loop.
+_SLACK = 0.005  # rad behind, past which the clock waits for the arm
+_HELD_BACK = 0.1  # the share of the time for which it has lately waited, at which the arm counts as slow
+_CUT = 0.002  # rad by which a slow arm may leave a bend
 _OFF_PATH = 0.05  # rad
-_ARRIVED = 5e-4  # rad
 _SETTLING = 0.2  # s in which an arm that is short of the end has come no nearer
 _STUCK = 1.0  # s without headway
 _HEADWAY = 0.02  # s on the trajectory's clock, at full rate
@@ -33,6 +34,9 @@ class Tolerances(NamedTuple):
 
     path: Array | float = math.inf
     goal: Array | float = 0.02
+    arrival: Array | float = (
+        5e-4  # within which it ends at once. Within `goal` it ends when it comes no nearer.
+    )
     goal_time: float = math.inf  # s, after the trajectory's clock has reached its end
 
 
@@ -48,7 +52,7 @@ class Follower:
         self._path = self.trajectory.positions(self._times)
         self._checked_row, self._limits = len(self._times), np.empty(0)
         self.time = self._rate = self._marked_time = self._waited = self._overtime = 0.0
-        self._least_error = self._since_held = math.inf
+        self._least_error, self._held_share = math.inf, 0.0
         self.ending: Ending | None = None
         self.message, self.is_done = "", False
 
@@ -56,6 +60,11 @@ class Follower:
         """Brake along the path. The first cause stands."""
         if self.ending is None:
             self.ending, self.message = ending, message
+
+    def skip(self, lost: float) -> None:
+        """The controller kept the last velocity for this much longer than that step allowed for."""
+        if self.time < self.trajectory.duration:
+            self.time = min(max(self.time + self._rate * lost, 0.0), self.trajectory.duration)
 
     def abandon(self, message: str) -> None:
         """The arm is no longer where this had put it, so the servo must brake by itself."""
@@ -76,26 +85,27 @@ class Follower:
             self.is_done = not solution.velocity.any()
             return solution
 
-        wanted = 0.0 if self.ending else min(scale, self._top_rate, self._rate_when_held_back(slope, dt))
+        wanted = 0.0 if self.ending else min(scale, self._top_rate, self._rate_when_held_back(slope))
         self._rate = self._next_rate(wanted, slope, arm.limits.acceleration, stop_time, dt)
         advance = self._rate * dt
-        velocity = (trajectory.positions(self.time + advance) - desired) / dt + _GAIN * error * (wanted > 0)
-        if (
-            speed := math.hypot(*slope)
-        ) > 0:  # an arm that is held back keeps its speed, and its place on the path
+        # The correction is no faster than the joints can brake from within the error.
+        gain = min(_GAIN, 0.5 / dt, math.sqrt((arm.limits.acceleration / (np.abs(error) + 1e-12)).min()))
+        velocity = (trajectory.positions(self.time + advance) - desired) / dt + gain * error * (wanted > 0)
+        # An arm that is held back keeps its commanded speed, and the clock waits for it.
+        if (speed := math.hypot(*slope)) * advance > 0:
             held = min(max((float(error @ slope) / speed - _SLACK) / speed, 0.0), advance)
-            advance, self._since_held = advance - held, 0.0 if held else self._since_held
+            self._held_share += (held / advance - self._held_share) * min(dt / _SETTLING, 1.0)
+            advance -= held
         self.time = min(self.time + advance, trajectory.duration)
         return solver.follow(q, v, velocity, dt)
 
-    def _rate_when_held_back(self, slope: Array, dt: float) -> float:
+    def _rate_when_held_back(self, slope: Array) -> float:
         """A slow arm trails the reference by `max_lag` along the tangent, and so leaves a fast bend."""
-        self._since_held += dt
-        if self._since_held > _STUCK or not slope.any():
+        if self._held_share < _HELD_BACK or not slope.any():
             return 1.0
         acceleration = self.trajectory.accelerations(self.time)
         across = np.abs(acceleration - slope * (acceleration @ slope) / (slope @ slope)).max()
-        return math.sqrt(2 * _SLACK / max(across, 1e-9)) / self._max_lag
+        return math.sqrt(2 * _CUT / max(across, 1e-9)) / self._max_lag
 
     def _next_rate(self, wanted: float, slope: Array, limits: Array, stop_time: float, dt: float) -> float:
         """As near to `wanted` as  |bend × rate² + slope × d(rate)/dt| ≤ limits  allows."""
@@ -134,7 +144,7 @@ class Follower:
             self._marked_time, self._waited = self.time, 0.0
             self._least_error = distance.max() if at_end else math.inf
         self._waited, self._overtime = self._waited + dt, self._overtime + dt * at_end
-        is_settled = distance.max() < _ARRIVED or self._waited > _SETTLING
+        is_settled = (distance <= tolerances.arrival).all() or self._waited > _SETTLING
         behind = f"{names[distance.argmax()]} is {distance.max():.3f} rad from where it should be"
         if np.abs(error).max() > _OFF_PATH or (distance > tolerances.path).any():
             self.stop(behind, Ending.OFF_PATH)

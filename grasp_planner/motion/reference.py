@@ -34,7 +34,7 @@ class Reference:
         self.v = np.zeros(len(arm.joint_names))
         self._past = np.zeros((2 * math.ceil(options.max_lag * options.rate) + 2, len(self.v)))
         self._times = np.zeros(len(self._past))
-        self._newest = 0
+        self._newest, self._dt = 0, 0.0
         self._dragged = np.zeros_like(self.v)
         self._travelled = 0.0
 
@@ -49,21 +49,34 @@ class Reference:
     def advance(self, v: Array, dt: float, now: float) -> None:
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
-        self.q, self.v = self.q + v * dt, v
+        self.q, self.v, self._dt = self.q + v * dt, v, dt
         fading = math.exp(-dt / _MEMORY)
         self._dragged *= fading
         self._travelled = fading * self._travelled + dt * max(map(abs, v.tolist()))
 
-    def catch_up(self, lost: float, time_to_stop: float, now: float) -> None:
-        """Steps were missed. A velocity controller coasted on, and a trajectory until its tail braked it."""
+    def correct_for(self, elapsed: float) -> float:
+        """A velocity controller kept the last command for `elapsed`, and not for the time that was guessed.
+
+        Returns the difference. Left out, uneven steps would add up to millimetres in one move.
+        """
+        overrun, self._dt = elapsed - self._dt, elapsed
+        self.q = self.q + self.v * overrun
+        return overrun
+
+    def catch_up(self, lost: float, time_to_stop: float, now: float) -> float:
+        """Steps were missed. A velocity controller coasted on, and a trajectory until its tail braked it.
+
+        Returns for how long it coasted.
+        """
         if self._output == "position":
             self.v = slowed(self.v, time_to_stop, lost)
-            return
+            return 0.0
         coasted = lost if self._output == "velocity" else min(lost, REACTION_TIME)
         braked = min(lost - coasted, time_to_stop)
         v_now = slowed(self.v, time_to_stop, braked)
         self.advance((self.v * coasted + (self.v + v_now) / 2 * braked) / lost, lost, now)
         self.v = v_now
+        return coasted
 
     def has_coasted(self, measured: Array, duration: float) -> bool:
         """Whether the arm went about as far as its last velocity would take it in `duration`."""

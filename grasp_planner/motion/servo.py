@@ -206,6 +206,10 @@ class Servo:
             return None
 
         reference, dt = self._reference, min(elapsed, self._longest_step)
+        if self.options.output == "velocity" and not was_silent:
+            overrun = reference.correct_for(dt)
+            if self._follower:
+                self._follower.skip(overrun)
         if was_silent or (command and not reference.has_started):
             reference.start(self._feedback.positions, now)
             dt = self._period
@@ -304,7 +308,9 @@ class Servo:
             reference.start(self._feedback.positions, now)
         else:
             lost = now - before - self._longest_step
-            reference.catch_up(lost, self.solver.stop_time(reference.q, reference.v), now)
+            coasted = reference.catch_up(lost, self.solver.stop_time(reference.q, reference.v), now)
+            if self._follower:
+                self._follower.skip(coasted)
 
     def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
         self._notice_rewind(now)

@@ -21,7 +21,6 @@ from grasp_planner.pick_place.ports import ArmReading, Interrupted, LocalWorld, 
 from grasp_planner.pick_place.route import Stage
 from grasp_planner.robot.hands import HandReading
 
-_LANDINGS = ("pick", "place")
 _MAX_DELAY = 0.15  # s from a twist to its effect in the joint states
 _EXACT = 0.0003  # m from a keyframe at which the gripper acts
 _NEAR = 0.004  # m from any other, and from one that contact keeps the tool from
@@ -42,13 +41,11 @@ class TwistArm:
     def read(self) -> ArmReading:
         return ArmReading(*self._cell.read()[:2])
 
-    def start(self, step: Follow) -> None:
+    def start(self, step: Follow, is_exact: bool) -> None:
         if not isinstance(step, Track):
             raise Stop(Outcome.NO_MOTION, "an arm that takes only twists cannot follow the joints' own path")
-        self._phase, self._reading = step.phase, self._cell.read()
-        self.tracker = Tracker(
-            step.move, self._cell.period, max_delay=_MAX_DELAY, lands=step.phase in _LANDINGS
-        )
+        self._phase, self._is_exact, self._reading = step.phase, is_exact, self._cell.read()
+        self.tracker = Tracker(step.move, self._cell.period, max_delay=_MAX_DELAY, lands=is_exact)
         self._clock, self._error, self._marked_at = 0.0, np.inf, self._reading.time
 
     def advance(self) -> bool:
@@ -59,7 +56,7 @@ class TwistArm:
         if is_under_way or _NEAR < tracker.error < self._error - _HEADWAY:
             self._clock, self._error, self._marked_at = tracker.time, tracker.error, now
         stalled = now - self._marked_at
-        is_landing = self._phase in _LANDINGS and stalled < _SETTLING
+        is_landing = self._is_exact and stalled < _SETTLING
         if tracker.at_end and tracker.error < (_EXACT if is_landing else _NEAR):
             return True
         behind = f"{tracker.error * 1000:.0f} mm behind during {self._phase}"
@@ -156,7 +153,7 @@ class _PlanningOnCell(Executor):
                 step = Track(phase, path.timed(move.duration), stage.margins(is_close=True), move)
             q = step.trajectory.end
             steps.append(step)
-            if phase in _LANDINGS:
+            if phase in ("pick", "place"):
                 steps.append(Grip(held) if phase == "pick" else Release(given.X_WO_placed))
         shared = ("grasp", "X_WG", "required_force", "grip_force", "X_WO_placed")
         return dataclasses.replace(

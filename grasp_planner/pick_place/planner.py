@@ -117,6 +117,8 @@ class PickPlanner:
     def context(self, world: World, goal: Goal, services: Services | None = None) -> Context:
         """What planning that goal may use."""
         taken = (goal.body,) if isinstance(goal, Pick) and goal.body else ()
+        if isinstance(goal, Place) and world.held and world.held.hold and world.held.hold.stays:
+            taken = (world.held.name,)
         overlay = Overlay((*goal.obstacles, *self.collision.world.obstacles), taken)
         options = options_for(goal, self.options)
         return Context(

@@ -12,6 +12,8 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 
+NEAR_ENOUGH = 0.004  # rad
+
 
 class ArmReading(NamedTuple):
     time: float  # s
@@ -28,8 +30,11 @@ class ArmPort(Protocol):
 
     def read(self) -> ArmReading: ...
 
-    def start(self, step: Follow) -> None:
-        """Begin a motion among the world and the step's overlay. It may raise `Interrupted`."""
+    def start(self, step: Follow, is_exact: bool) -> None:
+        """Begin a motion among the world and the step's overlay. It may raise `Interrupted`.
+
+        Unless it `is_exact`, it has arrived once every joint is within `NEAR_ENOUGH`.
+        """
 
     def advance(self) -> bool:
         """Let one period pass, and say whether the motion has arrived. It may raise `Interrupted`."""

@@ -55,6 +55,7 @@ class Runner:
         grip = next((step for step in plan.steps if isinstance(step, Grip)), None)
         if grip:
             self._hand.start_opening(grip.held.holding, plan.grip_force)
+        is_plain_move = len(plan.motions) == len(plan.steps)
         done, q = 0.0, self._arm.read().q
         for step, following in zip(plan.steps, (*plan.steps[1:], None), strict=True):
             if grip and following is grip:
@@ -65,7 +66,10 @@ class Runner:
             self.phase = step.phase
             report(step.phase, done / plan.duration)
             if isinstance(step, Follow):
-                self.move(step)
+                self.move(
+                    step,
+                    is_exact=isinstance(following, Grip | Release) or (following is None and is_plain_move),
+                )
                 done, q = done + step.trajectory.duration, step.trajectory.end
             else:
                 self._check_arm(q, _AT_WORK)
@@ -83,14 +87,14 @@ class Runner:
             if isinstance(step, Track) and step.phase == "pick":
                 self.move(step.retraced("recover"))
 
-    def move(self, step: Follow) -> None:
+    def move(self, step: Follow, is_exact: bool = False) -> None:
         """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`."""
         arm, mark = self._arm, self._arm.read()
         self._check_arm(step.trajectory.start, _ASTRAY)
         while True:
             checked = self._check_path(step, 0.0)
             try:
-                arm.start(step)
+                arm.start(step, is_exact)
                 while not arm.advance():
                     if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
                         mark = reading

@@ -1,12 +1,17 @@
-"""Reading a subscription's messages when they are wanted, and not as they come."""
+"""Reading a subscription's messages when they are wanted, and not as they come.
 
-from collections.abc import Iterator
+Each wake-up of rclpy's executor costs far more than the message, and more for each thing that the node serves.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
 
 
 class _Never(ReentrantCallbackGroup):
@@ -27,3 +32,21 @@ def waiting_messages(subscription: Subscription) -> Iterator[Any]:
         if taken is None:
             return
         yield taken[0]
+
+
+def clock_on_demand(node: Node) -> Callable[[], float]:
+    """The node's time in seconds. Simulated time is then read only by this, and drives none of its timers."""
+    ticks = [each for each in node.subscriptions if each.msg_type is Clock]
+    for subscription in ticks:
+        for entity in (subscription, *subscription.event_handlers):  # an unread message would wake those too
+            entity.callback_group = _Never()
+    lock = threading.Lock()
+
+    def now() -> float:
+        with lock:
+            for subscription in ticks:
+                for message in waiting_messages(subscription):
+                    subscription.callback(message)
+        return float(node.get_clock().now().nanoseconds * 1e-9)
+
+    return now

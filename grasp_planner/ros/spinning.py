@@ -18,15 +18,15 @@ from grasp_planner.ros.parameters import warn_of_unknown_parameters
 
 WIND_DOWN_LIMIT = 4.0  # s; launch escalates from SIGINT to SIGTERM after 5
 _ERRORS_SHOWN = 3
-_WAKE_PERIOD = 0.05  # s; Python handles a signal only when the executor's wait returns
 
 
-def run_node(factory: Callable[[], Node], status_on_signal: int = 0) -> int:
+def run_node(factory: Callable[[], Node], status_on_signal: int = 0, signal_delay: float = 0.05) -> int:
     """Spin until a signal, an exception or `SystemExit`, and return the exit status.
 
     If the node has `wind_down() -> bool`, it is then called between callbacks until it returns true, so that
     a stop still reaches the wire. rclpy's own signal handlers would close the context first.
     If it has a `side_thread`, that runs for as long.
+    Python handles a signal only when the executor wakes, which it does at least every `signal_delay` seconds.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -39,7 +39,7 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0) -> int:
         rclpy.shutdown()
         return 2
     warn_of_unknown_parameters(node)
-    node.create_timer(_WAKE_PERIOD, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    node.create_timer(signal_delay, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     side = getattr(node, "side_thread", None)

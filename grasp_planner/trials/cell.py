@@ -8,12 +8,12 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.motion.admission import admit
-from grasp_planner.motion.follower import Ending, Follower
+from grasp_planner.motion.follower import Ending, Follower, Tolerances
 from grasp_planner.pick_place import PickGoal, PickPlanner, Progress, Reading, Score
 from grasp_planner.pick_place.cell_executor import CellHand
 from grasp_planner.pick_place.context import score_here
 from grasp_planner.pick_place.plan import Follow
-from grasp_planner.pick_place.ports import ArmReading, Interrupted, LocalWorld, Ports
+from grasp_planner.pick_place.ports import NEAR_ENOUGH, ArmReading, Interrupted, LocalWorld, Ports
 from grasp_planner.sim import Simulator
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -113,13 +113,16 @@ class SimulatedArm:
     def read(self) -> ArmReading:
         return ArmReading(*self._cell.read()[:2])
 
-    def start(self, step: Follow) -> None:
+    def start(self, step: Follow, is_exact: bool) -> None:
         cell, servo, (now, q) = self._cell, self._cell.servo, self.read()
         cell.collision.set_world(step.margins.overlay.over(self._surroundings.world))
         cell.report_joints()
         try:
             admitted = admit(step.trajectory, q, servo.arm, servo.options, cell.collision, may_slow=True)
-            self.step, self.follower = step, servo.follow(admitted, now)
+            self.step, self.follower = (
+                step,
+                servo.follow(admitted, now, None if is_exact else Tolerances(arrival=NEAR_ENOUGH)),
+            )
         except InputError as error:
             raise Interrupted(str(error)) from None
 

@@ -217,3 +217,16 @@ def test_a_continuous_joint_that_is_given_a_turn_away_does_not_spin():
     rig.servo.follow(Trajectory([0, 1], start - [[2 * np.pi, 0, 0, 0], [2 * np.pi - 0.3, 0, 0, 0]]), rig.now)
     rig.run(1.2)
     np.testing.assert_allclose(rig.plant.q, [3.3, 0.5, 0.1, 0.5], atol=1e-3)
+
+
+def test_uneven_steps_leave_the_reference_where_a_velocity_controller_has_put_the_arm():
+    rig, rng, dt = ready(), np.random.default_rng(0), 0.01
+    follower = rig.servo.follow(trajectory := curve(rig), rig.now)
+    while not follower.is_done:
+        rig.now += dt
+        rig.report()
+        command = rig.servo.step(rig.now)
+        np.testing.assert_allclose(command.position - command.velocity * dt, rig.plant.q, atol=1e-9)
+        rig.plant.receive(command.velocity, rig.now)
+        rig.plant.advance(rig.now, dt := rng.choice([0.004, 0.004, 0.02]))
+    np.testing.assert_allclose(rig.plant.q, trajectory.end, atol=5e-4)

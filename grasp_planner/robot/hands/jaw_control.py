@@ -19,7 +19,8 @@ class JawControl(HandControl):
 
     def finish_opening(self, fit: Fit, force: float) -> None:
         enough = fit.opening - _WIDTH_TOLERANCE
-        if self._steady_width(doubt_below=enough) >= enough:
+        first = self._port.read()
+        if (first.width >= enough and not first.is_busy) or self._steady_width(doubt_below=enough) >= enough:
             return
         # A driver may take any narrowing for a grasp and shut, or refuse more than its calibrated stroke.
         self._port.command(min(fit.opening, self._max_opening - _SHORT_STROKE), force)

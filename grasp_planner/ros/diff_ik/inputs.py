@@ -16,6 +16,7 @@ from grasp_planner.motion import Reason, Servo
 from grasp_planner.motion.watchdog import stops_topic
 from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
+from grasp_planner.ros.queues import queue, waiting_messages
 
 # A best-effort subscription hears reliable and best-effort publishers alike.
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -35,7 +36,7 @@ class ServoInputs:
     ) -> None:
         self.servo: Servo | None = None
         self._frames, self._now = frames, now
-        node.create_subscription(JointState, joint_states_topic, self._on_joint_state, _RECENT)
+        self._joint_states = queue(node, JointState, joint_states_topic, _RECENT)
         node.create_subscription(Empty, stops_topic(command_topic), self._on_stop, _NEWEST)
         for message_type, topic, command in (
             (TwistStamped, "~/delta_twist_cmds", self._command_twist),
@@ -44,9 +45,11 @@ class ServoInputs:
         ):
             node.create_subscription(message_type, topic, self._refusing_faults(command), _NEWEST)
 
-    def _on_joint_state(self, message: JointState) -> None:
-        if self.servo:
-            self.servo.update_joints(message.name, message.position, self._now())
+    def read_joint_states(self, now: float) -> None:
+        """Call it before each step. Waking for each message would cost more than the step."""
+        for message in waiting_messages(self._joint_states):
+            if self.servo:
+                self.servo.update_joints(message.name, message.position, now)
 
     def _on_stop(self, _: Empty) -> None:
         if self.servo:

@@ -97,6 +97,7 @@ class DiffIKNode(Node):
 
     def _tick(self) -> None:
         self._last_tick, now, servo = time.monotonic(), self._now(), self._inputs.servo
+        self._inputs.read_joint_states(now)
         self._claims.watch()
         if servo and (command := servo.step(now)):
             message = command_message(servo, command)

@@ -1,6 +1,7 @@
 """The `~/follow_joint_trajectory` action. It runs on the side thread."""
 
 import math
+import traceback
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -89,6 +90,9 @@ class TrajectoryServer:
         except InputError as error:
             codes = {WrongJointsError: Result.INVALID_JOINTS, _StampError: Result.OLD_HEADER_TIMESTAMP}
             code, message = codes.get(type(error), Result.INVALID_GOAL), str(error)
+        except Exception as error:  # rclpy would answer with the code for success
+            self._side.node.get_logger().error(traceback.format_exc())
+            code, message = Result.INVALID_GOAL, repr(error)
         finally:
             self._open_goals -= 1
         if code == Result.SUCCESSFUL:
@@ -121,6 +125,7 @@ class TrajectoryServer:
         tolerances = Tolerances(
             _tolerances(goal.path_tolerance, names, defaults.path),
             _tolerances(goal.goal_tolerance, names, defaults.goal),
+            _tolerances(goal.goal_tolerance, names, defaults.arrival),
             seconds_from_message(goal.goal_time_tolerance) or defaults.goal_time,
         )
         # pick_place plans to the preset's limits, which this node's parameters may have lowered.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -17,12 +18,13 @@ from grasp_planner.mechanics.compiled import Threads
 from grasp_planner.msg import ContactCandidates, ScoredGrasps
 from grasp_planner.ros.convert.contacts import LoadDefaults
 from grasp_planner.ros.convert.markers import contact_markers
-from grasp_planner.ros.convert.standard import LATCHED, pose_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_message, time_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.grasp_scorer import grasp_services
 from grasp_planner.ros.grasp_scorer.limits import ScoreLimits
 from grasp_planner.ros.grasp_scorer.requests import ScoreRequests, ScorerFrames
 from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.queues import clock_on_demand
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.spatial import Array
 from grasp_planner.srv import DistributeWrench, ScoreGraspBatch, ScoreGrasps
@@ -39,7 +41,7 @@ class GraspScorer(Node):
     def __init__(self) -> None:
         super().__init__("grasp_scorer")
         names, frames = declare_options(self, ScorerFrames), Frames(self)
-        self._world_frame = names.world_frame
+        self._world_frame, self._now = names.world_frame, clock_on_demand(self)
         self._requests = requests = ScoreRequests(
             frames,
             names,
@@ -61,7 +63,7 @@ class GraspScorer(Node):
         # Queues of one: whatever arrives during a long request, only the newest is scored after it.
         self.create_subscription(PoseStamped, "~/object_pose", self._on_pose, 1)
         self.create_subscription(ContactCandidates, "~/contact_candidates", self._on_candidates, 1)
-        self.create_timer(_TF_RETRY_PERIOD, lambda: self._score_newest() if self._missing_frame else None)
+        self.create_timer(_TF_RETRY_PERIOD, self._retry, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._planner = grasp_services.GraspServices(self, frames, names.world_frame, self._markers.publish)
         for kind, answer in (
             (DistributeWrench, requests.distribute_wrench),
@@ -79,6 +81,11 @@ class GraspScorer(Node):
             return type(response)(success=False, message=str(error))
         response.success = True
         return response
+
+    def _retry(self) -> None:
+        self._now()  # so that TF forgets its transforms when a simulator starts again
+        if self._missing_frame:
+            self._score_newest()
 
     def _on_pose(self, message: PoseStamped) -> None:
         self._pose = message
@@ -125,7 +132,7 @@ class GraspScorer(Node):
         self._markers.publish(contact_markers(self._header(), X_WO, grasps))
 
     def _header(self) -> Header:
-        return Header(frame_id=self._world_frame, stamp=self.get_clock().now().to_msg())
+        return Header(frame_id=self._world_frame, stamp=time_message(self._now()))
 
 
 def main() -> int:

@@ -1,10 +1,9 @@
 """What pick_place hears of the robot, and how a goal waits for it.
 
-Callbacks run on the node's thread. The other methods run on the goal's thread and wait for them, always
-against real time, since a dead simulator takes its clock with it.
+The robot's streams are read only when they are looked at. Every wait is against real time, since a dead
+simulator takes its clock with it.
 """
 
-import functools
 import math
 import threading
 import time
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 
@@ -23,10 +22,11 @@ from grasp_planner.msg import ServoStatus
 from grasp_planner.options import Options, option
 from grasp_planner.pick_place import Outcome, Stop
 from grasp_planner.robot import RobotPreset
+from grasp_planner.ros.queues import clock_on_demand, queue, waiting_messages
 from grasp_planner.spatial import Array
 
 _FRESH = 0.5  # s of real time for which a message counts
-_POLL = 0.05  # s between looks at what no callback announces
+_POLL = 0.01  # s between looks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +52,18 @@ class Link:
         self._positions = dict.fromkeys(self._topics, 0.0)
         self._heard = dict.fromkeys(self._positions, -math.inf)
         self.status, self._status_heard = ServoStatus(), -math.inf
-        self._time = self._due = -math.inf
-        for topic in set(self._topics.values()):
-            on_joints = functools.partial(self._on_joints, topic)
-            node.create_subscription(JointState, topic, on_joints, qos_profile_sensor_data)
-        node.create_subscription(ServoStatus, "diff_ik/status", self._on_status, QoSProfile(depth=1))
+        self._time = -math.inf
+        self.now, self._lock = clock_on_demand(node), threading.Lock()
+        self._joint_queues = {
+            topic: queue(node, JointState, topic, qos_profile_sensor_data)
+            for topic in set(self._topics.values())
+        }
+        self._statuses = queue(node, ServoStatus, "diff_ik/status", 1)
+        self._looked_at = -math.inf
 
     @property
     def q(self) -> Array:
+        self._look()
         return np.array([self._positions[name] for name in self.robot.joints])
 
     @property
@@ -74,12 +78,9 @@ class Link:
             Status(State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False)))
         )
 
-    def now(self) -> float:
-        return float(self.node.get_clock().now().nanoseconds * 1e-9)
-
     def connect(self, absent_part: Callable[[], Stop | None]) -> None:
         """Begin a goal: wait until every part is there."""
-        self._time = self._due = -math.inf
+        self._time = -math.inf
         self.wait_out(lambda: self.silent_part() or absent_part(), self.options.response_timeout)
 
     def listen(self) -> float:
@@ -96,10 +97,10 @@ class Link:
     def pass_period(self) -> None:
         """Wait for one period, or until `motion` has ended."""
         early, start = Stop(Outcome.DRIVER_UNAVAILABLE, "the clock has stopped"), self.now()
-        self._due, motion = start + 0.9 / self.options.rate, self.motion
+        due, motion = start + 0.9 / self.options.rate, self.motion
 
         def is_early() -> Stop | None:
-            return early if start <= self.now() < self._due and not (motion and motion.done()) else None
+            return early if start <= self.now() < due and not (motion and motion.done()) else None
 
         self.wait_out(is_early, self.options.silence_timeout)
         self.listen()
@@ -127,6 +128,7 @@ class Link:
             self._news.wait(_POLL)
 
     def silent_part(self) -> Stop | None:
+        self._look()
         oldest = time.monotonic() - _FRESH
         for outcome, joints in (
             (Outcome.DRIVER_UNAVAILABLE, self.robot.joints),
@@ -138,13 +140,17 @@ class Link:
             return Stop(Outcome.SERVO_UNAVAILABLE, "nothing on diff_ik/status")
         return None
 
-    def _on_joints(self, topic: str, message: JointState) -> None:
-        now = time.monotonic()
-        for name, position in zip(message.name, message.position, strict=False):
-            if self._topics.get(name) == topic and math.isfinite(position):
-                self._positions[name], self._heard[name] = position, now
-        if not self._news.is_set() and self.now() >= self._due:
-            self._news.set()
-
-    def _on_status(self, message: ServoStatus) -> None:
-        self.status, self._status_heard = message, time.monotonic()
+    def _look(self) -> None:
+        """A message counts as heard at the look before, since it may have waited that long."""
+        with self._lock:
+            now = time.monotonic()
+            if now < self._looked_at + _POLL / 2:
+                return
+            since, self._looked_at = self._looked_at, now
+            for topic, waiting in self._joint_queues.items():
+                for message in waiting_messages(waiting):
+                    for name, position in zip(message.name, message.position, strict=False):
+                        if self._topics.get(name) == topic and math.isfinite(position):
+                            self._positions[name], self._heard[name] = position, since
+            for status in waiting_messages(self._statuses):
+                self.status, self._status_heard = status, since

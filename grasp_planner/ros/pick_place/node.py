@@ -233,12 +233,12 @@ class PickPlaceNode(Node):
 
     def _watch_idle_hand(self) -> None:
         """When someone opens the gripper between goals, what it held leaves the world."""
-        held, link = self._follower.world.held, self._link
-        if self._is_busy or held is None or held.hold is None or link.silent_part():
+        held, link, now = self._follower.world.held, self._link, self._link.now()
+        if link.silent_part() or self._is_busy or held is None or held.hold is None:
             self._empty_checks = 0
             return
         control = self._robot.gripper.control(self._hand, self._options)
-        seems_held = control.seems_to_hold(held.hold, HandReading(link.now(), link.width, False))
+        seems_held = control.seems_to_hold(held.hold, HandReading(now, link.width, False))
         self._empty_checks = 0 if seems_held else self._empty_checks + 1
         if self._empty_checks >= _EMPTY_CHECKS:
             self._follower.edit(Edit(clear=frozenset([HAND])))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTolerance
 from rclpy.action import ActionClient
 from rclpy.client import Client
 from rclpy.clock import Clock, ClockType
@@ -17,7 +18,7 @@ from unique_identifier_msgs.msg import UUID
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.msg import ServoStatus
 from grasp_planner.pick_place import Follow, Interrupted, Outcome, Score, Stop
-from grasp_planner.pick_place.ports import ArmReading
+from grasp_planner.pick_place.ports import NEAR_ENOUGH, ArmReading
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.trajectories import trajectory_message
@@ -76,12 +77,16 @@ class RosArm:
     def read(self) -> ArmReading:
         return ArmReading(self._link.listen(), self._link.q)
 
-    def start(self, step: Follow) -> None:
+    def start(self, step: Follow, is_exact: bool) -> None:
         if step.margins.overlay is not self._overlay:
             self.claim(step.margins.overlay)
         goal = FollowJointTrajectory.Goal(
             trajectory=trajectory_message(step.trajectory, self._link.robot.joints)
         )
+        if not is_exact:
+            goal.goal_tolerance = [
+                JointTolerance(name=name, position=NEAR_ENOUGH) for name in self._link.robot.joints
+            ]
         name = UUID(uuid=list(bytes.fromhex(self._token) + os.urandom(8)))
         self._link.motion = ended = Future()
         self._accepted = accepted = Future()

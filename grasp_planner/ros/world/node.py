@@ -95,4 +95,4 @@ class WorldNode(Node):
 
 
 def main() -> int:
-    return run_node(WorldNode)
+    return run_node(WorldNode, signal_delay=0.5)
