@@ -34,15 +34,13 @@
   <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- daqp and clarabel have no rosdep key, nor do the simulated robots' models: see docs/install.md. -->
+  <!-- The rest comes from pip, as docs/install.md says. rosdep's -pip keys fail on Python 3.11 and later. -->
   <exec_depend>coal</exec_depend>
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>

@@ -1,4 +1,4 @@
-"""Beside sim.launch.py: idle nodes' CPU, the brick's pick over ROS, and the control loop as large shapes arrive.
+"""On sim.launch.py: idle nodes' CPU, the brick's pick, and the control loop as large shapes arrive.
 
     ./run python benchmark/nodes_at_work.py [--no-shapes]
 
@@ -75,7 +75,7 @@ def large_shapes():
 
 
 def intake(client):
-    """Gaps between the stamps of statuses, which the control loop sends every 20 ms while it holds the tool still."""
+    """Gaps between the stamps of statuses, which the control loop sends every 20 ms as it holds still."""
     twists = client.connected_publisher(TwistStamped, "diff_ik/delta_twist_cmds")
     client.create_timer(0.05, lambda: twists.publish(TwistStamped()))
 

@@ -11,7 +11,11 @@ def exports(package: str, **names_by_module: tuple[str, ...]) -> Callable[[str],
     def load(name: str) -> Any:
         for module, names in names_by_module.items():
             if name in names:
-                return getattr(importlib.import_module(f"{package}.{module}"), name)
+                try:
+                    loaded = importlib.import_module(f"{package}.{module}")
+                except AttributeError as error:  # `from ... import` would hide it as "no such name"
+                    raise ImportError(f"{package}.{module} cannot be loaded: {error}") from error
+                return getattr(loaded, name)
         raise AttributeError(f"module '{package}' has no attribute '{name}'")
 
     return load

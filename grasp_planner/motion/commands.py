@@ -18,6 +18,10 @@ class TwistCommand:
     twist: Array
     frame: str
 
+    @property
+    def moves(self) -> bool:
+        return bool(self.twist.any())
+
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         if self.frame == solver.arm.base_frame:
             return solver.track(q, v, scale * self.twist, dt)
@@ -29,6 +33,10 @@ class TwistCommand:
 class JogCommand:
     velocity: Array
 
+    @property
+    def moves(self) -> bool:
+        return bool(self.velocity.any())
+
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         return solver.jog(q, v, scale * self.velocity, dt)
 
@@ -39,6 +47,7 @@ class PoseCommand:
 
     X_BT: Array
     options: ServoOptions
+    moves = True
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         options = self.options

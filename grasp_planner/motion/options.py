@@ -64,7 +64,10 @@ class ServoOptions(DiffIKOptions):
         0.1, "How late the arm may report following a command.", unit="s", above=0, high=2
     )
     max_tracking_error: float = option(
-        0.02, "How far position commands may lead a joint, beyond that lag.", unit="rad", above=0
+        0.02,
+        "How far position commands may lead a joint, beyond that lag, before they slow.",
+        unit="rad",
+        above=0,
     )
     pose_gain: float = option(
         4.0, "Speed toward a pose target for each unit of error.", unit="1/s", above=0, high=50

@@ -1,8 +1,12 @@
-"""Where the commands so far have put the arm, kept honest by where it is measured to be.
+"""Where the commands so far have put the arm, and how the measured positions correct that.
 
-Solving at measured positions would feed lag, noise and sag back into the command. So the servo integrates
-its own reference. A measurement that lies within the reference's recent past is a late one and changes
-nothing. One that lies outside drags the reference along, which bounds the lead over an arm that is stuck.
+Solving at measured positions would feed lag, noise and sag back into the command. So the servo integrates its
+own reference position. A measurement that equals some reference of the last `max_lag` is only late. What
+happens to the rest of it, the unexplained part, depends on the output:
+
+- Velocities: the reference is moved by it, since the arm really did less or more than it was told.
+- Positions: moving the reference would put a step in the commands, so the motion is slowed instead.
+- A reading that has not changed at all may be a frozen one, and moves nothing.
 """
 
 import math
@@ -16,43 +20,66 @@ from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
 _SAG = 0.002  # rad: an arm this near its last command has not been moved by anything else
-_MEMORY = 0.3  # s over which dragging is compared with commanded travel
+_HISTORY = 1.0  # s beyond `max_lag`, for reports whose stamps say that they are late
+_MEMORY = 0.3  # s over which corrections are compared with commanded travel
 _DRAGGED_SHARE = 0.4
 _LEAST_DRAG = 0.003  # rad
 _COASTED_SHARE = 0.9
+_UNSEEN = 0.02  # rad that a joint may be sent, beyond its lag, with no change at all in its reading
+_HEADWAY, _FRUITLESS = 0.008, 0.25  # an arm that moves less than this far while it is sent this far is stuck
+_HELD_UP = 0.5  # s for which a position command may wait for the arm
 
 
 class Reference:
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
-        self._arm = arm
-        self._max_lag, self._output = options.max_lag, options.output
-        holds_position = options.output != "velocity"
-        self._tolerance = options.max_tracking_error if holds_position else 0.0
-        self._sag = _SAG if holds_position else 0.0
+        self._arm, self._max_lag, self._output = arm, options.max_lag, options.output
+        self._holds_position, self._tolerance = options.output != "velocity", options.max_tracking_error
         self.has_started = False
         self.q = np.full(len(arm.joint_names), np.nan)
         self.v = np.zeros(len(arm.joint_names))
-        self._past = np.zeros((2 * math.ceil(options.max_lag * options.rate) + 2, len(self.v)))
+        self.pace = 1.0  # from 0 to 1: the share of any command's speed at which the arm keeps up
+        self._past = np.zeros((math.ceil((2 * options.max_lag + _HISTORY) * options.rate) + 2, len(self.v)))
         self._times = np.zeros(len(self._past))
-        self._newest, self._dt = 0, 0.0
-        self._dragged = np.zeros_like(self.v)
-        self._travelled = 0.0
+        self._newest, self._dt, self.moved_at = 0, 0.0, -math.inf
+        self._measured = self._mark = self.q
+        self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
+        self._travelled = self._since_mark = self._held_up = 0.0
+
+    def resume(self, measured: Array, measured_at: float, now: float) -> None:
+        """Begin at rest after a silence: where the arm is measured to be, if that can be known yet."""
+        offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)
+        is_frozen = (measured == self._measured) & (np.abs(offset) > _SAG)
+        if not self.has_started or not (is_frozen.any() or measured_at - self._max_lag < self.moved_at):
+            self.start(measured, now)
+        self._unseen, self._excused = offset * is_frozen, offset * is_frozen
+        self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
 
     def start(self, measured: Array, now: float) -> None:
-        """Begin at rest where the arm is. Sag is not taken for motion, or each start would add to it."""
-        sag = self._arm.difference(self.q, measured)
-        self.q = measured + sag if np.abs(sag).max() <= self._sag else measured
-        self.v, self.has_started = np.zeros_like(self.v), True
+        """Begin at rest at `measured`. Sag is not taken for motion, or each start would add to it."""
+        if self.has_started:  # a continuous joint stays on the turn that it was last sent to
+            offset = self._arm.difference(measured, self.q)
+            self.q = self.q if self._holds_position and np.abs(offset).max() <= _SAG else self.q + offset
+        else:
+            self.q = measured
+        self.v, self.has_started, self.pace = np.zeros_like(self.v), True, 1.0
         self._past[:], self._times[:] = self.q, now
-        self._dragged[:], self._travelled = 0.0, 0.0
+        self._measured = self._mark = measured
+        self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
+        self._travelled = self._since_mark = self._held_up = 0.0
+
+    def trust_readings(self) -> None:
+        """Take the next one as true, even if it has not changed."""
+        self._measured = np.full_like(self.q, np.nan)
 
     def advance(self, v: Array, dt: float, now: float) -> None:
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
         self.q, self.v, self._dt = self.q + v * dt, v, dt
-        fading = math.exp(-dt / _MEMORY)
+        fading, travel = math.exp(-dt / _MEMORY), dt * max(map(abs, v.tolist()))
         self._dragged *= fading
-        self._travelled = fading * self._travelled + dt * max(map(abs, v.tolist()))
+        self._travelled, self._since_mark = fading * self._travelled + travel, self._since_mark + travel
+        self._held_up = self._held_up + dt if self.pace == 0 else 0.0
+        self.moved_at = now if travel else self.moved_at
 
     def correct_for(self, elapsed: float) -> float:
         """A velocity controller kept the last command for `elapsed`, and not for the time that was guessed.
@@ -60,7 +87,8 @@ class Reference:
         Returns the difference. Left out, uneven steps would add up to millimetres in one move.
         """
         overrun, self._dt = elapsed - self._dt, elapsed
-        self.q = self.q + self.v * overrun
+        if overrun:
+            self.q = self.q + self.v * overrun
         return overrun
 
     def catch_up(self, lost: float, time_to_stop: float, now: float) -> float:
@@ -71,11 +99,11 @@ class Reference:
         if self._output == "position":
             self.v = slowed(self.v, time_to_stop, lost)
             return 0.0
-        coasted = lost if self._output == "velocity" else min(lost, REACTION_TIME)
+        coasted, dt = lost if self._output == "velocity" else min(lost, REACTION_TIME), self._dt
         braked = min(lost - coasted, time_to_stop)
         v_now = slowed(self.v, time_to_stop, braked)
         self.advance((self.v * coasted + (self.v + v_now) / 2 * braked) / lost, lost, now)
-        self.v = v_now
+        self.v, self._dt = v_now, dt
         return coasted
 
     def has_coasted(self, measured: Array, duration: float) -> bool:
@@ -84,29 +112,61 @@ class Reference:
         least = _COASTED_SHARE * duration - self._max_lag
         return bool(least <= 0 or travel >= least * (self.v @ self.v))
 
-    def reconcile(self, measured: Array, arrival: float) -> None:
+    def reconcile(self, measured: Array, measured_at: float) -> None:
         offset = self._arm.difference(measured, self.q)
-        drag = _unexplained(offset, self.q, self._past, self._times, arrival - self._max_lag, self._tolerance)
-        if any(drag.tolist()):
-            self.q = self.q + drag
-            self._past += drag
-            self._dragged += drag
+        excess = _unexplained(
+            offset, self.q, self._past, self._times, self._newest, measured_at - self._max_lag
+        )
+        largest = max(map(abs, excess.tolist()))
+        if largest or self._unexplained.any():
+            has_changed = measured != self._measured
+            self._unexplained, self._unseen = excess, excess * ~has_changed
+            self._excused *= ~has_changed
+            if self._holds_position:
+                self.pace = min(max(3.0 - 2.0 * largest / self._tolerance, 0.0), 1.0)
+            else:
+                drag = excess * has_changed
+                self.q = self.q + drag
+                self._past += drag
+                self._dragged += drag
+        self._measured = measured
+        if (self._since_mark > _HEADWAY or self._held_up) and np.abs(
+            self._arm.difference(measured, self._mark)
+        ).max() > _HEADWAY:
+            self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
 
     def not_following(self) -> list[str]:
         """The joints that lately did much less, or much more, than they were told."""
-        threshold = _DRAGGED_SHARE * self._travelled + _LEAST_DRAG
-        dragged = zip(self._arm.joint_names, self._dragged.tolist(), strict=True)
-        return [name for name, drag in dragged if abs(drag) > threshold]
+        if self._holds_position:
+            return self._joints(np.abs(self._unexplained) > self._tolerance)
+        return self._joints(
+            np.abs(self._dragged + self._unseen) > _DRAGGED_SHARE * self._travelled + _LEAST_DRAG
+        )
+
+    def stuck(self) -> list[str]:
+        """The joints that do not follow at all, or whose readings have frozen."""
+        if self._holds_position:
+            return self.not_following() if self._held_up > _HELD_UP else []
+        if (
+            self._since_mark > _FRUITLESS
+            and self._since_mark > _FRUITLESS + np.abs(self.v).max() * self._max_lag
+        ):
+            return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
+        return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._unseen.any() else []
+
+    def _joints(self, mask: np.ndarray) -> list[str]:
+        return [name for name, is_meant in zip(self._arm.joint_names, mask.tolist(), strict=True) if is_meant]
 
 
-@typed_kernel("f8[::1](f8[:], f8[:], f8[:, :], f8[:], f8, f8)")
-def _unexplained(offset: Array, q: Array, past: Array, times: Array, since: float, tolerance: float) -> Array:
+@typed_kernel("f8[::1](f8[:], f8[:], f8[:, :], f8[:], i8, f8)")
+def _unexplained(offset: Array, q: Array, past: Array, times: Array, newest: int, since: float) -> Array:
     """How far `q + offset` lies outside the range that each joint's reference has covered since then."""
     excess = np.empty(len(q))
     for joint in range(len(q)):
         low = high = 0.0
-        for row in range(len(past)):
-            if times[row] >= since:
-                low, high = min(low, past[row, joint] - q[joint]), max(high, past[row, joint] - q[joint])
-        excess[joint] = offset[joint] - min(max(offset[joint], low - tolerance), high + tolerance)
+        for row in range(newest, newest - len(past), -1):
+            if times[row] < since:
+                break
+            low, high = min(low, past[row, joint] - q[joint]), max(high, past[row, joint] - q[joint])
+        excess[joint] = offset[joint] - min(max(offset[joint], low), high)
     return excess

@@ -27,6 +27,7 @@ _STALL = 0.1  # s between steps, or three periods if that is more
 _WAKING = 0.05  # s after a stall, in which what arrived meanwhile is heard before anything is sent
 _DOUBTING = 0.5  # s, on top of a stop's own time, to wait for the watchdog or for queued joint states
 _REST_TIME = 0.1  # s for which the command to stay at rest is repeated, before silence
+_CONVINCING = 0.2  # s for which reports that jumped must last, at rest, to be believed
 _RIVALRY = 0.5  # s for which the status tells of a command that was ignored
 _LARGEST = 1e6  # no command is this large in SI units
 _BLOCKED = 0.02  # of the commanded speed
@@ -60,10 +61,11 @@ class Servo:
         self._arrival = self._reconciled = self._woke = self._rival_heard = -math.inf
         self.abandon_trajectory("the clock was set back")
         self._watchdog_stopped = False
-        self._feedback = JointFeedback(self.arm.joint_names)
+        self._feedback = JointFeedback(self.arm)
         self._reference = Reference(self.arm, self.options)
         self._command: Command | None = None
         self._ended: dict[str, str] = {}
+        self._stuck: list[str] = []
         self._solution: Solution | None = None
 
     @property
@@ -96,10 +98,16 @@ class Servo:
     def measured_positions(self) -> Array | None:
         return self._feedback.positions if self._feedback.complete_at > -math.inf else None
 
-    def update_joints(self, names: Sequence[str], positions: Sequence[float] | Array, now: float) -> None:
-        """A report of any joints, in any order. Joints outside the arm go to the collision model."""
+    def update_joints(
+        self, names: Sequence[str], positions: Sequence[float] | Array, now: float, stamp: float = 0.0
+    ) -> None:
+        """A report of any joints, in any order. Joints outside the arm go to the collision model.
+
+        `stamp` is when it was measured, and zero means now.
+        """
         self._notice_rewind(now)
-        others = self._feedback.update(names, positions, now)
+        resting_at = None if any(self._reference.v.tolist()) else self._reference.q
+        others = self._feedback.update(names, positions, now, stamp, resting_at)
         if others and self.collision:
             self.collision.set_joints(others)
 
@@ -179,6 +187,8 @@ class Servo:
         """Stop the arm and ignore commands for as long as `reason`, such as a pause, is active."""
         if active:
             self._holds[reason], self._command = detail, None
+            if reason == Reason.PAUSED:
+                self._reference.trust_readings()
         else:
             self._holds.pop(reason, None)
 
@@ -191,16 +201,12 @@ class Servo:
         before, self._now = self._now, now
         if self._command and now - self._arrival > self.options.command_timeout + 1e-9:
             self._command, self._ended = None, {Reason.COMMAND_TIMEOUT: ""}
-        is_fresh = now - self._feedback.complete_at <= self.options.joint_state_timeout
-        if (
-            self._follower
-            and not (was_silent or self._follower.time == 0)
-            and elapsed > _STALL + self._longest_step
-        ):
+        if self._follower and not was_silent and elapsed > _STALL + self._longest_step:
             self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
-        if self._follower and (self._holds or not is_fresh):
-            self.stop_trajectory(f"the servo is {Status(State.HALTED, self._faults(now))}")
-        command = self._follower or (self._command if is_fresh and not self.is_reserved else None)
+        self._review_feedback(now)
+        if faults := self._faults(now):
+            self.stop_trajectory(f"the servo is {Status(State.HALTED, faults)}")
+        command = self._follower or (None if faults or self.is_reserved else self._command)
         self._solution = None
         if was_silent and command is None:
             return None
@@ -210,23 +216,23 @@ class Servo:
             overrun = reference.correct_for(dt)
             if self._follower:
                 self._follower.skip(overrun)
+        measured, heard = self._feedback.positions, self._feedback.complete_at
         if was_silent or (command and not reference.has_started):
-            reference.start(self._feedback.positions, now)
+            reference.resume(measured, heard - self._feedback.lateness, now)
             dt = self._period
         elif reference.v.any() and elapsed > dt:
             self._catch_up(before, now)
-        elif reference.has_started and self._feedback.complete_at > self._reconciled:
-            reference.reconcile(self._feedback.positions, self._feedback.complete_at)
-        self._reconciled, self._watchdog_stopped = self._feedback.complete_at, False
+        elif reference.has_started and heard > self._reconciled:
+            reference.reconcile(measured, heard - self._feedback.lateness)
+        self._reconciled, self._watchdog_stopped = heard, False
+        self._stuck = self._stuck or reference.stuck()
 
+        scale = self._speed_scale * reference.pace
         if isinstance(command, Follower):
-            measured = self._feedback.positions
-            self._solution = command.solve(
-                self.solver, reference.q, reference.v, measured, self._speed_scale, dt
-            )
+            self._solution = command.solve(self.solver, reference.q, reference.v, measured, scale, dt)
             self._follower = None if command.is_done else command
         elif command:
-            self._solution = command.solve(self.solver, reference.q, reference.v, self._speed_scale, dt)
+            self._solution = command.solve(self.solver, reference.q, reference.v, scale, dt)
         velocity = (self._solution or self.solver.brake(reference.q, reference.v, dt)).velocity
         if command or reference.v.any():
             self._silent_from = now + max(_REST_TIME, 3 * self._period)
@@ -255,10 +261,11 @@ class Servo:
                 else State.SLOWED
             )
         if not self.is_silent and (joints := self._reference.not_following()):
-            reasons[Reason.NOT_FOLLOWING] = ", ".join(joints)
+            reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
-            reasons[Reason.SPEED_SCALE], fraction = f"{self._speed_scale:g}", fraction * self._speed_scale
-            state = State.SLOWED if state is State.TRACKING else state
+            reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
+        if self._solution and (scale := self._speed_scale * self._reference.pace) < 1:
+            state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
         if now - self._rival_heard < _RIVALRY:
             reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
         ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in (self._arrival, heard)]
@@ -269,12 +276,34 @@ class Servo:
         return now - self._now > max(_STALL, 3 * self._period)
 
     def _faults(self, now: float) -> dict[str, str]:
-        faults = dict(self._holds)
-        if self._feedback.complete_at == -math.inf:
-            faults[Reason.NO_JOINT_STATES] = ", ".join(self._feedback.silent_since(-_LARGEST))
-        elif silent := self._feedback.silent_since(now - self.options.joint_state_timeout):
-            faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
+        """Each of these stops the arm."""
+        faults, feedback = dict(self._holds), self._feedback
+        is_stale = now - feedback.complete_at > self.options.joint_state_timeout
+        if feedback.complete_at == -math.inf:
+            faults[Reason.NO_JOINT_STATES] = ", ".join(feedback.silent_since(-_LARGEST))
+        elif feedback.doubted_since <= now and (is_stale or not self._reference.v.any()):
+            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = ", ".join(feedback.doubted)
+        elif is_stale:
+            faults[Reason.STALE_JOINT_STATES] = ", ".join(
+                feedback.silent_since(now - self.options.joint_state_timeout)
+            )
+        if self._stuck:
+            faults[Reason.NOT_FOLLOWING] = ", ".join(self._stuck)
         return faults
+
+    def _review_feedback(self, now: float) -> None:
+        """A stop for bad feedback lasts until the sender lets go, so the arm never starts by itself."""
+        feedback, reference = self._feedback, self._reference
+        if not (self._stuck or now - feedback.doubted_since > _CONVINCING) or reference.v.any():
+            return
+        is_let_go = not (self._follower or (self._command and self._command.moves))
+        if is_let_go and self.is_silent:
+            self._stuck = []
+        # To a position controller, a jump that is wrongly believed is a lunge. So that takes a pause.
+        is_agreed = Reason.PAUSED in self._holds or (is_let_go and self.options.output == "velocity")
+        may_believe = is_agreed or reference.moved_at < feedback.doubted_since
+        if may_believe and now - feedback.doubted_since > _CONVINCING and feedback.believe_doubted():
+            reference.start(feedback.positions, now)
 
     def abandon_trajectory(self, message: str) -> None:
         """End any that runs at once. The arm then brakes as after any other command."""

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     NO_JOINT_STATES = "no_joint_states"
     NO_SUBSCRIBER = "no_subscriber"
     STALE_JOINT_STATES = "stale_joint_states"
+    IMPLAUSIBLE_JOINT_STATES = "implausible_joint_states"
     NOT_FOLLOWING = "not_following"
     COMMAND_TIMEOUT = "command_timeout"
     INVALID_COMMAND = "invalid_command"

@@ -1,5 +1,6 @@
 """Pictures of grasps, in the world's axes about the object's centre of mass."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,7 @@ with needs_extra("plot"):
     from mpl_toolkits.mplot3d import Axes3D
     from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
+_TITLE_WIDTH = 70  # characters
 _MOST_FACES, _MOST_POINTS = 40_000, 8_000
 _LINE_WIDTHS = {"forces": 2.2, "weight": 2.2, "contacts": 2.2, "other grasps": 1.0}
 
@@ -84,7 +86,8 @@ class _View:
         )
         figure.add_axes(self.axes)
         self.axes.set(xlabel="x (mm)", ylabel="y (mm)", zlabel="z (mm)")
-        self.axes.set_title(title, parse_math=False, wrap=True)
+        # Matplotlib's own wrapping reads dollars as mathematics, even with parse_math off.
+        self.axes.set_title(textwrap.fill(title, _TITLE_WIDTH), parse_math=False)
         self.axes.view_init(elev=22, azim=-60)
         self._to_picture, self._origin = 1000 * load.R_WO.T, load.center_of_mass
         self._drawn: list[Array] = []

@@ -24,7 +24,7 @@ def plot_history(path: str | Path, samples: Sequence[Sample], arm: Arm) -> None:
     error.set(ylabel="Tracking error (mm)", ylim=(0, None))
 
     shares = 100 * np.abs([sample.joint_velocity for sample in samples]) / arm.limits.velocity
-    speed.plot(times, shares, label=arm.joint_names, linewidth=1)
+    speed.plot(times, shares, label=[name.replace("$", r"\$") for name in arm.joint_names], linewidth=1)
     speed.axhline(100, color="firebrick", linestyle="--", label="limit")
     speed.set(ylabel="Joint speed (% of limit)", ylim=(0, 110))
 

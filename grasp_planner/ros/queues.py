@@ -1,6 +1,6 @@
 """Reading a subscription's messages when they are wanted, and not as they come.
 
-Each wake-up of rclpy's executor costs far more than the message, and more for each thing that the node serves.
+Each wake-up of rclpy's executor costs far more than a message, and more for each thing that a node serves.
 """
 
 import threading
@@ -12,6 +12,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
+
+from grasp_planner.ros.safety_clock import SafetyClock
 
 
 class _Never(ReentrantCallbackGroup):
@@ -35,18 +37,19 @@ def waiting_messages(subscription: Subscription) -> Iterator[Any]:
 
 
 def clock_on_demand(node: Node) -> Callable[[], float]:
-    """The node's time in seconds. Simulated time is then read only by this, and drives none of its timers."""
+    """`SafetyClock.now`. Simulated time is then read only by this, and drives none of the node's timers."""
     ticks = [each for each in node.subscriptions if each.msg_type is Clock]
     for subscription in ticks:
-        for entity in (subscription, *subscription.event_handlers):  # an unread message would wake those too
+        handlers: Any = subscription.event_handlers  # an unread message would wake those too
+        for entity in (subscription, *handlers):
             entity.callback_group = _Never()
-    lock = threading.Lock()
+    lock, clock = threading.Lock(), SafetyClock(node)
 
     def now() -> float:
         with lock:
             for subscription in ticks:
                 for message in waiting_messages(subscription):
                     subscription.callback(message)
-        return float(node.get_clock().now().nanoseconds * 1e-9)
+        return clock.now()
 
     return now

@@ -60,9 +60,10 @@ def test_the_table_has_units_and_reasons(capsys):
     assert summary == "2 of 4 feasible"
 
 
-def test_plot_writes_a_picture(tmp_path):
+def test_plot_writes_a_picture_whatever_the_id(tmp_path):
     pytest.importorskip("matplotlib")
-    assert main(["score", PINCH, "--plot", str(tmp_path / "best.png")]) == 0
+    (file := tmp_path / "pinch.yaml").write_text(Path(PINCH).read_text().replace("centred", "$5_to_$6"))
+    assert main(["score", str(file), "--plot", str(tmp_path / "best.png")]) == 0
     assert (tmp_path / "best.png").read_bytes().startswith(b"\x89PNG")
 
 

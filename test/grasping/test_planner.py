@@ -264,3 +264,9 @@ def test_fingertips_press_inward_on_the_surface_and_mostly_hold(fingers):
     assert distances.max() < 1e-5
     assert np.einsum("ij,ij->i", [c.normal for c in contacts], solid.face_normals[faces]).max() < -0.95
     assert sum(verdict.force_closure for verdict in score_grasps(sets, Load(0.1))) > 10
+
+
+def test_obstacles_with_too_much_surface_near_the_object_are_refused():
+    balls = [Obstacle(f"ball {i}", Sphere(0.55), spatial.pose([0, 0.6, i / 1000])) for i in range(100)]
+    with pytest.raises(InputError, match="past the limit of 27 m²"):
+        plan(Box([1.0, 0.02, 0.02]), obstacles=balls)

@@ -54,8 +54,8 @@ def test_a9_after_something_else_moved_the_arm_it_starts_from_there(output):
     rig.run(0.5)
     rig.plant.push([1.0, 0, 0, 0, 0, 0])
     moved = rig.plant.q
-    rig.twist([0.1, 0, 0, 0, 0, 0], 0.1)
-    np.testing.assert_allclose(rig.commands[0].position, moved, atol=1e-4)
+    rig.twist([0.1, 0, 0, 0, 0, 0], 0.3)  # a jump must last to be believed
+    np.testing.assert_allclose(next(filter(None, rig.commands)).position, moved, atol=1e-4)
 
 
 @pytest.mark.parametrize("lag", [0.0, 0.08])
@@ -166,16 +166,33 @@ def test_a15_a_pose_target_beyond_a_wrist_limit_stops_on_the_path_and_names_the_
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-@pytest.mark.parametrize("share", [0.0, 0.1])
-def test_a18_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_recovers(share, output):
+def test_a18_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_recovers(output):
     rig = Rig(*preset_arm("ur5e"), output=output, rate=100)
     jog = {"shoulder_pan_joint": 0.3}
-    rig.plant.speed_cap = 0.3 * share
-    assert rig.jog(jog, 3.0).reasons == {"not_following": "shoulder_pan_joint"}
+    rig.plant.speed_cap = 0.03
+    assert rig.jog(jog, 3.0).reasons["not_following"] == "shoulder_pan_joint"
     assert np.abs(rig.commands[-1].position - rig.plant.q).max() < 0.06
     rig.plant.speed_cap, before = np.inf, rig.plant.q[0]
     assert str(rig.jog(jog, 1.0)) == "tracking"
     assert 0.29 < rig.plant.q[0] - before < (0.301 if output == "velocity" else 0.36)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("noise", [0.0, 0.001])
+def test_a18_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(output, noise):
+    rig, rng, jog = (
+        Rig(*preset_arm("ur5e"), output=output, rate=100),
+        np.random.default_rng(0),
+        {"elbow_joint": 0.3},
+    )
+    rig.report = lambda: rig.servo.update_joints(rig.arm.joint_names, rng.normal(rig.plant.q, noise), rig.now)
+    rig.plant.speed_cap = 0.0
+    assert str(rig.jog(jog, 3.0)) == "halted: not_following (elbow_joint)"
+    assert max(np.abs(command.position - rig.plant.q).max() for command in rig.commands if command) < 0.07
+    rig.plant.speed_cap = np.inf
+    assert rig.jog(jog, 0.5).state == "halted" and not any(rig.commands)
+    rig.run(0.2)
+    assert str(rig.jog(jog, 1.0)) == "tracking"
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])

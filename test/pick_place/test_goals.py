@@ -296,3 +296,13 @@ def test_a_goal_checks_itself():
         MoveTo(named="home", X_WG=np.eye(4))
     with pytest.raises(InputError, match="speed: must be at least"):
         Place(surface="table", speed=-1)
+
+
+def test_one_false_reading_of_closed_fingers_does_not_open_them_in_the_carry():
+    cell, lied_at, read = Cell(), [], SimulatedCell.read
+    is_lying = lambda: lied_at and 0 <= cell.sim.time - lied_at[0] < cell.cell.period  # noqa: E731
+    cell.cell.read = lambda: read(cell.cell)._replace(**{"width": 0.0} if is_lying() else {})
+    cell.once_in("clearance", lambda: lied_at.append(cell.sim.time))
+    cell.do(cell.pick_place())
+    assert lied_at and cell.phases.count("post_pick") == 1
+    assert cell.sim.is_at_rest_in("brick", "target")

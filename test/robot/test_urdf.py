@@ -38,6 +38,8 @@ def test_untidy_text_gives_the_same_arm(text):
         ("<robot/>", "one root link"),
         ("<robot><xacro:include/></robot>", "run it through xacro"),
         ('<!DOCTYPE r [<!ENTITY a "b">]><robot/>', "entity 'a'"),
+        (serial_urdf(*[("revolute", "0 0 1", "0 0 1", LIMIT)] * 700), "limit of 300 moving joints"),
+        (serial_urdf(*[("revolute", "0 0 1", "0 0 1", LIMIT)] * 101), "101 joints .* limit of 100"),
         ("<robot>" + "<a>" * 10_000, "deeper than the limit"),
         (" " * 2**24, "larger than the limit"),
         (PLANAR.replace("1.0 0 0", "1,5 0 0"), "joint 'j2'.*decimal comma"),
@@ -53,6 +55,20 @@ def test_untidy_text_gives_the_same_arm(text):
 def test_a_broken_description_is_refused_with_its_cause(text, message):
     with pytest.raises(InputError, match=message):
         Arm(text)
+
+
+@pytest.mark.parametrize(
+    ("soft", "expected"),
+    [
+        ('soft_lower_limit="-2" soft_upper_limit="4"', (-2, 3)),
+        ('soft_upper_limit="1"', (-3, 1)),
+        ('soft_lower_limit="0" soft_upper_limit="0"', (-3, 3)),
+    ],
+)
+def test_soft_limits_tighten_the_hard_ones(soft, expected):
+    joint = ("revolute", "0 0 0", "0 0 1", f'{LIMIT}<safety_controller k_velocity="2" {soft}/>')
+    limits = Arm(serial_urdf(joint)).limits
+    assert (limits.lower[0], limits.upper[0]) == expected
 
 
 @given(st.integers(0, len(MIXED_URDF)), st.integers(0, 8), st.text('0-.e "<>/j14', max_size=4))

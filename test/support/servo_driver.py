@@ -89,7 +89,7 @@ class Driver(Probe):
         self.run_until(lambda status: status.state == "idle")
         self.run(0.5)
         self.plant.push(HOME - self.plant.q)
-        self.run(0.1)
+        self.run(0.3)  # a jump must last to be believed
         self.commands.clear()
 
     def run(self, duration, send=lambda: None):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from grasp_planner import spatial
+from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Samples, Surface
 from grasp_planner.grasping.jaw import sweep
 from grasp_planner.grasping.jaw.blocks import Blocks, Mask, make_blocks
@@ -20,6 +21,7 @@ from grasp_planner.spatial import Array
 _FINEST, _COARSEST = 0.0006, 0.002  # m between samples; small objects get the finer ones
 _USUAL_SAMPLES, _MOST_SAMPLES = 5_000, 200_000
 _OBSTACLE_SPACING = 0.003  # m
+_MOST_OBSTACLE_SAMPLES = 3_000_000
 _OPENING_STEPS = 1000  # at which the hand's boxes are worked out beforehand
 _SQUEEZE = 0.001  # m by which the closed fingers' boxes may overlap the object
 
@@ -51,7 +53,9 @@ class Workspace:
         reach = (
             np.linalg.norm(surface.extents) / 2 + hand_size + options.approach_distance + options.clearance
         )
-        self._clutter = _sample_near(X_LW, [o for o in obstacles if o not in boxes], float(reach))
+        self._clutter = _sample_near(
+            X_LW, [o for o in obstacles if not isinstance(o.shape, Box)], float(reach)
+        )
 
     def room_from_object(self, frames: Array, openings: Array, margin: float, give_up: float = 0.0) -> Array:
         """As in `sweep`. The open hand comes from afar, so that it cannot start inside the object."""
@@ -97,11 +101,16 @@ def sample_object(surface: Surface) -> Samples:
 
 def _sample_near(X_LW: Array, obstacles: Sequence[Obstacle], reach: float) -> Blocks:
     """The obstacles' surfaces within `reach` of L's origin."""
-    found = [np.empty((0, 3))]
+    found, count = [np.empty((0, 3))], 0
     for obstacle in obstacles:
         X_LB = X_LW @ obstacle.X_WO
         within = spatial.invert(X_LB)[:3, 3] + np.array([[-reach], [reach]])
         points = spatial.transform_points(X_LB, obstacle.shape.obstacle_points(_OBSTACLE_SPACING, within))
+        if (count := count + len(points)) > _MOST_OBSTACLE_SAMPLES:
+            area = _MOST_OBSTACLE_SAMPLES * _OBSTACLE_SPACING**2
+            raise InputError(
+                f"obstacles near the object are past the limit of {area:.0f} m² of surface; use boxes"
+            )
         found.append(points[np.linalg.norm(points, axis=1) <= reach])
     points = np.vstack(found)
     return make_blocks(points, np.zeros_like(points), 2 * _OBSTACLE_SPACING)

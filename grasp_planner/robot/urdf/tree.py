@@ -1,5 +1,6 @@
 """A URDF's links and joints, checked, so that a fault gets a message before Pinocchio sees it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from grasp_planner.robot.urdf.text import parse_urdf
 from grasp_planner.spatial import Array
 
 MAX_LINKS = 1000
+MAX_MOVING_JOINTS, MAX_CHAIN = 300, 100
 SINGLE_AXIS = ("revolute", "continuous", "prismatic")
 
 
@@ -37,6 +39,8 @@ class LinkTree:
         robot = parse_urdf(urdf)
         self.links = _by_name(robot, "link")
         joints = {name: self._read_joint(name, element) for name, element in _by_name(robot, "joint").items()}
+        if sum(joint.kind in SINGLE_AXIS for joint in joints.values()) > MAX_MOVING_JOINTS:
+            raise InputError(f"the URDF has more than the limit of {MAX_MOVING_JOINTS} moving joints")
         self.joints = {name: _follow_mimics(joint, joints) for name, joint in joints.items()}
         self.joint_above = {joint.child: joint for joint in self.joints.values()}
         roots = [link for link in self.links if link not in self.joint_above]
@@ -84,6 +88,8 @@ class LinkTree:
         chain = [self.joints[name] for name in above_tool[len(above_base) :]]
         if not chain:
             raise InputError(f"no joint moves between '{base}' and '{tool}'; set base_frame and tool_frame")
+        if len(chain) > MAX_CHAIN:
+            raise InputError(f"{len(chain)} joints from base to tool are past the limit of {MAX_CHAIN}")
         for joint in chain:
             if joint.kind not in SINGLE_AXIS:
                 raise InputError(f"joint '{joint.name}' is {joint.kind}; set base_frame to '{joint.child}'")
@@ -105,6 +111,14 @@ class LinkTree:
                 for key, text in attributes(element, "limit").items()
                 if key in ("lower", "upper", "velocity", "effort")
             }
+            soft = attributes(element, "safety_controller")
+            lower, upper = (
+                values.as_number(soft.get(f"soft_{key}_limit", unbounded), allow_infinite=True)
+                for key, unbounded in (("lower", -math.inf), ("upper", math.inf))
+            )
+            if soft and kind != "continuous" and lower < upper:  # exporters write two zeros for "not set"
+                limit["lower"] = max(limit.get("lower", 0.0), lower)
+                limit["upper"] = min(limit.get("upper", 0.0), upper)
             mimic = attributes(element, "mimic")
             multiplier = values.as_number(mimic.get("multiplier", 1.0))
             offset = values.as_number(mimic.get("offset", 0.0))

@@ -10,6 +10,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion.watchdog import Watchdog, WatchdogOptions, stops_topic
 from grasp_planner.options import Options, option
 from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.spinning import run_node
 
 
@@ -37,7 +38,8 @@ class CommandWatchdogNode(Node):
         self._notices = self.create_publisher(Empty, stops_topic(topic), 1)
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         self.create_subscription(Float64MultiArray, topic, self._on_command, newest)
-        self.create_timer(1 / self._watchdog.options.rate, self._tick)
+        self._time = SafetyClock(self)
+        self.create_timer(1 / self._watchdog.options.rate, self._tick, clock=self._time.for_timers)
         # A process's first log line is slow, and must not fall in the middle of a stop.
         self.get_logger().info(f"Watching {self._stops.topic_name}")
 
@@ -45,15 +47,12 @@ class CommandWatchdogNode(Node):
         """Stay on guard while diff_ik, which got the same signal, ramps down."""
         return self._watchdog.is_at_rest
 
-    def _now(self) -> float:
-        return float(self.get_clock().now().nanoseconds * 1e-9)
-
     def _on_command(self, message: Float64MultiArray) -> None:
-        self._watchdog.observe(message.data, self._now())
+        self._watchdog.observe(message.data, self._time.now())
 
     def _tick(self) -> None:
         was_stopping = self._watchdog.is_stopping
-        velocity = self._watchdog.step(self._now())
+        velocity = self._watchdog.step(self._time.now())
         if velocity is not None:
             self._stops.publish(Float64MultiArray(data=velocity.tolist()))
             if not self._watchdog.is_stopping:  # no sooner: publishing to a frozen process can block

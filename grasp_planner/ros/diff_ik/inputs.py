@@ -17,6 +17,7 @@ from grasp_planner.motion.watchdog import stops_topic
 from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.queues import queue, waiting_messages
+from grasp_planner.ros.safety_clock import SafetyClock
 
 # A best-effort subscription hears reliable and best-effort publishers alike.
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -32,10 +33,10 @@ class ServoInputs:
         frames: Frames,
         joint_states_topic: str,
         command_topic: str,
-        now: Callable[[], float],
+        clock: SafetyClock,
     ) -> None:
         self.servo: Servo | None = None
-        self._frames, self._now = frames, now
+        self._frames, self._clock = frames, clock
         self._joint_states = queue(node, JointState, joint_states_topic, _RECENT)
         node.create_subscription(Empty, stops_topic(command_topic), self._on_stop, _NEWEST)
         for message_type, topic, command in (
@@ -49,19 +50,22 @@ class ServoInputs:
         """Call it before each step. Waking for each message would cost more than the step."""
         for message in waiting_messages(self._joint_states):
             if self.servo:
-                self.servo.update_joints(message.name, message.position, now)
+                self.servo.update_joints(message.name, message.position, now, self._stamp_of(message))
+
+    def _stamp_of(self, message: Any) -> float:
+        return self._clock.from_stamp(seconds_from_message(message.header.stamp))
 
     def _on_stop(self, _: Empty) -> None:
         if self.servo:
-            self.servo.note_watchdog_stop(self._now())
+            self.servo.note_watchdog_stop(self._clock.now())
 
     def _refusing_faults(self, command: Callable[[Servo, Any, float, float], None]) -> Callable[[Any], None]:
         def receive(message: Any) -> None:
             if not self.servo:
                 return
-            now = self._now()
+            now = self._clock.now()
             try:
-                command(self.servo, message, now, seconds_from_message(message.header.stamp))
+                command(self.servo, message, now, self._stamp_of(message))
             except InputError as error:
                 reason = (
                     Reason.UNKNOWN_FRAME if isinstance(error, UnknownFrameError) else Reason.INVALID_COMMAND

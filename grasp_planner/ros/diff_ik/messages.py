@@ -10,7 +10,13 @@ from grasp_planner.msg import ServoStatus
 from grasp_planner.ros.convert.trajectories import point_message
 
 COMMAND_TYPES = {"velocity": Float64MultiArray, "position": Float64MultiArray, "trajectory": JointTrajectory}
-_ERRORS = {Reason.INVALID_DESCRIPTION, Reason.STALE_JOINT_STATES, Reason.NOT_FOLLOWING, Reason.SOLVER_FAILED}
+_ERRORS = {
+    Reason.IMPLAUSIBLE_JOINT_STATES,
+    Reason.INVALID_DESCRIPTION,
+    Reason.STALE_JOINT_STATES,
+    Reason.NOT_FOLLOWING,
+    Reason.SOLVER_FAILED,
+}
 
 
 def command_message(servo: Servo, command: JointCommand) -> Float64MultiArray | JointTrajectory:

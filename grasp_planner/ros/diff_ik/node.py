@@ -29,6 +29,7 @@ from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.parameters import declare_options, declare_settable
+from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.side_thread import SideThread
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.ros.world_follower import FollowerOptions
@@ -57,7 +58,7 @@ class DiffIKNode(Node):
         self._has_subscriber = False
         self._status_time = self._reviewed_at = -math.inf
         self._last_tick, self._logged = time.monotonic(), ""
-        self._clock_offset: float | None = None  # from real time, once the ROS clock has been given up on
+        self._time = SafetyClock(self)
         servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
         topic = wiring.command_topic or USUAL_TOPICS[options.output]
@@ -65,43 +66,37 @@ class DiffIKNode(Node):
         self._statuses = self.create_publisher(ServoStatus, "~/status", 10)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames = Frames(self)
-        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, topic, self._now)
+        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, topic, self._time)
         self.side_thread = side = SideThread(self)
         self._surroundings = Surroundings(self, side, self._frames, self._servo)
         self._claims = Claims(self, side, self._surroundings, self._servo)
-        self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._now)
+        self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._time)
         declare_settable(self, SpeedOptions, self._on_speed)
         if servo:
             self._adopt(servo)
         else:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(SetBool, "~/pause", self._on_pause)
-        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(1 / options.rate, self._tick)
-        self.create_timer(_REVIEW_PERIOD, self._review, clock=self._steady_clock)
+        self.create_timer(1 / options.rate, self._tick, clock=self._time.for_timers)
+        self.create_timer(_REVIEW_PERIOD, self._review, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def wind_down(self) -> bool:
         self._hold(Reason.SHUTTING_DOWN, True)
-        if self._clock_offset is None and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
-            self._clock_offset = self._now() - time.monotonic()  # a paused simulator must still get its stop
-            self.create_timer(1 / self._options.rate, self._tick, clock=self._steady_clock)
+        if self._time.is_simulated and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
+            self._time.leave_simulation()  # a paused simulator must still get its stop
+            self.create_timer(1 / self._options.rate, self._tick, clock=self._time.for_timers)
         return (self._inputs.servo is None or self._inputs.servo.is_silent) and self._trajectories.is_idle
 
     def _servo(self) -> Servo | None:
         return self._inputs.servo
 
-    def _now(self) -> float:
-        if self._clock_offset is not None:
-            return time.monotonic() + self._clock_offset
-        return float(self.get_clock().now().nanoseconds * 1e-9)
-
     def _tick(self) -> None:
-        self._last_tick, now, servo = time.monotonic(), self._now(), self._inputs.servo
+        self._last_tick, now, servo = time.monotonic(), self._time.now(), self._inputs.servo
         self._inputs.read_joint_states(now)
         self._claims.watch()
         if servo and (command := servo.step(now)):
             message = command_message(servo, command)
-            if not servo.is_stalled(self._now()):  # the watchdog may have stopped the arm meanwhile
+            if not servo.is_stalled(self._time.now()):  # the watchdog may have stopped the arm meanwhile
                 self._commands.publish(message)
         self._trajectories.watch(now)
         if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
@@ -124,7 +119,7 @@ class DiffIKNode(Node):
         self._status_time, servo = now, self._inputs.servo
         world = servo.collision.world if servo and servo.collision else World()
         self._statuses.publish(
-            status_message(status, time_message(now), len(world.obstacles), self._speed_scale)
+            status_message(status, time_message(self._time.stamp()), len(world.obstacles), self._speed_scale)
         )
 
     def _review(self) -> None:
@@ -133,7 +128,7 @@ class DiffIKNode(Node):
         listeners = self.get_subscriptions_info_by_topic(self._commands.topic_name)
         is_watchdog = [listener.node_name == "command_watchdog" for listener in listeners]
         self._has_subscriber = not all(is_watchdog)
-        status, now, servo = self._status(), self._now(), self._inputs.servo
+        status, now, servo = self._status(), self._time.now(), self._inputs.servo
         if servo:
             servo.has_watchdog = any(is_watchdog)
         if now == self._reviewed_at:
@@ -142,7 +137,9 @@ class DiffIKNode(Node):
         self._reviewed_at = now
         warnings = servo.warnings if servo else ()
         self._diagnostics.publish(
-            diagnostics_message(status, warnings, self.get_fully_qualified_name(), time_message(now))
+            diagnostics_message(
+                status, warnings, self.get_fully_qualified_name(), time_message(self._time.stamp())
+            )
         )
         self._log(status)
 

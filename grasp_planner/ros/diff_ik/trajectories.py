@@ -20,6 +20,7 @@ from grasp_planner.motion.follower import Ending, Follower, Tolerances
 from grasp_planner.ros.convert.standard import seconds_from_message, time_message
 from grasp_planner.ros.convert.trajectories import WrongJointsError, point_message, trajectory_from_message
 from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX, Claims
+from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.side_thread import SideThread
 from grasp_planner.spatial import Array
 
@@ -47,9 +48,9 @@ class TrajectoryServer:
         side: SideThread,
         claims: Claims,
         servo: Callable[[], Servo | None],
-        now: Callable[[], float],
+        clock: SafetyClock,
     ) -> None:
-        self._side, self._claims, self._servo, self._now = side, claims, servo, now
+        self._side, self._claims, self._servo, self._clock = side, claims, servo, clock
         self._running: tuple[ServerGoalHandle, Follower, Future] | None = None
         self._open_goals, self._told_at = 0, -math.inf
         self._server = ActionServer(
@@ -78,7 +79,7 @@ class TrajectoryServer:
             follower.stop("canceled")
         elif not 0 <= now - self._told_at < _FEEDBACK_PERIOD and not _token(handle).startswith(TOKEN_PREFIX):
             self._told_at = now
-            self._side.soon(lambda: self._tell(handle, follower, now))
+            self._side.soon(lambda: self._tell(handle, follower))
 
     async def _execute(self, handle: ServerGoalHandle) -> FollowJointTrajectory.Result:
         self._open_goals += 1
@@ -108,8 +109,10 @@ class TrajectoryServer:
         if goal.multi_dof_trajectory.points:
             raise InputError("multi_dof_trajectory must be empty")
         stamp, names = seconds_from_message(goal.trajectory.header.stamp), servo.arm.joint_names
-        if stamp and abs(stamp - self._now()) > servo.options.max_stamp_skew:
-            raise _StampError(f"the stamp is {stamp - self._now():+.1f} s from the clock; zero means now")
+        if stamp and abs(stamp - self._clock.stamp()) > servo.options.max_stamp_skew:
+            raise _StampError(
+                f"the stamp is {stamp - self._clock.stamp():+.1f} s from the clock; zero means now"
+            )
 
         def check_sender() -> None:
             if self._claims.token != token * token.startswith(TOKEN_PREFIX):
@@ -137,12 +140,12 @@ class TrajectoryServer:
             check_sender()
             if servo is not self._servo():
                 raise InputError("the robot description has changed")
-            self._running = handle, servo.follow(admitted, self._now(), tolerances), Future()
+            self._running = handle, servo.follow(admitted, self._clock.now(), tolerances), Future()
             return self._running[1:]
 
         return self._side.on_main(begin)
 
-    def _tell(self, handle: ServerGoalHandle, follower: Follower, now: float) -> None:
+    def _tell(self, handle: ServerGoalHandle, follower: Follower) -> None:
         servo, time = self._servo(), follower.time
         if handle.is_active and servo and (q := servo.measured_positions) is not None:
             desired, none = follower.trajectory.positions(time), np.empty(0)
@@ -152,7 +155,7 @@ class TrajectoryServer:
                 actual=point_message(time, q, none),
                 error=point_message(time, servo.arm.difference(desired, q), none),
             )
-            feedback.header.stamp = time_message(now)
+            feedback.header.stamp = time_message(self._clock.stamp())
             handle.publish_feedback(feedback)
 
 

@@ -12,6 +12,7 @@ from grasp_planner.options import Options, option
 # Rough costs, in microseconds of one core.
 _MASS_SEARCH_STEPS = 5
 _PER_EDGE = 2
+_MANY_EDGES, _PER_EXTRA_EDGE_SQUARED = 128, 0.15  # epsilon's hull grows with the square of a large grasp
 _PER_SAMPLE = 500
 _PER_LIBRARY_METRIC = 2000
 _PER_EDGE_CUBED_IN_QHULL = 0.1
@@ -36,7 +37,8 @@ class ScoreLimits(Options):
         sizes = np.diff(batch.point_starts) * (2 + np.diff(batch.grasp_starts) / 5)
         has_mass_search = np.isfinite(options.max_normal_force) and load.case_parts()[1].any()
         forces = sizes.sum() * len(load.cases())
-        once = forces + _PER_EDGE * edges.sum()
+        extra_edges = np.maximum(edges - _MANY_EDGES, 0)
+        once = forces + (_PER_EDGE * edges + _PER_EXTRA_EDGE_SQUARED * extra_edges**2).sum()
         work = once + _MASS_SEARCH_STEPS * forces * has_mass_search
         work += uncertainty.samples * (once + _PER_SAMPLE) if uncertainty else 0
         for name in {options.rank_by, *options.metrics} & set(METRICS):

@@ -18,7 +18,7 @@ from grasp_planner.mechanics.compiled import Threads
 from grasp_planner.msg import ContactCandidates, ScoredGrasps
 from grasp_planner.ros.convert.contacts import LoadDefaults
 from grasp_planner.ros.convert.markers import contact_markers
-from grasp_planner.ros.convert.standard import LATCHED, pose_message, time_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.grasp_scorer import grasp_services
 from grasp_planner.ros.grasp_scorer.limits import ScoreLimits
@@ -132,7 +132,8 @@ class GraspScorer(Node):
         self._markers.publish(contact_markers(self._header(), X_WO, grasps))
 
     def _header(self) -> Header:
-        return Header(frame_id=self._world_frame, stamp=time_message(self._now()))
+        self._now()  # reads simulated time
+        return Header(frame_id=self._world_frame, stamp=self.get_clock().now().to_msg())
 
 
 def main() -> int:
