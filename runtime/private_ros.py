@@ -37,6 +37,10 @@ INTERFACES = {
         ["rcl_interfaces"],
         ["srv/ListNodes.srv", "srv/LoadNode.srv", "srv/UnloadNode.srv"],
     ),
+    "controller_manager_msgs": (
+        ["builtin_interfaces"],
+        ["msg/ChainConnection.msg", "msg/ControllerState.msg", "srv/ListControllers.srv"],
+    ),
     "control_msgs": (
         ["builtin_interfaces", "sensor_msgs", "std_msgs", "trajectory_msgs"],
         [

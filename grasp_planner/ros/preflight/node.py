@@ -1,0 +1,109 @@
+"""Check a live system against a preset, and move nothing. See docs/nodes/preflight.md."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+
+from controller_manager_msgs.srv import ListControllers
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from grasp_planner.options import Options, option
+from grasp_planner.robot import load_robot
+from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
+from grasp_planner.ros.frames import Frames, UnknownFrameError
+from grasp_planner.ros.gripper_client import GripperClient
+from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.preflight.checks import Observed, Report, faults
+from grasp_planner.ros.spinning import run_node
+
+_WINDOW = 1.0  # s of joint states that are judged together
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreflightOptions(Options):
+    robot: str = option("panda", "A preset's name or file.")
+    controller_manager: str = option("controller_manager", "The node that is asked for its controllers.")
+    patience: float = option(10.0, "How long a fault may take to clear.", unit="s", low=2, high=600)
+
+
+PARAMETERS = (PreflightOptions,)
+
+
+class Preflight(Node):
+    """Judges one window after another, since discovery takes time, and reports the last."""
+
+    def __init__(self) -> None:
+        super().__init__("preflight")
+        options = declare_options(self, PreflightOptions)
+        self._robot = robot = load_robot(options.robot)
+        self._seen, self._frames = Observed(), Frames(self)
+        self.create_subscription(String, "robot_description", self._on_description, LATCHED)
+        arm_topic, gripper = robot.driver.joint_states_topic, robot.mounted_gripper
+        self.create_subscription(JointState, arm_topic, self._on_joints, qos_profile_sensor_data)
+        self._gripper = GripperClient(self, gripper) if gripper else None
+        if gripper:
+            topic = gripper.joint_states_topic
+            self.create_subscription(JointState, topic, self._on_fingers, qos_profile_sensor_data)
+        self._manager = self.create_client(ListControllers, f"{options.controller_manager}/list_controllers")
+        self._deadline, self._window_began = time.monotonic() + options.patience, self._now()
+        self._was_clean = False
+        self.create_timer(_WINDOW, self._judge, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _now(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def _on_description(self, message: String) -> None:
+        self._seen.description = message.data
+
+    def _on_joints(self, message: JointState) -> None:
+        stamp = seconds_from_message(message.header.stamp)
+        self._seen.reports.append(Report(self._now(), stamp, _positions(message)))
+
+    def _on_fingers(self, message: JointState) -> None:
+        self._seen.finger = _positions(message).get(self._robot.gripper.joint, self._seen.finger)
+
+    def _judge(self) -> None:
+        seen, robot = self._seen, self._robot
+        seen.clock_runs, self._window_began = self._now() != self._window_began, self._now()
+        seen.has_gripper_server = bool(self._gripper and self._gripper.is_connected())
+        seen.has_listener = self._has_listener()
+        with contextlib.suppress(UnknownFrameError):
+            seen.X_BF = self._frames.lookup(robot.base_frame, robot.flange_frame)
+        found = faults(robot, seen)
+        if self._manager.service_is_ready():
+            reply = self._manager.call_async(ListControllers.Request())
+            reply.add_done_callback(lambda done: setattr(seen, "controllers", list(done.result().controller)))
+            if seen.controllers is None:
+                found["controller"].append(f"{self._manager.srv_name} does not answer; restart the driver")
+        is_clean = not any(found.values())
+        if (is_clean and self._was_clean) or time.monotonic() > self._deadline:
+            self._print(found)
+            raise SystemExit(0 if is_clean else 1)
+        seen.reports, self._was_clean = [], is_clean
+
+    def _has_listener(self) -> bool:
+        driver = self._robot.driver
+        kind = "JointTrajectory" if driver.output == "trajectory" else "Float64MultiArray"
+        return any(
+            each.topic_type.endswith(kind) and each.node_name != "command_watchdog"
+            for each in self.get_subscriptions_info_by_topic(self.resolve_topic_name(driver.command_topic))
+        )
+
+    def _print(self, found: dict[str, list[str]]) -> None:
+        for part, problems in found.items():
+            print(*[f"FAIL  {part}: {problem}" for problem in problems] or [f"ok    {part}"], sep="\n")
+        if self._seen.controllers is None:
+            print("note  no controller manager answered, so the controller's state and joints are unchecked")
+
+
+def _positions(message: JointState) -> dict[str, float]:
+    is_whole = len(message.name) == len(message.position)
+    return dict(zip(message.name, message.position, strict=True)) if is_whole else {}
+
+
+def main() -> int:
+    return run_node(Preflight, status_on_signal=130)
