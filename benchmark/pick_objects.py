@@ -44,7 +44,7 @@ CONDITIONS = {
 class TopDownPlanner(PickPlanner):
     """The usual script: straight down on the centroid, across the narrowest way, wide open, at full force.
 
-    It keeps the rehearsal, the retries and the motion, so that only the choice of grasp differs.
+    It keeps the checks, the retries and the motion, so that only the choice of grasp differs.
     """
 
     def propose(self, goal, seed):
