@@ -33,14 +33,17 @@ class SideThread:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._is_stopping = False
 
     def start(self) -> None:
         sys.setswitchinterval(_SWITCH_INTERVAL)
         self._thread.start()
 
     def stop(self) -> None:
-        self._executor.shutdown(timeout_sec=1.0)
-        self._thread.join(1.0)
+        self._is_stopping = True
+        self._executor.wake()
+        self._thread.join(1.0)  # first, since a shutdown destroys what a running callback still uses
+        self._executor.shutdown(timeout_sec=0)
 
     def soon(self, function: Callable[[], object]) -> None:
         """Call it on the side thread."""
@@ -61,10 +64,11 @@ class SideThread:
         return outcome.result()
 
     def _spin(self) -> None:
-        while not self._executor._is_shutdown:
+        while not self._is_stopping:
             try:
                 self._executor.spin_once()
             except (ExternalShutdownException, ShutdownException):
                 return
             except Exception:  # one bad request must not end the answers to all others
-                self._main.get_logger().error(traceback.format_exc())
+                if not self._is_stopping:
+                    self._main.get_logger().error(traceback.format_exc())

@@ -163,8 +163,9 @@ class TestScorer(unittest.TestCase):
         batch = spread_grasps(np.random.default_rng(0), 600, 3, "frictional")
         endless = batch_request(batch, settings=ScoreSettings(samples=100_000))
         huge = ScoreGraspBatch.Request(points=array.array("d", bytes(8 * 3 * 500_001)))
-        many = spread_grasps(np.random.default_rng(0), 1, 64, "soft")
+        many = spread_grasps(np.random.default_rng(0), 1, 64, "frictional")
         dense = batch_request(many, settings=ScoreSettings(samples=5000))
+        dense.contact_counts = [64]
         for asked, limit in ((endless, "max_work"), (dense, "max_work"), (huge, "max_batch_contacts")):
             response = self.probe.call(ScoreGraspBatch, "/grasp_scorer/score_grasp_batch", asked)
             assert not response.success and limit in response.message

@@ -132,13 +132,14 @@ def test_an_update_is_whole_or_nothing_and_reaches_the_servo_and_the_markers(cel
     assert not refused.success and "nowhere" in refused.message and "post" not in refused.names
     tool = pose_from_message(cell.next_state().grasp_pose)[:3, 3]
     tote = Obstacle("tote", open_bin("sheets", [0.4, 0.4, 0.1]), spatial.pose(tool - [0, 0, 0.15]))
-    reply = cell.update(
-        add=[placed_message(tote, ""), *(box("leg", [0, 0, z], frame="panda_link1") for z in (2, 3))]
-    )
+    added = [placed_message(tote, ""), *(box("leg", [0, 0, z], frame="panda_link1") for z in (2, 3))]
+    while not (reply := cell.update(add=added)).success:  # until TF has reached the world node
+        assert "panda_link1" in reply.message
     assert list(reply.names)[-3:] == ["tote", "leg", "leg"]
     with cell.sending([0, 0, -0.2, 0, 0, 0]):
         assert "tote" in cell.status_when(lambda status: status.state == "blocked").details[-1]
-    assert cell.next_state().grasp_pose.position.z == pytest.approx(tool[2] - 0.13, abs=0.005)
+    # Down inside it, with the fingertips off its floor. A starved servo may use up some of its clearance.
+    assert tool[2] - 0.14 < cell.next_state().grasp_pose.position.z < tool[2] - 0.125
     assert cell.worlds[-1].bodies[-1].pose.position.z == pytest.approx(3.333)
     assert [marker.ns for marker in cell.markers["world"][-1].markers[1:]] == cell.names
 

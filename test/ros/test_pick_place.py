@@ -55,6 +55,8 @@ class TestPickPlace(unittest.TestCase):
         handle = self.client.start(goal) if phase else None
         if phase:
             self.client.reach(phase)
+        if thaw_after:
+            self.let_pass(0.4)  # so that the motion has begun
         os.kill(pid, signal.SIGSTOP)
         try:
             if thaw_after:

@@ -61,9 +61,11 @@ class JawControl(HandControl):
 
     def _steady_width(self, doubt_below: float = 0.0, doubt_above: float = float("inf")) -> float:
         """A width that would be bad news, or that says that the hand is empty, must last longer to count."""
-        start = mark = self._port.read()
+        start = mark = reading = self._port.read()
         while True:
-            reading = self._port.read()
+            before, reading = reading, self._port.read()
+            if start.width < doubt_below <= before.width < reading.width:  # wide enough twice, and opening
+                return reading.width
             if abs(reading.width - mark.width) > _STILL_WIDTH:
                 mark = reading
             patience = _SURE if reading.width <= self._options.empty_width else _STILL_TIME
