@@ -84,14 +84,12 @@ class Cell(PickClient):
         yield
         self.destroy_timer(timer)
 
-    def restart(self, node):
-        """Until the old process has left the graph, since a request might otherwise be sent to it."""
+    def restart(self, node, topic="/rosout"):
+        """Until the new process publishes on `topic`."""
 
         def endpoints():
             return {
-                bytes(e.endpoint_gid)
-                for e in self.get_publishers_info_by_topic("/rosout")
-                if e.node_name == node
+                bytes(e.endpoint_gid) for e in self.get_publishers_info_by_topic(topic) if e.node_name == node
             }
 
         old = self.wait_for(endpoints)
@@ -236,7 +234,7 @@ def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(ce
     assert cell.next_state().grasp_pose.position.z == pytest.approx(before, abs=1e-3)
     cell.call(SetBool, "diff_ik/pause", SetBool.Request(data=False))
 
-    cell.restart("pick_place")
+    cell.restart("pick_place", "/pick_place/place/_action/status")
     cell.wait_for(
         lambda: cell.count_services("/pick_place/place/_action/send_goal") == 1, "the old server to go"
     )
