@@ -7,4 +7,5 @@ bool paused     # diff_ik's pause, kept here so that it outlives that node
 # These let the followers give a restarted world node what it knew.
 string history                # differs for each start of the node
 string[] continues            # the earlier histories that it has taken in
+uint64[] continued_versions   # for each of those, up to which version
 string[] removed_from_scene

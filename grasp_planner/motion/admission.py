@@ -15,6 +15,7 @@ from grasp_planner.world import World
 
 START_TOLERANCE = 0.02  # rad between the arm and a trajectory's first point
 _ROUNDING = 1.02  # a planner's samples of a motion at its limits overshoot them a little; that much is slowed
+_CREEPING = 1e-3  # rad/s
 _TOOL_SAMPLING, _MOST_TOOL_SAMPLES = 0.02, 2000  # s
 
 
@@ -47,8 +48,9 @@ def admit(
     if beyond.max() > 1e-6:
         row, joint = np.unravel_index(beyond.argmax(), beyond.shape)
         raise InputError(f"{names[joint]} passes its position limit at {times[row]:.2f} s")
+    velocities = trajectory.velocities(times)
     slowdowns = {
-        **_worst("{}'s velocity", names, trajectory.velocities(times) / limits.velocity),
+        **_worst("{}'s velocity", names, velocities / _speed_limits(arm, path, velocities)),
         **_worst(
             "{}'s acceleration", names, np.abs(trajectory.accelerations(times) / limits.acceleration) ** 0.5
         ),
@@ -69,6 +71,13 @@ def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:
         joint = np.abs(offset).argmax()
         raise InputError(f"it starts {abs(offset[joint]):.3f} rad from where {arm.joint_names[joint]} is")
     return offset
+
+
+def _speed_limits(arm: Arm, path: Array, velocities: Array) -> Array:
+    """Those that only leave room to stop are left to the acceleration limit, which says more."""
+    limits = arm.limits
+    tapered = np.maximum(limits.speed_at(path, velocities), _CREEPING)
+    return np.where(limits.speed_offset > 0, tapered, limits.velocity)
 
 
 def _worst(label: str, names: tuple[str, ...], slowdowns: Array) -> dict[str, float]:

@@ -48,7 +48,7 @@ def joint_bounds(q: Array, v: Array, limits: Array, time_to_stop: float, dt: flo
     """Rows 0 and 1 bound the next velocity, and row 2, between them, brakes hardest.
 
     Rows 3 and 4 are wider bounds, which leave each joint room to stop by itself and no more.
-    The rows of `limits` are lower, upper, velocity and acceleration. The bounds never cross.
+    `limits` is `JointLimits.table`. The bounds never cross.
     """
     bounds = np.empty((5, len(q)))
     kept = 1.0 - dt / time_to_stop if time_to_stop > dt else 0.0
@@ -56,8 +56,8 @@ def joint_bounds(q: Array, v: Array, limits: Array, time_to_stop: float, dt: flo
         speed, top, acceleration = v[joint], limits[2, joint], limits[3, joint]
         below, above = q[joint] - limits[0, joint], limits[1, joint] - q[joint]
         slowest, fastest = speed - acceleration * dt, speed + acceleration * dt
-        low = _clip(-min(top, _stoppable_speed(below, acceleration, dt)), slowest, fastest)
-        high = _clip(min(top, _stoppable_speed(above, acceleration, dt)), slowest, fastest)
+        low = _clip(-min(top, stoppable_speed(below, limits, joint, dt)), slowest, fastest)
+        high = _clip(min(top, stoppable_speed(above, limits, joint, dt)), slowest, fastest)
         brake = _clip(kept * speed, low, high)
         # One joint braking alone would bend the path, so start early enough for all to brake together.
         bounds[0, joint] = _clip(-approach_limit(below, -speed, time_to_stop, dt), low, brake)
@@ -67,11 +67,16 @@ def joint_bounds(q: Array, v: Array, limits: Array, time_to_stop: float, dt: flo
 
 
 @kernel
-def _stoppable_speed(distance: float, acceleration: float, dt: float) -> float:
-    """Solves  v dt + v² / 2a = distance,  which keeps a joint inside its limit whatever the later steps."""
+def stoppable_speed(distance: float, limits: Array, joint: int, dt: float) -> float:
+    """The speed that is just within `JointLimits.speed_at` once the step has been taken.
+
+    With no offset, it solves  v dt + v² / 2a = distance.
+    """
     if distance <= 0.0:
         return 0.0
-    return np.sqrt((acceleration * dt) ** 2 + 2 * acceleration * distance) - acceleration * dt
+    deceleration = limits[4, joint]
+    offset = limits[5, joint] + deceleration * dt
+    return np.sqrt(offset**2 + 2 * deceleration * distance) - offset
 
 
 @kernel

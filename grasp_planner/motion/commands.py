@@ -1,16 +1,20 @@
 """The three kinds of command, each of which makes one step of the solver at `scale` times its speed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
+from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion.diff_ik import DiffIK, Solution
 from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES, ServoOptions
 from grasp_planner.spatial import Array
 
 _ARRIVED = 1e-6  # m and rad
+_LARGEST = 1e6  # no command is this large in SI units
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,15 @@ class TwistCommand:
 @dataclass(frozen=True)
 class JogCommand:
     velocity: Array
+
+    @classmethod
+    def of(cls, names: Sequence[str], velocities: ArrayLike, joint_names: Sequence[str]) -> "JogCommand":
+        wanted = dict(zip(names, checked(velocities, len(names), "a jog's velocities"), strict=True))
+        if unknown := [name for name in wanted if name not in joint_names]:
+            raise unknown_name("joint", unknown[0], joint_names)
+        if len(wanted) < len(names):
+            raise InputError("a jog names a joint twice")
+        return cls(np.array([wanted.get(name, 0.0) for name in joint_names]))
 
     @property
     def moves(self) -> bool:
@@ -65,3 +78,10 @@ class PoseCommand:
 
 
 Command = TwistCommand | JogCommand | PoseCommand
+
+
+def checked(value: ArrayLike, count: int, name: str) -> Array:
+    numbers = spatial.as_array(value, (count,), name)
+    if max(map(abs, numbers.tolist()), default=0.0) > _LARGEST:
+        raise InputError(f"{name} must be within ±{_LARGEST:g}")
+    return numbers

@@ -50,10 +50,7 @@ class DiffIK:
                 f"set axes to at most {count} of {', '.join(AXES)}"
             )
         limits = arm.limits
-        margin = np.minimum(options.joint_margin, (limits.upper - limits.lower) / 4)
-        self._limits = np.array(
-            [limits.lower + margin, limits.upper - margin, limits.velocity, limits.acceleration]
-        )
+        self._limits = limits.table(options.joint_margin)
         self._caution = _LINK_LENGTH / float(limits.acceleration.min())
         self._identity, self._zeros = np.eye(count), np.zeros(count)
         constraints = (constraint(arm, options, collision) for constraint in CONSTRAINTS)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grasp_planner.motion.output import CLOCK_SLACK
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
@@ -19,7 +20,8 @@ _OVERSPEED = 1.5  # of the speed limit, which a report may still show
 _JITTER = 0.02  # s by which reports may bunch up on their way
 _BACKLOG = 0.3  # s after a gap, in which reports may skip over that gap
 _SLOWEST_REPORTS = 0.1  # s
-_NOISE = 0.01  # rad
+NOISE = 0.01  # rad
+_TIMELY_MEMORY = 0.25  # s for which one timely report vouches for the driver's clock
 _LATEST = 1.0  # s: the most lateness that is allowed for
 _OTHER_CLOCK = 5.0  # s: a stamp this far from now is from another clock, and says nothing
 
@@ -40,16 +42,22 @@ class JointFeedback:
         self._jumped: set[int] = set()
         self._gap, self._gap_ended = 0.0, -math.inf
         self.doubted_since = math.inf  # when the reports that are now set aside began
-        self.lateness = 0.0  # s, of the newest report by its stamp
+        self._leeway = [self._reach(index, 0.0) for index in self._index.values()]
+        self._anchors: dict[int, float] = {}
+        self._timely_at = -math.inf
+        self.is_frozen = False  # set it when that is known, and it stands until a position changes
+        self.complete_at = -math.inf  # when the joint that has been silent longest was last believed
+        self.measured_at = -math.inf  # the same, less how late the newest report was by its stamp
+        self.shifted_at = -math.inf  # when a joint last moved with no command
 
     @property
     def positions(self) -> Array:
         return np.array(self._positions)
 
     @property
-    def complete_at(self) -> float:
-        """When the joint that has been silent longest was last reported, and believed."""
-        return min(self._arrivals)
+    def shares_clock(self) -> bool:
+        """Whether the driver stamps by a clock that agrees with ours."""
+        return self.complete_at - self._timely_at < _TIMELY_MEMORY
 
     @property
     def doubted(self) -> list[str]:
@@ -68,32 +76,33 @@ class JointFeedback:
 
         `resting_at` is where the commands have left the arm, or None while they move it.
         """
-        own, others = {}, {}
+        own, others, far = {}, {}, []
         for name, position in zip(names, positions, strict=True) if len(names) == len(positions) else ():
-            if abs(position) < _LARGEST:
-                index = self._index.get(name)
-                if index is None:
-                    others[name] = position
-                else:
-                    own[index] = position
-        is_blank = len(own) > 1 and not any(own.values())
-        jumped = {i for i, at in own.items() if not self._is_believable(i, at, now, resting_at, is_blank)}
-        if jumped:
-            self._jumped = self._jumped if self._doubted else jumped
-            is_steady = all(self._follows_doubted(index, position, now) for index, position in own.items())
-            self.doubted_since = min(self.doubted_since, now) if is_steady else now
-            self._doubted |= {index: _Reading(position, now) for index, position in own.items()}
+            index = self._index.get(name)
+            if index is not None and abs(position - self._positions[index]) <= self._leeway[index]:
+                own[index] = position
+            elif abs(position) < _LARGEST and index is None:
+                others[name] = position
+            elif abs(position) < _LARGEST and index is not None:
+                own[index] = position
+                far.append(index)
+        if far and self._set_aside(own, far, now, resting_at):
             return {}
+        self.is_frozen = self.is_frozen and all(self._positions[i] == at for i, at in own.items())
+        longest = self._gap_at(now)
         for index, position in own.items():
-            if self._gap_at(now) < now - self._arrivals[index] < math.inf:
-                self._gap, self._gap_ended = now - self._arrivals[index], now
+            if longest < now - self._arrivals[index] < math.inf:
+                self._gap = longest = now - self._arrivals[index]
+                self._gap_ended = now
             self._positions[index], self._arrivals[index] = position, now
-            self._doubted.pop(index, None)
+        self.complete_at = min(self._arrivals)
+        if resting_at is not None:
+            self._notice_shift(own, now)
+        if self._doubted:
+            self._doubted = {index: last for index, last in self._doubted.items() if index not in own}
         if own and not self._doubted:
             self.doubted_since = math.inf
-            self.lateness = (
-                min(max(now - stamp, 0.0), _LATEST) if stamp and now - stamp < _OTHER_CLOCK else 0.0
-            )
+            self._read_stamp(now - stamp if stamp else math.inf, now)
         return others
 
     def believe_doubted(self) -> bool:
@@ -106,20 +115,43 @@ class JointFeedback:
         for index, reading in self._doubted.items():
             self._positions[index], self._arrivals[index] = reading
         self._doubted, self.doubted_since = {}, math.inf
+        self.complete_at = self.measured_at = min(self._arrivals)
         return True
 
     def silent_since(self, time: float) -> list[str]:
         return [name for name, index in self._index.items() if self._arrivals[index] < time]
 
+    def _set_aside(self, own: dict[int, float], far: list[int], now: float, resting_at: Array | None) -> bool:
+        is_blank = len(own) > 1 and not any(own.values())
+        jumped = {
+            index for index in far if not self._is_believable(index, own[index], now, resting_at, is_blank)
+        }
+        if jumped:
+            self._jumped = self._jumped if self._doubted else jumped
+            is_steady = all(self._follows_doubted(index, position, now) for index, position in own.items())
+            self.doubted_since = min(self.doubted_since, now) if is_steady else now
+            self._doubted |= {index: _Reading(position, now) for index, position in own.items()}
+        return bool(jumped)
+
+    def _notice_shift(self, own: dict[int, float], now: float) -> None:
+        for index, position in own.items():
+            if self._apart(index, position, self._anchors.setdefault(index, position)) > NOISE:
+                self._anchors[index], self.shifted_at = position, now
+
+    def _read_stamp(self, age: float, now: float) -> None:
+        self.measured_at = self.complete_at - (min(age, _LATEST) if 0 < age < _OTHER_CLOCK else 0.0)
+        if abs(age) < CLOCK_SLACK:
+            self._timely_at = now
+        elif abs(age) > _SLOWEST_REPORTS:  # no delay on the way, but a clock that has been stepped
+            self._timely_at = -math.inf
+
     def _is_believable(
         self, index: int, position: float, now: float, resting_at: Array | None, is_blank: bool
     ) -> bool:
         jump, elapsed = self._apart(index, position, self._positions[index]), now - self._arrivals[index]
-        if jump <= self._reach(index, 0.0) or elapsed == math.inf:
+        if jump <= self._leeway[index] or elapsed == math.inf:
             return True
-        if resting_at is not None and self._apart(index, position, resting_at[index]) <= self._reach(
-            index, 0.0
-        ):
+        if resting_at is not None and self._apart(index, position, resting_at[index]) <= self._leeway[index]:
             return True
         # The time in which reports were set aside does not count, or any lie would come true by lasting.
         doubted = self._doubted.get(index)
@@ -136,7 +168,7 @@ class JointFeedback:
         )
 
     def _reach(self, index: int, duration: float) -> float:
-        return self._top_speeds[index] * (duration + _JITTER) + _NOISE
+        return self._top_speeds[index] * (duration + _JITTER) + NOISE
 
     def _gap_at(self, now: float) -> float:
         return self._gap if now - self._gap_ended < _BACKLOG else 0.0

@@ -15,11 +15,11 @@ import numpy as np
 
 from grasp_planner.jit import typed_kernel
 from grasp_planner.motion.braking import REACTION_TIME, slowed
+from grasp_planner.motion.guard import SAG
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
-_SAG = 0.002  # rad: an arm this near its last command has not been moved by anything else
 _HISTORY = 1.0  # s beyond `max_lag`, for reports whose stamps say that they are late
 _MEMORY = 0.3  # s over which corrections are compared with commanded travel
 _DRAGGED_SHARE = 0.4
@@ -34,7 +34,7 @@ class Reference:
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
         self._arm, self._max_lag, self._output = arm, options.max_lag, options.output
         self._holds_position, self._tolerance = options.output != "velocity", options.max_tracking_error
-        self.has_started = False
+        self.has_started = self.is_moving = False
         self.q = np.full(len(arm.joint_names), np.nan)
         self.v = np.zeros(len(arm.joint_names))
         self.pace = 1.0  # from 0 to 1: the share of any command's speed at which the arm keeps up
@@ -47,39 +47,47 @@ class Reference:
 
     def resume(self, measured: Array, measured_at: float, now: float) -> None:
         """Begin at rest after a silence: where the arm is measured to be, if that can be known yet."""
-        offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)
-        is_frozen = (measured == self._measured) & (np.abs(offset) > _SAG)
-        if not self.has_started or not (is_frozen.any() or measured_at - self._max_lag < self.moved_at):
+        unseen = self._frozen_offset(measured)
+        if self.would_move_to(measured, measured_at):
             self.start(measured, now)
-        self._unseen, self._excused = offset * is_frozen, offset * is_frozen
+        self._unseen, self._excused = unseen, unseen.copy()
         self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
+
+    def would_move_to(self, measured: Array, measured_at: float) -> bool:
+        """Whether `resume` would take this reading: it is not frozen, nor from before the last stop."""
+        return not self._frozen_offset(measured).any() and measured_at - self._max_lag >= self.moved_at
 
     def start(self, measured: Array, now: float) -> None:
         """Begin at rest at `measured`. Sag is not taken for motion, or each start would add to it."""
         if self.has_started:  # a continuous joint stays on the turn that it was last sent to
             offset = self._arm.difference(measured, self.q)
-            self.q = self.q if self._holds_position and np.abs(offset).max() <= _SAG else self.q + offset
+            self.q = self.q if self._holds_position and np.abs(offset).max() <= SAG else self.q + offset
         else:
             self.q = measured
-        self.v, self.has_started, self.pace = np.zeros_like(self.v), True, 1.0
+        self.v, self.is_moving, self.has_started, self.pace = np.zeros_like(self.v), False, True, 1.0
         self._past[:], self._times[:] = self.q, now
         self._measured = self._mark = measured
         self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
         self._travelled = self._since_mark = self._held_up = 0.0
 
+    def yield_to_controller(self) -> None:
+        """A goal is moving the arm, so the next command starts from where that leaves it."""
+        self.moved_at = -math.inf
+        self.trust_readings()
+
     def trust_readings(self) -> None:
         """Take the next one as true, even if it has not changed."""
         self._measured = np.full_like(self.q, np.nan)
 
-    def advance(self, v: Array, dt: float, now: float) -> None:
+    def advance(self, q: Array, v: Array, dt: float, now: float) -> None:
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
-        self.q, self.v, self._dt = self.q + v * dt, v, dt
+        self.q, self.v, self._dt = q, v, dt
         fading, travel = math.exp(-dt / _MEMORY), dt * max(map(abs, v.tolist()))
         self._dragged *= fading
         self._travelled, self._since_mark = fading * self._travelled + travel, self._since_mark + travel
         self._held_up = self._held_up + dt if self.pace == 0 else 0.0
-        self.moved_at = now if travel else self.moved_at
+        self.is_moving, self.moved_at = travel > 0, now if travel else self.moved_at
 
     def correct_for(self, elapsed: float) -> float:
         """A velocity controller kept the last command for `elapsed`, and not for the time that was guessed.
@@ -102,7 +110,8 @@ class Reference:
         coasted, dt = lost if self._output == "velocity" else min(lost, REACTION_TIME), self._dt
         braked = min(lost - coasted, time_to_stop)
         v_now = slowed(self.v, time_to_stop, braked)
-        self.advance((self.v * coasted + (self.v + v_now) / 2 * braked) / lost, lost, now)
+        travel = self.v * coasted + (self.v + v_now) / 2 * braked
+        self.advance(self.q + travel, travel / lost, lost, now)
         self.v, self._dt = v_now, dt
         return coasted
 
@@ -153,6 +162,10 @@ class Reference:
         ):
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
         return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._unseen.any() else []
+
+    def _frozen_offset(self, measured: Array) -> Array:
+        offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)
+        return offset * ((measured == self._measured) & (np.abs(offset) > SAG))
 
     def _joints(self, mask: np.ndarray) -> list[str]:
         return [name for name, is_meant in zip(self._arm.joint_names, mask.tolist(), strict=True) if is_meant]

@@ -1,25 +1,31 @@
 """The safety state around the solver: which command is in force, when to stop, and when to fall silent."""
 
+import dataclasses
 import math
+import sys
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
+from grasp_planner.motion import braking
 from grasp_planner.motion.admission import Admitted, admit, check_start
-from grasp_planner.motion.commands import Command, JogCommand, PoseCommand, TwistCommand
+from grasp_planner.motion.commands import Command, JogCommand, PoseCommand, TwistCommand, checked
 from grasp_planner.motion.diff_ik import FULL_SPEED, DiffIK, Solution
+from grasp_planner.motion.execution import Execution, Tolerances
 from grasp_planner.motion.feedback import JointFeedback
-from grasp_planner.motion.follower import Follower, Tolerances
+from grasp_planner.motion.follower import Follower
+from grasp_planner.motion.guard import CommandGuard
+from grasp_planner.motion.handover import Handover, TrajectoryController
 from grasp_planner.motion.options import ServoOptions
-from grasp_planner.motion.output import JointCommand
+from grasp_planner.motion.output import JointCommand, Waypoint
 from grasp_planner.motion.reference import Reference
 from grasp_planner.motion.status import Reason, State, Status
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
+from grasp_planner.robot.limits import USUAL_JERK_TIME
 from grasp_planner.spatial import Array
 
 _LONGEST_STEP = 0.025  # s, or two periods if that is more: lost time is not made up with a jump
@@ -29,7 +35,7 @@ _DOUBTING = 0.5  # s, on top of a stop's own time, to wait for the watchdog or f
 _REST_TIME = 0.1  # s for which the command to stay at rest is repeated, before silence
 _CONVINCING = 0.2  # s for which reports that jumped must last, at rest, to be believed
 _RIVALRY = 0.5  # s for which the status tells of a command that was ignored
-_LARGEST = 1e6  # no command is this large in SI units
+_STEADY = 0.1  # s for which an arm must have been still, before position commands start from there
 _BLOCKED = 0.02  # of the commanded speed
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
 
@@ -40,6 +46,7 @@ class Servo:
     A bad command raises nothing: it ends the one in force, and `status` says why.
     One sender has the arm at a time: while a trajectory runs, or `is_reserved` is set, commands are ignored.
     Set `has_watchdog` while a watchdog guards the output, and pass its stops to `note_watchdog_stop`.
+    Set `controller` while a trajectory controller's action is there, and trajectories go to that whole.
     """
 
     def __init__(
@@ -50,10 +57,13 @@ class Servo:
         self.solver = DiffIK(arm, self.options, collision)
         self._period = 1 / self.options.rate
         self._longest_step = max(_LONGEST_STEP, 2 * self._period)
+        self._rest_time = max(_REST_TIME, 3 * self._period)
         self._holds: dict[str, str] = {}
         self.has_watchdog = self.is_reserved = False
         self._speed_scale = 1.0
-        self._follower: Follower | None = None
+        self._execution: Follower | Handover | None = None
+        self.controller: TrajectoryController | None = None
+        self.last_error: Exception | None = None
         self._forget(-math.inf)
 
     def _forget(self, now: float) -> None:
@@ -62,21 +72,38 @@ class Servo:
         self.abandon_trajectory("the clock was set back")
         self._watchdog_stopped = False
         self._feedback = JointFeedback(self.arm)
-        self._reference = Reference(self.arm, self.options)
+        self._forget_commands()
         self._command: Command | None = None
         self._ended: dict[str, str] = {}
-        self._stuck: list[str] = []
+        self._latched: dict[str, str] = {}  # faults that last until the sender lets go
         self._solution: Solution | None = None
+
+    def _forget_commands(self) -> None:
+        self._reference = Reference(self.arm, self.options)
+        self._guard = CommandGuard(self.arm, self.options.output)
+        self._velocity_before = self._guard.velocity
+
+    def set_output(self, output: str) -> None:
+        """Change the form of command. Raises `InputError` unless the servo is silent."""
+        if not self.is_silent:
+            raise InputError("the output cannot change while the arm is being commanded")
+        self.options = dataclasses.replace(self.options, output=output)
+        self.abandon_trajectory("the controller has changed")
+        self._forget_commands()
 
     @property
     def is_silent(self) -> bool:
         """At rest and sending nothing, so that another sender can take over."""
-        return self._now >= self._silent_from
+        return self._now >= self._silent_from and not self._is_moving
+
+    @property
+    def _is_moving(self) -> bool:
+        return self._reference.is_moving or isinstance(self._execution, Handover)
 
     @property
     def is_in_use(self) -> bool:
         """A trajectory runs, or a command is moving the arm."""
-        return self._follower is not None or bool(self._reference.v.any())
+        return self._execution is not None or self._reference.is_moving
 
     @property
     def speed_scale(self) -> float:
@@ -106,7 +133,7 @@ class Servo:
         `stamp` is when it was measured, and zero means now.
         """
         self._notice_rewind(now)
-        resting_at = None if any(self._reference.v.tolist()) else self._reference.q
+        resting_at = None if self._is_moving else self._reference.q
         others = self._feedback.update(names, positions, now, stamp, resting_at)
         if others and self.collision:
             self.collision.set_joints(others)
@@ -119,7 +146,7 @@ class Servo:
         """A twist at the tool point, in the axes of one of `arm.frames`. A zero `stamp` means now."""
         if self._admit(now, stamp, frame):
             try:
-                self._command = TwistCommand(_numbers(twist, 6, "the twist"), frame or self.arm.base_frame)
+                self._command = TwistCommand(checked(twist, 6, "the twist"), frame or self.arm.base_frame)
             except InputError as error:
                 self.refuse(Reason.INVALID_COMMAND, str(error), now)
 
@@ -129,12 +156,7 @@ class Servo:
         """Velocities for some of the arm's joints. The others stay still."""
         if self._admit(now, stamp):
             try:
-                wanted = dict(zip(names, _numbers(velocities, len(names), "a jog's velocities"), strict=True))
-                for name in wanted.keys() - self.arm.joint_names:
-                    raise unknown_name("joint", name, self.arm.joint_names)
-                if len(wanted) < len(names):
-                    raise InputError("a jog names a joint twice")
-                self._command = JogCommand(np.array([wanted.get(name, 0.0) for name in self.arm.joint_names]))
+                self._command = JogCommand.of(names, velocities, self.arm.joint_names)
             except InputError as error:
                 self.refuse(Reason.INVALID_COMMAND, str(error), now)
 
@@ -143,9 +165,8 @@ class Servo:
         if self._admit(now, stamp, frame):
             try:
                 X_FT = spatial.as_pose(X_FT, "the pose target")
-                _numbers(X_FT[:3, 3], 3, "the pose target")
-                is_moving = self._reference.v.any()
-                q = self._reference.q if is_moving else self._feedback.positions
+                checked(X_FT[:3, 3], 3, "the pose target")
+                q = self._reference.q if self._reference.is_moving else self._feedback.positions
                 X_BF = self.arm.frame_pose(frame or self.arm.base_frame, q)
                 self._command = PoseCommand(X_BF @ X_FT, self.options)
             except InputError as error:
@@ -153,8 +174,8 @@ class Servo:
 
     def follow(
         self, trajectory: Trajectory | Admitted, now: float, tolerances: Tolerances | None = None
-    ) -> Follower:
-        """Start a trajectory. The follower tells how it goes and ends, and can stop it.
+    ) -> Execution:
+        """Start a trajectory. What it returns tells how it goes and ends, and can stop it.
 
         Raises `InputError` if it breaks a limit or collides, or if the arm is elsewhere, in use or halted.
         """
@@ -168,15 +189,24 @@ class Servo:
             trajectory = admit(trajectory, q, self.arm, self.options, self.collision)
         check_start(trajectory.trajectory, q, self.arm)
         self._command, self._ended = None, {}
-        self._follower = Follower(
-            trajectory, tolerances or Tolerances(), self.collision, self.options.max_lag
-        )
-        return self._follower
+        watched = trajectory, tolerances or Tolerances(), self.collision
+        # Only the stream is smoothed, so a jerk limit below the usual one needs that.
+        if self.controller and self.arm.limits.jerk_time <= USUAL_JERK_TIME + 1e-9:
+            self._execution = Handover(*watched, self.controller, self._guard, self.options)
+        else:
+            self._execution = Follower(*watched, self.options.max_lag)
+        return self._execution
 
     def stop_trajectory(self, message: str) -> None:
-        """Brake along the path of any that runs. `message` is the reason that its follower will give."""
-        if self._follower:
-            self._follower.stop(message)
+        """Brake along the path of any that runs. `message` is the reason that it will give."""
+        if self._execution:
+            self._execution.stop(message)
+
+    def abandon_trajectory(self, message: str) -> None:
+        """End any that runs at once. The arm then brakes as after any other command."""
+        if self._execution:
+            self._execution.abandon(message)
+        self._execution = None
 
     def refuse(self, reason: str, detail: str, now: float) -> None:
         """Note a command that cannot be used. The arm stops, and the reason stands until the next command."""
@@ -189,55 +219,46 @@ class Servo:
             self._holds[reason], self._command = detail, None
             if reason == Reason.PAUSED:
                 self._reference.trust_readings()
+                self._feedback.is_frozen = False
         else:
             self._holds.pop(reason, None)
 
+    def fail(self, error: Exception) -> None:
+        """Something that the servo depends on has raised. The arm stops until the sender lets go."""
+        self._latched[Reason.INTERNAL_ERROR] = repr(error)
+
     def step(self, now: float) -> JointCommand | None:
-        """What to send to the arm, or None to send nothing."""
+        """What to send to the arm, or None to send nothing.
+
+        An exception in the solver or a constraint stops the arm, and is kept in `last_error`.
+        """
         self._notice_rewind(now)
-        elapsed, was_silent = now - self._now, self.is_silent
+        elapsed, was_quiet = now - self._now, self._now >= self._silent_from
         if elapsed <= 0 or self._is_waking(now):
             return None
-        before, self._now = self._now, now
-        if self._command and now - self._arrival > self.options.command_timeout + 1e-9:
-            self._command, self._ended = None, {Reason.COMMAND_TIMEOUT: ""}
-        if self._follower and not was_silent and elapsed > _STALL + self._longest_step:
-            self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
-        self._review_feedback(now)
-        if faults := self._faults(now):
-            self.stop_trajectory(f"the servo is {Status(State.HALTED, faults)}")
-        command = self._follower or (None if faults or self.is_reserved else self._command)
-        self._solution = None
-        if was_silent and command is None:
+        self._now, self._solution, reference, guard = now, None, self._reference, self._guard
+        dt = self._period if was_quiet or elapsed > self._longest_step else elapsed
+        try:
+            wanted = self._solve(now, elapsed, dt, was_quiet)
+        except Exception as error:
+            self.fail(error)
+            self.abandon_trajectory(f"{Reason.INTERNAL_ERROR} ({error!r})")
+            self.last_error, wanted = error, None if was_quiet else guard.braking(reference.q, dt)
+        if wanted is None:
             return None
+        self._velocity_before = guard.velocity
+        guard.step(reference.q, wanted, dt)
+        if guard.violation:
+            self._distrust_self()
+        reference.advance(guard.position, guard.velocity, dt, now)
+        if reference.is_moving:
+            self._silent_from = now + self._rest_time
+        return JointCommand(guard.position, guard.velocity, self._period)
 
-        reference, dt = self._reference, min(elapsed, self._longest_step)
-        if self.options.output == "velocity" and not was_silent:
-            overrun = reference.correct_for(dt)
-            if self._follower:
-                self._follower.skip(overrun)
-        measured, heard = self._feedback.positions, self._feedback.complete_at
-        if was_silent or (command and not reference.has_started):
-            reference.resume(measured, heard - self._feedback.lateness, now)
-            dt = self._period
-        elif reference.v.any() and elapsed > dt:
-            self._catch_up(before, now)
-        elif reference.has_started and heard > self._reconciled:
-            reference.reconcile(measured, heard - self._feedback.lateness)
-        self._reconciled, self._watchdog_stopped = heard, False
-        self._stuck = self._stuck or reference.stuck()
-
-        scale = self._speed_scale * reference.pace
-        if isinstance(command, Follower):
-            self._solution = command.solve(self.solver, reference.q, reference.v, measured, scale, dt)
-            self._follower = None if command.is_done else command
-        elif command:
-            self._solution = command.solve(self.solver, reference.q, reference.v, scale, dt)
-        velocity = (self._solution or self.solver.brake(reference.q, reference.v, dt)).velocity
-        if command or reference.v.any():
-            self._silent_from = now + max(_REST_TIME, 3 * self._period)
-        reference.advance(velocity, dt, now)
-        return JointCommand(reference.q, velocity, self._period)
+    def waypoints(self, command: JointCommand) -> list[Waypoint]:
+        """The last step's command for a trajectory controller, as `JointCommand.waypoints` describes it."""
+        stop_time = self.solver.stop_time(command.position, command.velocity)
+        return command.waypoints(stop_time, self._velocity_before, self._feedback.shares_clock)
 
     @property
     def status(self) -> Status:
@@ -260,7 +281,7 @@ class Servo:
                 if abs(fraction) < _BLOCKED and not reasons.keys() & _RATE_LIMITS
                 else State.SLOWED
             )
-        if not self.is_silent and (joints := self._reference.not_following()):
+        if now < self._silent_from and (joints := self._reference.not_following()):
             reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
             reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
@@ -275,71 +296,143 @@ class Servo:
         """Whether the last step is so long past that its command, if still unsent, must be dropped."""
         return now - self._now > max(_STALL, 3 * self._period)
 
+    def _solve(self, now: float, elapsed: float, dt: float, was_quiet: bool) -> Array | None:
+        """The velocity that is wanted, or None to send nothing."""
+        if self._command and now - self._arrival > self.options.command_timeout + 1e-9:
+            self._command, self._ended = None, {Reason.COMMAND_TIMEOUT: ""}
+        if isinstance(self._execution, Follower) and not was_quiet and elapsed > _STALL + self._longest_step:
+            self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
+        self._review_feedback(now)
+        if faults := self._faults(now):
+            self.stop_trajectory(f"the servo is {Status(State.HALTED, faults)}")
+        command = self._execution or (None if faults or self.is_reserved else self._command)
+        if isinstance(command, Handover):
+            if was_quiet:
+                self._watch_handover(command, now, min(elapsed, self._longest_step))
+            command = None
+        if was_quiet and command is None:
+            return None
+        is_starting = was_quiet or (command is not None and not self._reference.has_started)
+        if not (self._start(now) if is_starting else self._update_reference(now, elapsed, dt)):
+            return None
+
+        reference, scale = self._reference, self._speed_scale * self._reference.pace
+        q, v = reference.q + self._guard.lead, self._guard.unsmoothed
+        if command is None:
+            return self.solver.brake(q, v, dt).velocity
+        if isinstance(command, Follower):
+            self._solution = command.solve(self.solver, q, v, self._feedback.positions, scale, dt)
+            self._execution = None if command.is_done else command
+        else:
+            self._solution = command.solve(self.solver, q, v, scale, dt)
+        self._silent_from = now + self._rest_time
+        return self._solution.velocity
+
+    def _start(self, now: float) -> bool:
+        """Begin at rest, unless a position command would be a step to where the arm may not be."""
+        feedback, reference = self._feedback, self._reference
+        measured = feedback.positions
+        is_unsteady = self.options.output != "velocity" and now - feedback.shifted_at < _STEADY
+        if is_unsteady and reference.would_move_to(measured, feedback.measured_at):
+            if self._execution and self._execution.ending:
+                self.abandon_trajectory("")
+            return False
+        reference.resume(measured, feedback.measured_at, now)
+        self._reconciled, self._watchdog_stopped = feedback.complete_at, False
+        return self._restart_guard(0.0)
+
+    def _update_reference(self, now: float, elapsed: float, dt: float) -> bool:
+        feedback, reference, follower = self._feedback, self._reference, self._execution
+        skipped = reference.correct_for(dt) if self.options.output == "velocity" else 0.0
+        has_missed_steps = reference.is_moving and elapsed > self._longest_step
+        if has_missed_steps:
+            skipped += self._catch_up(now, elapsed)
+        elif reference.has_started and feedback.complete_at > self._reconciled:
+            reference.reconcile(feedback.positions, feedback.measured_at)
+        if isinstance(follower, Follower):
+            follower.skip(skipped)
+        self._reconciled, self._watchdog_stopped = feedback.complete_at, False
+        if stuck := reference.stuck():
+            self._latched.setdefault(Reason.NOT_FOLLOWING, ", ".join(stuck))
+        return not has_missed_steps or self._restart_guard(elapsed)
+
+    def _restart_guard(self, gap: float) -> bool:
+        reference, measured = self._reference, self._feedback.positions
+        if self._guard.restart(reference.q, reference.v, measured, gap):
+            return True
+        self._distrust_self()
+        self._reference, self._silent_from = Reference(self.arm, self.options), self._now
+        return False
+
+    def _distrust_self(self) -> None:
+        self._latched[Reason.UNSAFE_COMMAND] = self._guard.violation
+        self.abandon_trajectory(f"{Reason.UNSAFE_COMMAND} ({self._guard.violation})")
+
+    def _watch_handover(self, handover: Handover, now: float, dt: float) -> None:
+        self._solution = handover.step(self.solver, self._feedback, self._speed_scale, now, dt)
+        self._reference.yield_to_controller()
+        self._execution = None if handover.is_done else handover
+
     def _faults(self, now: float) -> dict[str, str]:
         """Each of these stops the arm."""
-        faults, feedback = dict(self._holds), self._feedback
+        faults, feedback = self._holds | self._latched, self._feedback
         is_stale = now - feedback.complete_at > self.options.joint_state_timeout
         if feedback.complete_at == -math.inf:
-            faults[Reason.NO_JOINT_STATES] = ", ".join(feedback.silent_since(-_LARGEST))
-        elif feedback.doubted_since <= now and (is_stale or not self._reference.v.any()):
+            faults[Reason.NO_JOINT_STATES] = ", ".join(feedback.silent_since(-sys.float_info.max))
+        elif feedback.doubted_since <= now and (is_stale or not self._is_moving):
             faults[Reason.IMPLAUSIBLE_JOINT_STATES] = ", ".join(feedback.doubted)
         elif is_stale:
-            faults[Reason.STALE_JOINT_STATES] = ", ".join(
-                feedback.silent_since(now - self.options.joint_state_timeout)
+            silent = feedback.silent_since(now - self.options.joint_state_timeout)
+            faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
+        elif feedback.is_frozen:
+            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = (
+                "they stand still, and the controller's own do not agree"
             )
-        if self._stuck:
-            faults[Reason.NOT_FOLLOWING] = ", ".join(self._stuck)
         return faults
 
     def _review_feedback(self, now: float) -> None:
         """A stop for bad feedback lasts until the sender lets go, so the arm never starts by itself."""
         feedback, reference = self._feedback, self._reference
-        if not (self._stuck or now - feedback.doubted_since > _CONVINCING) or reference.v.any():
+        is_convincing = now - feedback.doubted_since > _CONVINCING
+        if not (self._latched or is_convincing) or self._is_moving:
             return
-        is_let_go = not (self._follower or (self._command and self._command.moves))
+        is_let_go = not (self._execution or (self._command and self._command.moves))
         if is_let_go and self.is_silent:
-            self._stuck = []
+            self._latched = {}
         # To a position controller, a jump that is wrongly believed is a lunge. So that takes a pause.
         is_agreed = Reason.PAUSED in self._holds or (is_let_go and self.options.output == "velocity")
         may_believe = is_agreed or reference.moved_at < feedback.doubted_since
-        if may_believe and now - feedback.doubted_since > _CONVINCING and feedback.believe_doubted():
+        if may_believe and is_convincing and feedback.believe_doubted():
             reference.start(feedback.positions, now)
-
-    def abandon_trajectory(self, message: str) -> None:
-        """End any that runs at once. The arm then brakes as after any other command."""
-        if self._follower:
-            self._follower.abandon(message)
-        self._follower = None
+            self._restart_guard(0.0)
 
     def _is_rival(self, now: float) -> bool:
-        if self._follower or self.is_reserved:
+        if self._execution or self.is_reserved:
             self._rival_heard = now
-        return self._follower is not None or self.is_reserved
+        return self._execution is not None or self.is_reserved
 
     def _is_waking(self, now: float) -> bool:
-        if not (self.is_stalled(now) and self.options.output == "velocity" and self._reference.v.any()):
+        if not (self.is_stalled(now) and self.options.output == "velocity" and self._reference.is_moving):
             return False
         if self._woke <= self._now:
             self._woke = now
         patience = _WAKING
         if not self._watchdog_stopped and (self.has_watchdog or not self._has_coasted(self._now)):
-            patience = _DOUBTING + self.solver.stop_time(self._reference.q, self._reference.v)
+            patience = _DOUBTING + braking.stop_time(self._reference.v, self.arm.limits.acceleration)
         return now - self._woke < patience
 
     def _has_coasted(self, since: float) -> bool:
         feedback = self._feedback
         return self._reference.has_coasted(feedback.positions, feedback.complete_at - since)
 
-    def _catch_up(self, before: float, now: float) -> None:
-        """Go on from the velocity that the arm has after missed steps. Any other would be a jolt."""
-        reference = self._reference
-        if self.options.output == "velocity" and (self._watchdog_stopped or not self._has_coasted(before)):
+    def _catch_up(self, now: float, elapsed: float) -> float:
+        """Go on from the velocity that the arm has after missed steps. Returns for how long it coasted."""
+        reference, is_velocity = self._reference, self.options.output == "velocity"
+        if is_velocity and (self._watchdog_stopped or not self._has_coasted(now - elapsed)):
             reference.start(self._feedback.positions, now)
-        else:
-            lost = now - before - self._longest_step
-            coasted = reference.catch_up(lost, self.solver.stop_time(reference.q, reference.v), now)
-            if self._follower:
-                self._follower.skip(coasted)
+            return 0.0
+        stop_time = self.solver.stop_time(reference.q, reference.v)
+        return reference.catch_up(elapsed - self._period, stop_time, now)
 
     def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
         self._notice_rewind(now)
@@ -361,10 +454,3 @@ class Servo:
             self._forget(now)
             if not was_silent and self.options.output == "velocity":
                 self._silent_from = now + _REST_TIME  # a controller that was not reset still holds a velocity
-
-
-def _numbers(value: ArrayLike, count: int, name: str) -> Array:
-    numbers = spatial.as_array(value, (count,), name)
-    if max(map(abs, numbers.tolist()), default=0.0) > _LARGEST:
-        raise InputError(f"{name} must be within ±{_LARGEST:g}")
-    return numbers

@@ -4,7 +4,7 @@ Each wake-up of rclpy's executor costs far more than a message, and more for eac
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -36,20 +36,23 @@ def waiting_messages(subscription: Subscription) -> Iterator[Any]:
         yield taken[0]
 
 
-def clock_on_demand(node: Node) -> Callable[[], float]:
-    """`SafetyClock.now`. Simulated time is then read only by this, and drives none of the node's timers."""
-    ticks = [each for each in node.subscriptions if each.msg_type is Clock]
-    for subscription in ticks:
-        handlers: Any = subscription.event_handlers  # an unread message would wake those too
-        for entity in (subscription, *handlers):
-            entity.callback_group = _Never()
-    lock, clock = threading.Lock(), SafetyClock(node)
+class OnDemandClock(SafetyClock):
+    """Simulated time is then read only through this, and drives none of the node's timers."""
 
-    def now() -> float:
-        with lock:
-            for subscription in ticks:
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._ticks, self._lock = [s for s in node.subscriptions if s.msg_type is Clock], threading.Lock()
+        for subscription in self._ticks:
+            handlers: Any = subscription.event_handlers  # an unread message would wake those too
+            for entity in (subscription, *handlers):
+                entity.callback_group = _Never()
+
+    def catch_up(self) -> None:
+        with self._lock:
+            for subscription in self._ticks:
                 for message in waiting_messages(subscription):
                     subscription.callback(message)
-        return clock.now()
 
-    return now
+    def stamp(self) -> float:
+        self.catch_up()
+        return super().stamp()

@@ -130,7 +130,8 @@ class WorldFollower:
             self._edits.remove_pending_request(reply)
         self._asked, self._waited = [], 0
         if lost:
-            self._asked.append(self._edits.call_async(edit_request(lost.as_edit(), self._X_FW, lost.history)))
+            request = edit_request(lost.as_edit(), self._X_FW, lost.history, lost.world.version)
+            self._asked.append(self._edits.call_async(request))
         if unsent:
             self._asked.append(self._edits.call_async(edit_request(unsent, self._X_FW)))
             self._asked[-1].add_done_callback(functools.partial(self._on_reply, unsent))

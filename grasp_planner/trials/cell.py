@@ -8,7 +8,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.motion.admission import admit
-from grasp_planner.motion.follower import Ending, Follower, Tolerances
+from grasp_planner.motion.execution import Ending, Execution, Tolerances
 from grasp_planner.pick_place import PickGoal, PickPlanner, Progress, Reading, Score
 from grasp_planner.pick_place.cell_executor import CellHand
 from grasp_planner.pick_place.context import score_here
@@ -108,7 +108,7 @@ class SimulatedArm:
     def __init__(self, cell: SimulatedCell, surroundings: LocalWorld) -> None:
         self._cell, self._surroundings = cell, surroundings
         self.step: Follow | None = None
-        self.follower: Follower | None = None
+        self.follower: Execution | None = None
 
     def read(self) -> ArmReading:
         return ArmReading(*self._cell.read()[:2])

@@ -1,5 +1,6 @@
 """A change to the shared world, and the state that it applies to. Changes compose, so none need be queued."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class State:
     world: World = field(default_factory=World)
     paused: bool = False
     history: str = ""
-    continues: tuple[str, ...] = ()
+    continues: Mapping[str, int] = field(default_factory=dict)  # earlier histories, up to which version
     removed_from_scene: tuple[str, ...] = ()
 
     def as_edit(self) -> "Edit":

@@ -6,12 +6,15 @@ its followers knew.
 
 import dataclasses
 from collections.abc import Sequence
+from typing import TypeVar
 
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.geometry import Obstacle
 from grasp_planner.world.body import Body
 from grasp_planner.world.edit import HAND, SCENE, UPDATE, Edit, Key, State
 from grasp_planner.world.world import World
+
+T = TypeVar("T")
 
 _MOST_HISTORIES = 100
 
@@ -22,20 +25,25 @@ class Ledger:
     def __init__(self, scene: Sequence[Obstacle], history: str) -> None:
         self._scene = World(Body.of(obstacle, SCENE) for obstacle in scene)
         self._since_start = Edit()
+        self._restored: dict[str, Edit] = {}
         self.state = State(self._scene, history=history)
 
     def apply(self, edit: Edit) -> None:
         self._adopt(edit.applied_to(self.state.world), edit.paused)
         self._since_start = self._since_start.then(edit)
 
-    def restore(self, history: str, known: Edit) -> None:
-        """Take in what a follower knew of an earlier history. Changes since this start stand."""
-        if history not in self.state.continues:
-            merged = known.then(self._since_start)
+    def restore(self, history: str, version: int, known: Edit) -> None:
+        """Take in what a follower knew of an earlier history. Changes since this start stand.
+
+        The first follower to speak may have missed that history's last changes, so a later version wins.
+        """
+        if version > self.state.continues.get(history, -1):
+            restored, merged = _newest(self._restored | {history: known}), self._since_start
+            for earlier in restored.values():
+                merged = earlier.then(merged)
             self._adopt(merged.applied_to(self._scene), merged.paused)
-            self._since_start = merged
-            continues = (*self.state.continues, history)[-_MOST_HISTORIES:]
-            self.state = dataclasses.replace(self.state, continues=continues)
+            continues = _newest({**self.state.continues, history: version})
+            self._restored, self.state = restored, dataclasses.replace(self.state, continues=continues)
 
     def update(self, clear: bool, remove: Sequence[str], add: Sequence[Obstacle]) -> None:
         """A user's change, by name. Raises `InputError`, and then changes nothing."""
@@ -78,7 +86,7 @@ class Replica:
         if known and known.history != state.history:
             self.lost = self._merged(known)
             self.unsent, self._done_at = self._pending, None
-        if self.lost and self.lost.history in state.continues:
+        if self.lost and self.lost.world.version <= state.continues.get(self.lost.history, -1):
             self.lost = None
         self.state = state
         self._refresh()
@@ -103,7 +111,8 @@ class Replica:
         scene = World(body for body in state.world.bodies if body.owner == SCENE)
         removed = (*self.lost.removed_from_scene, *state.removed_from_scene)
         paused = self.lost.paused or state.paused
-        return State(known.then(fresh).applied_to(scene), paused, state.history, (), removed)
+        world = World(known.then(fresh).applied_to(scene).bodies, state.world.version)
+        return State(world, paused, state.history, {}, removed)
 
     def _refresh(self) -> None:
         state, done = self._merged(self.state or State()), self._done_at
@@ -114,3 +123,7 @@ class Replica:
         if bodies != self.world.bodies:
             self.world = World(bodies, self.world.version + 1)
         self.paused = state.paused if edit.paused is None else edit.paused
+
+
+def _newest(by_history: dict[str, T]) -> dict[str, T]:
+    return dict(list(by_history.items())[-_MOST_HISTORIES:])

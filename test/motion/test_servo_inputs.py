@@ -253,6 +253,6 @@ def test_a17_wrapped_feedback_spins_no_continuous_joint_and_a_two_turn_joint_is_
 
     rig.report = report
     assert str(rig.jog({"j1": 0.5, "j2": 0.5}, 1.0)) == "tracking"
-    np.testing.assert_allclose(rig.plant.q[:2], 3.476, atol=0.002)
+    np.testing.assert_allclose(rig.plant.q[:2], 3.474, atol=0.002)  # less half the ramp, and the smoothing
     assert (np.diff([command.position[:2] for command in rig.commands], axis=0) > 0).all()
     np.testing.assert_allclose(rig.arm.difference(np.full(4, 6.0), np.zeros(4))[:2], [6 - 2 * np.pi, 6])

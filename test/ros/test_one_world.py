@@ -220,8 +220,8 @@ def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(ce
     known, history = sorted(cell.names), cell.worlds[-1].history
 
     cell.restart("world")
-    cell.wait_for(lambda: history in cell.worlds[-1].continues, "the followers' word")
-    assert (sorted(cell.names), cell.worlds[-1].paused) == (known, True)
+    cell.wait_for(lambda: history in cell.worlds[-1].continues and cell.worlds[-1].paused, "the pause")
+    assert sorted(cell.names) == known
     assert {status.obstacle_count for status in cell.statuses} == {SCENE_BODIES + 1}
 
     before = cell.next_state().grasp_pose.position.z

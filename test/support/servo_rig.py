@@ -1,58 +1,52 @@
 """A latching joint controller with the faults that real ones have, and a servo stepped against it."""
 
 from collections import deque
-from itertools import pairwise
 
 import numpy as np
+from support.trajectory_controller import TrajectoryController
 
 from grasp_planner.motion import Servo, ServoOptions
 
 
 class Plant:
-    """Takes velocities, positions or lists of (time, position, velocity), `lag` seconds late."""
+    """Takes velocities, positions or waypoints. The arm does as its controller says, `lag` seconds late."""
 
     def __init__(self, q, output, lag=0.0):
         self.q, self.v = np.array(q, dtype=float), np.zeros(len(q))
         self.output, self.lag = output, lag
         self.bias = 0.0  # rad between a commanded position and the one reached
         self.speed_cap = np.inf  # rad/s, of the fastest joint
+        self.slider = 1.0  # the share of a commanded velocity that it takes
+        self.controller = TrajectoryController(q)
         self._in_transit, self._latched = deque(), None
 
     def receive(self, command, now):
-        self._in_transit.append((now + self.lag, command))
+        if self.output == "trajectory":
+            self.controller.stream(command, now if command[0][0] < 0 else None)
+        else:
+            self._in_transit.append((now + self.lag, command))
 
     def advance(self, now, dt):
         """From `now` to `now + dt`."""
+        if self.output == "trajectory" and self.controller.is_commanded:
+            self._in_transit.append((now + self.lag, self.controller.update(now, dt, self.q, self.v)))
         while self._in_transit and self._in_transit[0][0] <= now + 1e-9:
-            self._latched = self._in_transit.popleft()
-        if self._latched is None:
-            return
-        start, command = self._latched
-        if self.output == "velocity":
-            v = np.array(command)
-        else:
-            target = command if self.output == "position" else sample(command, now + dt - start)
-            v = (np.array(target) + self.bias - self.q) / dt
-        self.v = v * min(1.0, self.speed_cap / max(np.abs(v).max(), 1e-12))
-        self.q = self.q + self.v * dt
+            self._latched = np.array(self._in_transit.popleft()[1])
+        if self._latched is not None:
+            is_velocity = self.output == "velocity"
+            v = self._latched * self.slider if is_velocity else (self._latched + self.bias - self.q) / dt
+            self.v = v * min(1.0, self.speed_cap / max(np.abs(v).max(), 1e-12))
+            self.q = self.q + self.v * dt
 
     def push(self, change):
         """Something else moves the arm, and takes over from the last command."""
         self.q, self._latched = self.q + change, None
+        self.controller = TrajectoryController(self.q)
         self._in_transit.clear()
 
 
-def sample(waypoints, time):
-    """Cubic Hermite interpolation, as joint_trajectory_controller does it."""
-    for (t0, q0, v0), (t1, q1, v1) in pairwise(waypoints):
-        if time <= t1:
-            span, s = t1 - t0, max(time - t0, 0.0) / (t1 - t0)
-            return q0 + (q1 - q0) * s * s * (3 - 2 * s) + span * s * (1 - s) * (v0 * (1 - s) - v1 * s)
-    return waypoints[-1][1]
-
-
 class Rig:
-    """Every command is checked against the velocity and acceleration limits as it is sent."""
+    """Every command is checked against the limits of velocity, acceleration and jerk as it is sent."""
 
     def __init__(self, arm, q, collision=None, lag=0.0, **options):
         self.arm = arm
@@ -61,7 +55,8 @@ class Rig:
         self.dt, self.now = 1 / self.servo.options.rate, 1000.0
         self.report = lambda: self.servo.update_joints(arm.joint_names, self.plant.q, self.now)
         self.commands, self.path, self.statuses = [], [], []
-        self._velocity = np.zeros(len(q))
+        self._velocity = self._acceleration = np.zeros(len(q))
+        self.expects_faults = False  # of the servo's own making
 
     @property
     def tool(self):
@@ -98,17 +93,23 @@ class Rig:
             self.commands.append(command)
             self.path.append(self.plant.q)
             self.statuses.append(self.servo.status)
+            if not self.expects_faults:
+                assert "unsafe_command" not in self.statuses[-1].reasons, self.statuses[-1]
+                if self.servo.last_error:
+                    raise self.servo.last_error
         return self.statuses[-1]
 
     def _check(self, velocity):
         limits = self.arm.limits
         assert (np.abs(velocity) <= limits.velocity + 1e-9).all()
         assert (np.abs(velocity - self._velocity) <= limits.acceleration * self.dt + 1e-9).all()
-        self._velocity = velocity
+        acceleration = (velocity - self._velocity) / self.dt
+        assert (np.abs(acceleration - self._acceleration) <= limits.jerk * self.dt + 1e-6).all()
+        self._velocity, self._acceleration = velocity, acceleration
 
     def _on_the_wire(self, command):
         if self.plant.output == "trajectory":
-            return command.waypoints(self.servo.solver.stop_time(command.position, command.velocity))
+            return self.servo.waypoints(command)
         return command.velocity if self.plant.output == "velocity" else command.position
 
 

@@ -42,7 +42,7 @@ def exchange(ledger, *replicas):
     for replica in replicas * 2:
         replica.hear(ledger.state)
         if replica.lost:
-            ledger.restore(replica.lost.history, replica.lost.as_edit())
+            ledger.restore(replica.lost.history, replica.lost.world.version, replica.lost.as_edit())
         if edit := replica.unsent:
             ledger.apply(edit)
             replica.note_done(edit, ledger.state.history, ledger.state.world.version)
@@ -90,6 +90,19 @@ def test_a_follower_keeps_what_it_knew_from_the_moment_that_a_new_owner_speaks()
     exchange(ledger, replica)
     replica.hear(Ledger([box("table"), box("door")], "b").state)
     assert (places(replica.world), replica.paused) == ([("post", 0), ("table", 0)], True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_follower_that_missed_the_last_changes_cannot_undo_them(order):
+    ledger, behind, current = Ledger([], "a"), Replica(), Replica()
+    ledger.update(False, [], [box("door")])
+    exchange(ledger, behind)
+    ledger.update(False, ["door"], [box("post")])
+    ledger.apply(Edit(paused=True))
+    exchange(ledger, current)
+    exchange(ledger := Ledger([], "b"), *(behind, current)[::order])
+    for knower in (ledger.state, behind, current):
+        assert (places(knower.world), knower.paused) == ([("post", 0)], True)
 
 
 @given(

@@ -16,6 +16,10 @@ from grasp_planner.spatial import Array
 MAX_LINKS = 1000
 MAX_MOVING_JOINTS, MAX_CHAIN = 300, 100
 SINGLE_AXIS = ("revolute", "continuous", "prismatic")
+_LIMIT_KEYS = {
+    "limit": ("lower", "upper", "velocity", "effort"),
+    "position_based_velocity_limits": ("deceleration_limit", "velocity_offset"),  # Franka's
+}
 
 
 @dataclass(frozen=True)
@@ -108,8 +112,9 @@ class LinkTree:
             axis = spatial.as_unit(read_numbers(attributes(element, "axis").get("xyz", "1 0 0")), 3, "axis")
             limit = {
                 key: values.as_number(text, allow_infinite=True)
-                for key, text in attributes(element, "limit").items()
-                if key in ("lower", "upper", "velocity", "effort")
+                for tag, keys in _LIMIT_KEYS.items()
+                for key, text in attributes(element, tag).items()
+                if key in keys
             }
             soft = attributes(element, "safety_controller")
             lower, upper = (

@@ -67,7 +67,8 @@ def state_message(state: State, frame: str) -> msg.WorldState:
         version=state.world.version,
         paused=state.paused,
         history=state.history,
-        continues=state.continues,
+        continues=list(state.continues),
+        continued_versions=list(state.continues.values()),
         removed_from_scene=state.removed_from_scene,
     )
     message.header.frame_id = frame
@@ -76,12 +77,11 @@ def state_message(state: State, frame: str) -> msg.WorldState:
 
 def state_from_message(message: msg.WorldState, X_WF: Array) -> State:
     world = World((body_from_message(body, X_WF) for body in message.bodies), message.version)
-    return State(
-        world, message.paused, message.history, tuple(message.continues), tuple(message.removed_from_scene)
-    )
+    continues = dict(zip(message.continues, message.continued_versions, strict=False))
+    return State(world, message.paused, message.history, continues, tuple(message.removed_from_scene))
 
 
-def edit_request(edit: Edit, X_FW: Array, continues: str = "") -> EditWorld.Request:
+def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: int = 0) -> EditWorld.Request:
     return EditWorld.Request(
         clear=sorted(edit.clear),
         remove_owners=[key.owner for key in edit.remove],
@@ -89,6 +89,7 @@ def edit_request(edit: Edit, X_FW: Array, continues: str = "") -> EditWorld.Requ
         add=[body_message(body, X_FW) for body in edit.add],
         paused=[] if edit.paused is None else [edit.paused],
         continues=continues,
+        known_version=known_version,
     )
 
 

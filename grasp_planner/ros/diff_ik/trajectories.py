@@ -16,7 +16,7 @@ from rclpy.task import Future
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion import Servo
 from grasp_planner.motion.admission import admit
-from grasp_planner.motion.follower import Ending, Follower, Tolerances
+from grasp_planner.motion.execution import Ending, Execution, Tolerances
 from grasp_planner.ros.convert.standard import seconds_from_message, time_message
 from grasp_planner.ros.convert.trajectories import WrongJointsError, point_message, trajectory_from_message
 from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX, Claims
@@ -51,7 +51,7 @@ class TrajectoryServer:
         clock: SafetyClock,
     ) -> None:
         self._side, self._claims, self._servo, self._clock = side, claims, servo, clock
-        self._running: tuple[ServerGoalHandle, Follower, Future] | None = None
+        self._running: tuple[ServerGoalHandle, Execution, Future] | None = None
         self._open_goals, self._told_at = 0, -math.inf
         self._server = ActionServer(
             side.node,
@@ -102,7 +102,7 @@ class TrajectoryServer:
             (handle.canceled if handle.is_cancel_requested else handle.abort)()
         return Result(error_code=code, error_string=message)
 
-    def _start(self, handle: ServerGoalHandle) -> tuple[Follower, Future]:
+    def _start(self, handle: ServerGoalHandle) -> tuple[Execution, Future]:
         goal, token, servo = handle.request, _token(handle), self._servo()
         if servo is None or (q := servo.measured_positions) is None:
             raise InputError("not ready: there is no robot description or no joint state yet")
@@ -136,7 +136,7 @@ class TrajectoryServer:
             trajectory, q, servo.arm, servo.options, servo.collision, may_slow=token == self._claims.token
         )
 
-        def begin() -> tuple[Follower, Future]:
+        def begin() -> tuple[Execution, Future]:
             check_sender()
             if servo is not self._servo():
                 raise InputError("the robot description has changed")
@@ -145,7 +145,7 @@ class TrajectoryServer:
 
         return self._side.on_main(begin)
 
-    def _tell(self, handle: ServerGoalHandle, follower: Follower) -> None:
+    def _tell(self, handle: ServerGoalHandle, follower: Execution) -> None:
         servo, time = self._servo(), follower.time
         if handle.is_active and servo and (q := servo.measured_positions) is not None:
             desired, none = follower.trajectory.positions(time), np.empty(0)

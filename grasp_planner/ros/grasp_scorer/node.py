@@ -18,13 +18,13 @@ from grasp_planner.mechanics.compiled import Threads
 from grasp_planner.msg import ContactCandidates, ScoredGrasps
 from grasp_planner.ros.convert.contacts import LoadDefaults
 from grasp_planner.ros.convert.markers import contact_markers
-from grasp_planner.ros.convert.standard import LATCHED, pose_message
+from grasp_planner.ros.convert.standard import LATCHED, pose_message, time_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.grasp_scorer import grasp_services
 from grasp_planner.ros.grasp_scorer.limits import ScoreLimits
 from grasp_planner.ros.grasp_scorer.requests import ScoreRequests, ScorerFrames
 from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.queues import clock_on_demand
+from grasp_planner.ros.queues import OnDemandClock
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.spatial import Array
 from grasp_planner.srv import DistributeWrench, ScoreGraspBatch, ScoreGrasps
@@ -41,7 +41,7 @@ class GraspScorer(Node):
     def __init__(self) -> None:
         super().__init__("grasp_scorer")
         names, frames = declare_options(self, ScorerFrames), Frames(self)
-        self._world_frame, self._now = names.world_frame, clock_on_demand(self)
+        self._world_frame, self._time = names.world_frame, OnDemandClock(self)
         self._requests = requests = ScoreRequests(
             frames,
             names,
@@ -83,7 +83,7 @@ class GraspScorer(Node):
         return response
 
     def _retry(self) -> None:
-        self._now()  # so that TF forgets its transforms when a simulator starts again
+        self._time.catch_up()  # so that TF forgets its transforms when a simulator starts again
         if self._missing_frame:
             self._score_newest()
 
@@ -132,8 +132,7 @@ class GraspScorer(Node):
         self._markers.publish(contact_markers(self._header(), X_WO, grasps))
 
     def _header(self) -> Header:
-        self._now()  # reads simulated time
-        return Header(frame_id=self._world_frame, stamp=self.get_clock().now().to_msg())
+        return Header(frame_id=self._world_frame, stamp=time_message(self._time.stamp()))
 
 
 def main() -> int:

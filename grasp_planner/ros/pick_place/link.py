@@ -22,7 +22,7 @@ from grasp_planner.msg import ServoStatus
 from grasp_planner.options import Options, option
 from grasp_planner.pick_place import Outcome, Stop
 from grasp_planner.robot import RobotPreset
-from grasp_planner.ros.queues import clock_on_demand, queue, waiting_messages
+from grasp_planner.ros.queues import OnDemandClock, queue, waiting_messages
 from grasp_planner.spatial import Array
 
 _FRESH = 0.5  # s of real time for which a message counts
@@ -53,7 +53,7 @@ class Link:
         self._heard = dict.fromkeys(self._positions, -math.inf)
         self.status, self._status_heard = ServoStatus(), -math.inf
         self._time = -math.inf
-        self.now, self._lock = clock_on_demand(node), threading.Lock()
+        self.now, self._lock = OnDemandClock(node).now, threading.Lock()
         self._joint_queues = {
             topic: queue(node, JointState, topic, qos_profile_sensor_data)
             for topic in set(self._topics.values())

@@ -18,6 +18,7 @@ from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.gripper_client import GripperClient
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.preflight.checks import Observed, Report, faults
+from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.spinning import run_node
 
 _WINDOW = 1.0  # s of joint states that are judged together
@@ -40,7 +41,7 @@ class Preflight(Node):
         super().__init__("preflight")
         options = declare_options(self, PreflightOptions)
         self._robot = robot = load_robot(options.robot)
-        self._seen, self._frames = Observed(), Frames(self)
+        self._seen, self._frames, self._time = Observed(), Frames(self), SafetyClock(self)
         self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         arm_topic, gripper = robot.driver.joint_states_topic, robot.mounted_gripper
         self.create_subscription(JointState, arm_topic, self._on_joints, qos_profile_sensor_data)
@@ -49,26 +50,23 @@ class Preflight(Node):
             topic = gripper.joint_states_topic
             self.create_subscription(JointState, topic, self._on_fingers, qos_profile_sensor_data)
         self._manager = self.create_client(ListControllers, f"{options.controller_manager}/list_controllers")
-        self._deadline, self._window_began = time.monotonic() + options.patience, self._now()
+        self._deadline, self._window_began = time.monotonic() + options.patience, self._time.stamp()
         self._was_clean = False
         self.create_timer(_WINDOW, self._judge, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-    def _now(self) -> float:
-        return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def _on_description(self, message: String) -> None:
         self._seen.description = message.data
 
     def _on_joints(self, message: JointState) -> None:
         stamp = seconds_from_message(message.header.stamp)
-        self._seen.reports.append(Report(self._now(), stamp, _positions(message)))
+        self._seen.reports.append(Report(self._time.stamp(), stamp, _positions(message)))
 
     def _on_fingers(self, message: JointState) -> None:
         self._seen.finger = _positions(message).get(self._robot.gripper.joint, self._seen.finger)
 
     def _judge(self) -> None:
         seen, robot = self._seen, self._robot
-        seen.clock_runs, self._window_began = self._now() != self._window_began, self._now()
+        seen.clock_runs, self._window_began = self._time.stamp() != self._window_began, self._time.stamp()
         seen.has_gripper_server = bool(self._gripper and self._gripper.is_connected())
         seen.has_listener = self._has_listener()
         with contextlib.suppress(UnknownFrameError):

@@ -79,7 +79,7 @@ class WorldNode(Node):
         before = self._ledger.state
         try:
             if request.continues:
-                self._ledger.restore(request.continues, edit_from_request(request))
+                self._ledger.restore(request.continues, request.known_version, edit_from_request(request))
             else:
                 self._ledger.apply(edit_from_request(request))
         except InputError as error:
