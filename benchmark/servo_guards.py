@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-ROUNDS, BATCHES, BATCH, DT = 9, 10, 100, 0.004
+ROUNDS, BATCHES, BATCH, DT = 30, 10, 100, 0.004
 CASES = [
     (name, output, collides)
     for collides in (False, True)
@@ -71,10 +71,9 @@ def main(baseline):
     for worker in workers:
         worker.communicate()
     print("| Arm | Output | Collision checking | µs without | µs with | Ratio |\n|---|---|---|---|---|---|")
-    for (name, output, collides), (before, after) in zip(
-        CASES, seconds.min(axis=1).mean(axis=1), strict=True
-    ):
-        figures = f"{before / BATCH * 1e6:.0f} | {after / BATCH * 1e6:.0f} | {after / before:.2f}"
+    for (name, output, collides), pairs in zip(CASES, seconds.reshape(len(CASES), -1, 2), strict=True):
+        before, after = np.median(pairs, axis=0) / BATCH * 1e6
+        figures = f"{before:.0f} | {after:.0f} | {np.median(pairs[:, 1] / pairs[:, 0]):.2f}"
         print(f"| {name} | {output} | {'on' if collides else 'off'} | {figures} |")
 
 

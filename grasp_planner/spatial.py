@@ -22,10 +22,10 @@ def as_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
         array = np.array(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be numbers, got {brief(value)}") from None
-    if array.ndim != len(shape) or any(n not in (-1, m) for n, m in zip(shape, array.shape, strict=True)):
+    if array.shape != shape and not _fits(array.shape, shape):
         wanted = "×".join("n" if n < 0 else str(n) for n in shape)
         raise InputError(f"{name} must be {wanted} numbers, got shape {array.shape}")
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all` on a twist
         raise InputError(f"{name} must be finite, got {brief(array.tolist())}")
     return array
 
@@ -180,3 +180,7 @@ def velocity_from_qdot(q: Array, qdot: Array) -> Array:
 
 def _quaternion_rate_matrix(xyzw: Array) -> Array:
     return np.vstack([xyzw[3] * np.eye(3) - skew(xyzw[:3]), -xyzw[:3]])
+
+
+def _fits(shape: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+    return len(shape) == len(wanted) and all(n in (-1, m) for n, m in zip(wanted, shape, strict=True))

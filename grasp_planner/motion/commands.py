@@ -27,10 +27,11 @@ class TwistCommand:
         return bool(self.twist.any())
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
+        twist = self.twist if scale == 1 else scale * self.twist
         if self.frame == solver.arm.base_frame:
-            return solver.track(q, v, scale * self.twist, dt)
+            return solver.track(q, v, twist, dt)
         R_BF = solver.arm.frame_pose(self.frame, q + v * (dt / 2))[:3, :3]
-        return solver.track(q, v, spatial.reexpress(R_BF, scale * self.twist), dt)
+        return solver.track(q, v, spatial.reexpress(R_BF, twist), dt)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ class JointFeedback:
             return False
         for index, reading in self._doubted.items():
             self._positions[index], self._arrivals[index] = reading
-        self._doubted, self.doubted_since = {}, math.inf
+        self._doubted, self.doubted_since, self.is_frozen = {}, math.inf, False
         self.complete_at = self.measured_at = min(self._arrivals)
         return True
 

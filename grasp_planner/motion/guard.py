@@ -11,6 +11,7 @@ from scipy.interpolate import CubicHermiteSpline
 
 from grasp_planner.jit import kernel
 from grasp_planner.motion.braking import joint_bounds, stop_time, stoppable_speed
+from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.output import Waypoint
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
@@ -29,9 +30,10 @@ class CommandGuard:
     The solver works ahead of the averaging: from the velocity `unsmoothed`, at `lead` beyond the position.
     """
 
-    def __init__(self, arm: Arm, output: str) -> None:
-        self._arm, self._output = arm, output
-        self._limits, self._window, count = arm.limits.table(), arm.limits.jerk_time, len(arm.joint_names)
+    def __init__(self, arm: Arm, options: ServoOptions) -> None:
+        self._arm, self._output, count = arm, options.output, len(arm.joint_names)
+        # Between the solver's margin and the limit, since uneven steps can take it a little further.
+        self._limits, self._window = arm.limits.table(options.joint_margin / 2), arm.limits.jerk_time
         self._history, self._newest = np.zeros((_HISTORY, count + 1)), 0  # velocities, and each one's dt
         self.position, self.violation = np.full(count, np.nan), ""
         self._coast(np.zeros(count))

@@ -149,7 +149,8 @@ class Handover(Execution):
             self._options.max_lag + max(self._seen_at - measured_at, 0),
         )
         errors = np.abs(q - positions(max(self.time, self._seen_path_time - lag * self._top_rate)))
-        behind = np.abs(q - positions(max(self.time, self._seen_path_time)))
+        set_point = self._seen_path_time + self._pace * self._rate * max(measured_at - self._seen_at, 0)
+        behind = np.abs(q - positions(max(self.time, set_point)))
         is_astray = errors.max() > self._options.max_tracking_error + self._start_offset
         self._deviated = self._deviated + dt if is_astray or (behind > self._tolerances.path).any() else 0.0
         if self._deviated > _DEVIATING and is_frozen:

@@ -34,7 +34,7 @@ class Reference:
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
         self._arm, self._max_lag, self._output = arm, options.max_lag, options.output
         self._holds_position, self._tolerance = options.output != "velocity", options.max_tracking_error
-        self.has_started = self.is_moving = False
+        self.has_started = self.is_moving = self._has_excess = False
         self.q = np.full(len(arm.joint_names), np.nan)
         self.v = np.zeros(len(arm.joint_names))
         self.pace = 1.0  # from 0 to 1: the share of any command's speed at which the arm keeps up
@@ -50,7 +50,7 @@ class Reference:
         unseen = self._frozen_offset(measured)
         if self.would_move_to(measured, measured_at):
             self.start(measured, now)
-        self._unseen, self._excused = unseen, unseen.copy()
+        self._unseen, self._excused, self._has_excess = unseen, unseen.copy(), True
         self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
 
     def would_move_to(self, measured: Array, measured_at: float) -> bool:
@@ -83,7 +83,7 @@ class Reference:
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
         self.q, self.v, self._dt = q, v, dt
-        fading, travel = math.exp(-dt / _MEMORY), dt * max(map(abs, v.tolist()))
+        fading, travel = math.exp(-dt / _MEMORY), dt * _largest(v)
         self._dragged *= fading
         self._travelled, self._since_mark = fading * self._travelled + travel, self._since_mark + travel
         self._held_up = self._held_up + dt if self.pace == 0 else 0.0
@@ -126,9 +126,9 @@ class Reference:
         excess = _unexplained(
             offset, self.q, self._past, self._times, self._newest, measured_at - self._max_lag
         )
-        largest = max(map(abs, excess.tolist()))
-        if largest or self._unexplained.any():
-            has_changed = measured != self._measured
+        largest = _largest(excess)
+        if largest or self._has_excess:
+            self._has_excess, has_changed = largest > 0, measured != self._measured
             self._unexplained, self._unseen = excess, excess * ~has_changed
             self._excused *= ~has_changed
             if self._holds_position:
@@ -139,9 +139,8 @@ class Reference:
                 self._past += drag
                 self._dragged += drag
         self._measured = measured
-        if (self._since_mark > _HEADWAY or self._held_up) and np.abs(
-            self._arm.difference(measured, self._mark)
-        ).max() > _HEADWAY:
+        is_due = self._since_mark > _HEADWAY or self._held_up
+        if is_due and _largest(self._arm.difference(measured, self._mark)) > _HEADWAY:
             self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
 
     def not_following(self) -> list[str]:
@@ -156,12 +155,9 @@ class Reference:
         """The joints that do not follow at all, or whose readings have frozen."""
         if self._holds_position:
             return self.not_following() if self._held_up > _HELD_UP else []
-        if (
-            self._since_mark > _FRUITLESS
-            and self._since_mark > _FRUITLESS + np.abs(self.v).max() * self._max_lag
-        ):
+        if self._since_mark > _FRUITLESS and self._since_mark > _FRUITLESS + _largest(self.v) * self._max_lag:
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
-        return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._unseen.any() else []
+        return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._has_excess else []
 
     def _frozen_offset(self, measured: Array) -> Array:
         offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)
@@ -169,6 +165,11 @@ class Reference:
 
     def _joints(self, mask: np.ndarray) -> list[str]:
         return [name for name, is_meant in zip(self._arm.joint_names, mask.tolist(), strict=True) if is_meant]
+
+
+def _largest(numbers: Array) -> float:
+    """`np.abs(numbers).max()`, in a third of the time for so few."""
+    return max(map(abs, numbers.tolist()))
 
 
 @typed_kernel("f8[::1](f8[:], f8[:], f8[:, :], f8[:], i8, f8)")

@@ -80,7 +80,7 @@ class Servo:
 
     def _forget_commands(self) -> None:
         self._reference = Reference(self.arm, self.options)
-        self._guard = CommandGuard(self.arm, self.options.output)
+        self._guard = CommandGuard(self.arm, self.options)
         self._velocity_before = self._guard.velocity
 
     def set_output(self, output: str) -> None:

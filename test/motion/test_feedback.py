@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 import pytest
 from support.arms import MIXED_URDF, preset_arm
+from support.ordeal import Ordeal
 from support.servo_rig import Rig
 
 from grasp_planner import spatial
@@ -135,23 +136,19 @@ def test_a_healthy_arm_with_noise_lag_lost_states_and_a_speed_slider_is_never_st
         assert "halted" not in {status.state for status in rig.statuses}
 
 
+@pytest.mark.parametrize("output", ["position", "trajectory"])
+def test_a_small_false_move_at_rest_is_not_where_the_next_command_starts(output):
+    rig = Liar(output)
+    rig.run(0.2)
+    start, rig.lie = rig.plant.q, lambda q: q + 0.05 * np.eye(6)[2]
+    rig.jog(JOG, 5 * rig.dt)
+    rig.lie = np.copy
+    assert str(rig.jog(JOG, 0.5)) == "tracking"
+    np.testing.assert_allclose(rig.plant.q[1:], start[1:], atol=1e-9)
+
+
 @pytest.mark.parametrize("output", OUTPUTS)
-@pytest.mark.parametrize("seed", range(3))
-def test_no_mix_of_lies_pauses_and_commands_breaks_a_limit_or_reaches_the_table(output, seed):
-    rig, rng = Liar(output, lag=0.02), np.random.default_rng(seed)
-    rig.allowed_step = 0.02  # at rest, a small false move looks like a push, and the servo starts from there
-    rig.run(0.1)
-    travelled = 0.0
-    for _ in range(40):
-        frozen, offset = rig.plant.q, np.eye(6)[rng.integers(6)] * rng.choice([-1, 2])
-        lies = [np.zeros_like, lambda _, q=frozen: q, lambda q, by=offset: q + by, lambda _: None, np.copy]
-        twist = rng.normal(size=6) * 0.15 + [0, 0, -0.1, 0, 0, 0]
-        rig.servo.hold(Reason.PAUSED, rng.random() < 0.1)
-        for rig.lie, duration in (
-            (np.copy, 0.3),
-            (lies[kind := rng.integers(5)], 0.15 if kind == 2 else 0.5),
-        ):
-            rig.twist(twist, rng.uniform(0.02, duration)) if rng.random() < 0.8 else rig.run(duration)
-            assert rig.least_gap() > 0
-            travelled += np.abs(np.diff(rig.path, axis=0)).sum()
-    assert travelled > 3
+def test_no_mix_of_faults_breaks_a_limit_touches_an_obstacle_or_lets_go(output):
+    ordeal = Ordeal(output, seed=0)
+    ordeal.run(8000)
+    assert ordeal.travel > 10 and ordeal.events["trajectory begun"] > 3
