@@ -41,6 +41,11 @@ INTERFACES = {
         ["builtin_interfaces"],
         ["msg/ChainConnection.msg", "msg/ControllerState.msg", "srv/ListControllers.srv"],
     ),
+    # Not in the wheel. Its fields are written out in the folder of this name.
+    "franka_msgs": (
+        ["builtin_interfaces"],
+        ["msg/GraspEpsilon.msg", "action/Grasp.action", "action/Move.action"],
+    ),
     "control_msgs": (
         ["builtin_interfaces", "sensor_msgs", "std_msgs", "trajectory_msgs"],
         [
@@ -179,9 +184,12 @@ def _generate(runtime: Runtime, name: str) -> None:
     needs, files = INTERFACES[name]
     source = runtime.folder / "interfaces" / name
     shutil.rmtree(source, ignore_errors=True)
-    with _wheel(runtime) as wheel:
-        for file in ["package.xml", *files]:
-            _write(source / file, wheel.read(f"{WHEEL_ROS}share/{name}/{file}"))
+    if (ROOT / "runtime" / name).is_dir():
+        shutil.copytree(ROOT / "runtime" / name, source)
+    else:
+        with _wheel(runtime) as wheel:
+            for file in ["package.xml", *files]:
+                _write(source / file, wheel.read(f"{WHEEL_ROS}share/{name}/{file}"))
     lists = _CMAKE_LISTS.format(name=name, needs=" ".join(needs), files=" ".join(files))
     _write(source / "CMakeLists.txt", lists.encode())
     build = source / "build"

@@ -36,7 +36,8 @@ class CommandGuard:
         self._limits, self._window = arm.limits.table(options.joint_margin / 2), arm.limits.jerk_time
         self._history, self._newest = np.zeros((_HISTORY, count + 1)), 0  # velocities, and each one's dt
         self.position, self.violation = np.full(count, np.nan), ""
-        self._coast(np.zeros(count))
+        self.velocity, self.unsmoothed, self.lead = np.zeros(count), np.zeros(count), np.zeros(count)
+        self._history[:, -1] = self._window
         self.step(self.position, self.braking(self.position, 1.0), 1.0)  # loads the kernels
 
     def step(self, q: Array, wanted: Array, dt: float) -> None:

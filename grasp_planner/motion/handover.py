@@ -12,7 +12,7 @@ import numpy as np
 
 from grasp_planner.motion.admission import Admitted
 from grasp_planner.motion.diff_ik import DiffIK, Solution
-from grasp_planner.motion.execution import Ending, Execution, Tolerances, farthest
+from grasp_planner.motion.execution import STUCK, Ending, Execution, Tolerances, farthest
 from grasp_planner.motion.feedback import JointFeedback
 from grasp_planner.motion.guard import SAG, CommandGuard
 from grasp_planner.motion.options import ServoOptions
@@ -30,6 +30,7 @@ _LATENCY = 0.01  # s from making a goal to the controller's taking it, as a gues
 _RETIMING_PERIOD = 0.1  # s between changes of speed
 _HEADROOM = 0.95  # of the acceleration limits
 _CREEPING = 0.01  # rad/s, below which the positions say little of the time
+_NEARLY_THERE = 0.05  # s
 _NEARBY = 0.05  # rad along the path
 _SLOWED = 0.9  # a lower pace is no error of measurement
 
@@ -106,6 +107,10 @@ class Handover(Execution):
     def _hear_controller(self, solver: DiffIK, timing: Timing, now: float) -> None:
         result, state = self._controller.result, self._controller.state
         self._state = state or self._state
+        is_at_end = timing.path_times[-1] - self._seen_path_time < _NEARLY_THERE
+        if result is None and is_at_end and now - self._advanced_at > STUCK:
+            self._controller.cancel()  # it waits for tolerances of its own, and may do so for ever
+            result = ""
         if result is not None:
             self._timing, self._rate, self._seen_path_time = None, 0.0, timing.path_times[-1]
             if result:

@@ -1,6 +1,5 @@
 """What is known of one arm beyond its URDF: frames, home, gripper and how its driver takes commands."""
 
-import dataclasses
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +10,12 @@ from grasp_planner.documents import POSE_KEYS, Entry
 from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
 from grasp_planner.errors import InputError
 from grasp_planner.options import option
-from grasp_planner.robot.hands.jaw import DRIVER_KEYS, Gripper, load_gripper, read_driver_keys, read_mount
+from grasp_planner.robot.hands.jaw import DRIVER_KEYS, Gripper, load_gripper, read_mount, with_driver_keys
 from grasp_planner.robot.limits import LimitOptions
+from grasp_planner.robot.routes import USUAL_TOPICS, Route
 from grasp_planner.robot.urdf import description
 from grasp_planner.spatial import Array
 
-USUAL_TOPICS = {
-    "velocity": "forward_velocity_controller/commands",
-    "position": "forward_position_controller/commands",
-    "trajectory": "joint_trajectory_controller/joint_trajectory",
-}
 _MAX_JOINTS = 100
 _MAX_HOME = 4 * np.pi
 
@@ -33,13 +28,20 @@ class Driver(LimitOptions):
     command_topic: str = option("", "Where the controller listens. Empty: the usual topic for `output`.")
     joint_states_topic: str = option("joint_states", "Where the arm's joints are published at full rate.")
     rate: float = option(250.0, "How often commands are sent.", unit="Hz", above=0, high=2000)
+    trajectory_controllers: tuple[str, ...] = option((), "Others that are used in its place when active.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(
             self, "command_topic", check_ros_name(self.command_topic or USUAL_TOPICS[self.output])
         )
-        check_ros_name(self.joint_states_topic)
+        for name in (self.joint_states_topic, *self.trajectory_controllers):
+            check_ros_name(name)
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        others = (Route("trajectory", f"{name}/joint_trajectory") for name in self.trajectory_controllers)
+        return tuple(dict.fromkeys([Route(self.output, self.command_topic), *others]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,7 +96,7 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
     # The form of command is never assumed: a position controller would take velocities for angles.
     fields["driver"].mapping(["output"], vars(driver))
     for name, value in vars(driver).items():
-        if isinstance(value, tuple) and len(value) not in (0, 1, len(joints)):
+        if name in vars(LimitOptions()) and len(value) not in (0, 1, len(joints)):
             raise fields["driver"].error(
                 f"'{name}' must be one number, or one for each of {len(joints)} joints"
             )
@@ -123,4 +125,4 @@ def _read_gripper(entry: Entry) -> tuple[Gripper, Array]:
         fields = entry.mapping(("name",), (*DRIVER_KEYS, *POSE_KEYS))
     with fields["name"].blamed():
         gripper = load_gripper(locate("gripper", read_name(fields["name"]), entry.file.parent))
-    return dataclasses.replace(gripper, **read_driver_keys(fields)), read_mount(fields)
+    return with_driver_keys(gripper, fields), read_mount(fields)

@@ -1,4 +1,7 @@
-"""Either of the standard gripper actions, commanded by width and force."""
+"""A gripper, commanded by width and force: through either standard action, or the Franka Hand's own."""
+
+import importlib.util
+from typing import Any
 
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from rclpy.action import ActionClient
@@ -14,10 +17,16 @@ class GripperClient:
         self._is_parallel = gripper.action_type == "parallel_gripper_command"
         self._action = ParallelGripperCommand if self._is_parallel else GripperCommand
         self._client = ActionClient(node, self._action, gripper.action)
+        self._franka = None if self._is_parallel else _FrankaHand(node, gripper)
         self._sent = self._finished = 0
 
     def is_connected(self) -> bool:
-        return bool(self._client.server_is_ready())
+        return bool(self._client.server_is_ready()) and not (self._franka and self._franka.is_connecting())
+
+    @property
+    def warning(self) -> str:
+        """Why the hand may let go, or "" if there is no reason."""
+        return self._franka.warning if self._franka else ""
 
     @property
     def is_busy(self) -> bool:
@@ -26,18 +35,11 @@ class GripperClient:
 
     def command(self, width: float, force: float) -> None:
         """Safe from any thread: the node's own thread does the sending."""
-        goal, position = self._action.Goal(), self._gripper.joint_position(width)
-        effort = self._gripper.effort(force)
-        if self._is_parallel:
-            goal.command.name = [self._gripper.joint]
-            goal.command.position, goal.command.effort = [position], [effort]
-        else:
-            goal.command.position, goal.command.max_effort = position, effort
         self._sent += 1
         assert self._node.executor is not None
-        self._node.executor.create_task(self._carry_out, goal, self._sent)
+        self._node.executor.create_task(self._carry_out, width, force, self._sent)
 
-    def _carry_out(self, goal: object, number: int) -> None:
+    def _carry_out(self, width: float, force: float, number: int) -> None:
         def finish(_: object) -> None:
             self._finished = max(self._finished, number)
 
@@ -47,4 +49,64 @@ class GripperClient:
             else:
                 finish(reply)
 
-        self._client.send_goal_async(goal).add_done_callback(follow)
+        if self.warning:
+            self._node.get_logger().warning(self.warning, once=True)
+        sender = self._franka.send if self._franka and self._franka.is_ready() else self._send
+        sender(width, force).add_done_callback(follow)
+
+    def _send(self, width: float, force: float) -> Any:
+        goal, position = self._action.Goal(), self._gripper.joint_position(width)
+        effort = self._gripper.effort(force)
+        if self._is_parallel:
+            goal.command.name = [self._gripper.joint]
+            goal.command.position, goal.command.effort = [position], [effort]
+        else:
+            goal.command.position, goal.command.max_effort = position, effort
+        return self._client.send_goal_async(goal)
+
+
+class _FrankaHand:
+    """Its driver serves `grasp` and `move` beside the standard action.
+
+    The hand stops squeezing unless a grasp ends near its given width. Only `grasp` can widen that tolerance.
+    """
+
+    def __init__(self, node: Node, gripper: Gripper) -> None:
+        self._node, self._gripper = node, gripper
+        self._prefix = node.resolve_topic_name(gripper.action).rpartition("/")[0]
+        self._clients: dict[str, ActionClient] = {}
+        if importlib.util.find_spec(
+            "franka_msgs"
+        ):  # it comes with that driver, and others have no need of it
+            self._types = importlib.import_module("franka_msgs.action")
+            for name, kind in (("grasp", self._types.Grasp), ("move", self._types.Move)):
+                self._clients[name] = ActionClient(node, kind, f"{self._prefix}/{name}")
+
+    @property
+    def warning(self) -> str:
+        if self._clients or not self._is_offered():
+            return ""
+        return (
+            f"{self._prefix}/grasp needs franka_msgs; install that here, or set the driver's "
+            f"default_grasp_epsilon.outer to {self._gripper.max_opening:g}, or else the hand will let go"
+        )
+
+    def is_ready(self) -> bool:
+        return bool(self._clients) and all(client.server_is_ready() for client in self._clients.values())
+
+    def is_connecting(self) -> bool:
+        return bool(self._clients) and self._is_offered() and not self.is_ready()
+
+    def send(self, width: float, force: float) -> Any:
+        gripper = self._gripper
+        if width > 0:
+            goal = self._types.Move.Goal(width=float(min(width, gripper.max_opening)), speed=gripper.speed)
+            return self._clients["move"].send_goal_async(goal)
+        goal = self._types.Grasp.Goal(speed=gripper.speed, force=gripper.effort(force))
+        goal.epsilon.inner = goal.epsilon.outer = gripper.max_opening
+        return self._clients["grasp"].send_goal_async(goal)
+
+    def _is_offered(self) -> bool:
+        return all(
+            self._node.count_services(f"{self._prefix}/{n}/_action/send_goal") for n in ("grasp", "move")
+        )

@@ -73,6 +73,11 @@ class _Stack:
         robot, driver = self._robot, self._robot.driver
         settings = {name: value for name, value in vars(driver).items() if value != ()}
         guarded = {name: settings[name] for name in ("command_topic", "max_acceleration") if name in settings}
+        if settings.pop(
+            "trajectory_controllers", ()
+        ):  # then `output` is set only by a user who has chosen one
+            del settings["output"], settings["command_topic"]
+            settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG
         actions = [self._simulator()] if self._simulated else []
         actions += [

@@ -14,9 +14,12 @@ from grasp_planner.options import Options, OptionSpec, specs
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
-def declare_options(node: Node, options_class: type[OptionsT]) -> OptionsT:
+def declare_options(node: Node, options_class: type[OptionsT], **defaults: object) -> OptionsT:
     """Declare a read-only parameter for each option, and return their values."""
-    given = {spec.name: _declare(node, spec) for spec in specs(options_class)}
+    given = {
+        spec.name: _declare(node, dataclasses.replace(spec, default=defaults.get(spec.name, spec.default)))
+        for spec in specs(options_class)
+    }
     try:
         return options_class(**{name: value for name, value in given.items() if value is not None})
     except InputError as error:
@@ -42,6 +45,10 @@ def declare_settable(node: Node, options_class: type[OptionsT], apply: Callable[
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(on_set)
+
+
+def is_given(node: Node, name: str) -> bool:
+    return name in node._parameter_overrides
 
 
 def warn_of_unknown_parameters(node: Node) -> None:

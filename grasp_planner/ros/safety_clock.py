@@ -26,6 +26,10 @@ class SafetyClock:
         """A header's time on this clock. Zero stays zero."""
         return stamp if self.is_simulated or not stamp else stamp + (self.now() - self.stamp())
 
+    def to_stamp(self, time: float) -> float:
+        """A time on this clock, for a header."""
+        return time if self.is_simulated else time + (self.stamp() - self.now())
+
     def leave_simulation(self) -> None:
         """Go on from here in real time, as when a simulator has stopped."""
         self._offset, self.is_simulated = self.now() - time.monotonic(), False

@@ -1,6 +1,7 @@
 """One node, one thread, one process, and an orderly end."""
 
 import gc
+import math
 import signal
 import time
 import traceback
@@ -17,14 +18,21 @@ from grasp_planner.errors import GraspPlannerError
 from grasp_planner.ros.parameters import warn_of_unknown_parameters
 
 WIND_DOWN_LIMIT = 4.0  # s; launch escalates from SIGINT to SIGTERM after 5
-_ERRORS_SHOWN = 3
+_LOG_PERIOD = 1.0  # s
+_logged_at = -math.inf
 
 
-def run_node(factory: Callable[[], Node], status_on_signal: int = 0, signal_delay: float = 0.05) -> int:
-    """Spin until a signal, an exception or `SystemExit`, and return the exit status.
+def run_node(
+    factory: Callable[[], Node],
+    status_on_signal: int = 0,
+    signal_delay: float = 0.05,
+    ends_on: type[Exception] | tuple[()] = (),
+) -> int:
+    """Spin until a signal, `SystemExit` or an exception of the kind `ends_on`, and return the exit status.
 
-    If the node has `wind_down() -> bool`, it is then called between callbacks until it returns true, so that
-    a stop still reaches the wire. rclpy's own signal handlers would close the context first.
+    Any other exception in a callback is logged, after it has gone to the node's `on_error` if it has one.
+    If the node has `wind_down() -> bool`, it is called at the end, between callbacks, until it returns true,
+    so that a stop still reaches the wire. rclpy's own signal handlers would close the context first.
     If it has a `side_thread`, that runs for as long.
     Python handles a signal only when the executor wakes, which it does at least every `signal_delay` seconds.
     """
@@ -46,16 +54,13 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0, signal_dela
     if side:
         side.start()
     gc.freeze()  # a full collection over the loaded libraries would stall a control loop
-    errors: list[Exception] = []
-    status = _spin(executor, errors, until=lambda: bool(signals))
+    status = _spin(executor, node, ends_on, until=lambda: bool(signals))
     status = status or (status_on_signal if signals else 0)
 
     wind_down = getattr(node, "wind_down", lambda: True)
     deadline = time.monotonic() + WIND_DOWN_LIMIT
-    while _spin(executor, errors, until=lambda: time.monotonic() > deadline or wind_down()):
+    while _spin(executor, node, ends_on, until=lambda: time.monotonic() > deadline or wind_down()):
         status = status or 1
-    for text in dict.fromkeys(map(_describe, errors[:_ERRORS_SHOWN])):  # slow, so not before the stop
-        node.get_logger().fatal(text)
     if side:
         side.stop()
     node.destroy_node()
@@ -65,17 +70,30 @@ def run_node(factory: Callable[[], Node], status_on_signal: int = 0, signal_dela
     return status
 
 
-def _spin(executor: SingleThreadedExecutor, errors: list[Exception], until: Callable[[], bool]) -> int:
-    try:
-        while not until():
-            executor.spin_once()
-    except SystemExit as request:
-        return int(request.code or 0)
-    except Exception as error:
-        errors.append(error)
-        return 2 if isinstance(error, GraspPlannerError) else 1
-    return 0
+def log_error(node: Node, error: Exception) -> None:
+    """One a second at most, and only then formatted, since it may come at every step of a control loop."""
+    global _logged_at
+    if time.monotonic() > _logged_at + _LOG_PERIOD:
+        _logged_at, is_ours = time.monotonic(), isinstance(error, GraspPlannerError)
+        node.get_logger().error(str(error) if is_ours else "".join(traceback.format_exception(error)))
 
 
-def _describe(error: Exception) -> str:
-    return str(error) if isinstance(error, GraspPlannerError) else "".join(traceback.format_exception(error))
+def _spin(
+    executor: SingleThreadedExecutor,
+    node: Node,
+    ends_on: type[Exception] | tuple[()],
+    until: Callable[[], bool],
+) -> int:
+    while True:
+        try:
+            while not until():
+                executor.spin_once()
+            return 0
+        except SystemExit as request:
+            return int(request.code or 0)
+        except ends_on as error:
+            log_error(node, error)
+            return 2 if isinstance(error, GraspPlannerError) else 1
+        except Exception as error:
+            getattr(node, "on_error", lambda _: None)(error)
+            log_error(node, error)

@@ -6,18 +6,21 @@ import numpy as np
 import pytest
 from builtin_interfaces.msg import Duration
 from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray
 from support.launched import launched
 from support.mock_driver import MockDriver
 from support.real_arms import REAL_ARMS
+from support.ros_graph import Probe
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from grasp_planner import spatial
-from grasp_planner.action import PickPlace
+from grasp_planner.action import MoveTo, PickPlace
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.convert.shapes import placed_message
 from grasp_planner.ros.convert.standard import stamped_pose_message
+from grasp_planner.ros.diff_ik.setup import declare_routing
 
 CARRY = np.array([0, 0.06, 0])
 
@@ -34,7 +37,7 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
         for topic, supply in [
             ("robot_description", driver.describe),
             (real.states_topic, driver.report_joints),
-            (real.topic, driver.take_commands),
+            (robot.driver.command_topic, driver.take_commands),
         ]:
             driver.wait_for(
                 lambda topic=topic: f"on {namespace}/{topic}" in launch.output, f"word of {topic}"
@@ -53,13 +56,30 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
         result = driver.result_of(handle.get_result_async(), "the pick", timeout=200).result
         assert result.error_code == PickPlace.Result.SUCCEEDED, result.message
         assert not driver.broken
-        assert driver.grip_force == pytest.approx(result.grip_force)
+        assert driver.plant.controller.goals and not driver.plant.controller.cancels
 
-        closing = [stalls for _, stalls in driver.grips].index(True)
-        picked, placed = (arm.tool_pose(driver.grips[index][0])[:3, 3] for index in (closing, -1))
+        closing = [stalls for _, stalls in driver.fingers.grips].index(True)
+        picked, placed = (arm.tool_pose(driver.fingers.grips[index][0])[:3, 3] for index in (closing, -1))
         assert np.linalg.norm(picked - block) < 0.035
+        carried = [
+            force
+            for force, q in driver.forces
+            if 0.3 < (arm.tool_pose(q)[:3, 3] - picked)[1] / CARRY[1] < 0.45
+        ]
+        assert carried[-1] == pytest.approx(result.grip_force)
         assert placed - picked == pytest.approx(CARRY, abs=0.004)
-        assert ("command_watchdog" in launch.output) == (real.controller == "velocity")
+        assert ("command_watchdog" in launch.output) == ("velocity" in real.controllers.values())
+
+        for controller, output in list(real.controllers.items())[
+            1:
+        ]:  # as the user of an earlier release does
+            driver.switch_to(controller)
+            driver.wait_for(lambda output=output: f"Sending {output} commands" in launch.output, "the switch")
+            moves = ActionClient(driver, MoveTo, "pick_place/move_to")
+            driver.wait_for(moves.server_is_ready, "pick_place")
+            handle = driver.result_of(moves.send_goal_async(MoveTo.Goal(named="home")))
+            assert driver.result_of(handle.get_result_async()).result.message == "arrived"
+            assert driver.q == pytest.approx(robot.home, abs=0.002) and not driver.broken
         assert launch.interrupt() == 0
         assert "process has died" not in launch.output
 
@@ -70,14 +90,39 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
 def test_the_mock_notices_a_broken_rule(name, rule):
     real, home = REAL_ARMS[name], load_robot(name).home.tolist()
     message = Float64MultiArray(data=[1.0] * len(home))
-    if real.controller == "trajectory":
+    controller = list(real.controllers)[-1]
+    if real.controllers[controller] == "trajectory":
         moving = {"positions": home, "velocities": message.data}
         points = [JointTrajectoryPoint(**moving, time_from_start=Duration(sec=t)) for t in (1, 2)]
         message = JointTrajectory(joint_names=list(real.joints), points=points)
     with contextlib.closing(MockDriver(real, home, "/careless")) as driver:
+        driver.switch_to(controller)
         driver.take_commands()
-        driver.connected_publisher(type(message), real.topic).publish(message)
+        driver.connected_publisher(type(message), real.topic(controller)).publish(message)
         assert driver.wait_for(lambda: driver.broken) == {rule}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [
+        (
+            {},
+            [
+                "position forward_position_controller/commands",
+                "trajectory joint_trajectory_controller/joint_trajectory",
+            ],
+        ),
+        ({"output": "position"}, ["position forward_position_controller/commands"]),
+        ({"output": "trajectory"}, ["trajectory joint_trajectory_controller/joint_trajectory"]),
+        ({"output": "velocity"}, ["velocity forward_velocity_controller/commands"]),
+        ({"command_topic": "mine/commands"}, ["position mine/commands"]),
+    ],
+)
+def test_a_parameter_that_chose_an_output_keeps_it(parameters, expected):
+    given = [Parameter(name, value=value) for name, value in parameters.items()]
+    with contextlib.closing(Probe(parameter_overrides=given)) as node:
+        _, options, routes = declare_routing(node, list(load_robot("iiwa").driver.routes))
+    assert [str(route) for route in routes] == expected and options.output == routes[0].output
 
 
 @pytest.mark.parametrize(

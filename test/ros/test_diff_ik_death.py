@@ -17,7 +17,7 @@ FORWARD = [0, 0.1, 0, 0, 0, 0]
 PATIENT = {"command_timeout": 5.0, "joint_state_timeout": 5.0, "max_acceleration": 1.0}
 FAULTY_NODE = """
 import signal, sys
-from grasp_planner.motion import DiffIK
+from grasp_planner.motion import DiffIK, Servo
 from grasp_planner.ros.diff_ik.node import main
 
 def freeze_in_mid_step(*arguments, track=DiffIK.track):
@@ -25,11 +25,16 @@ def freeze_in_mid_step(*arguments, track=DiffIK.track):
     signal.raise_signal(signal.SIGSTOP)
     return track(*arguments)
 
+def mend(*_, track=DiffIK.track, update_joints=Servo.update_joints):
+    DiffIK.track, Servo.update_joints = track, update_joints
+
 signal.signal(signal.SIGUSR1, lambda *_: setattr(DiffIK, "track", None))
+signal.signal(signal.SIGALRM, lambda *_: setattr(Servo, "update_joints", None))
+signal.signal(signal.SIGCONT, mend)
 signal.signal(signal.SIGUSR2, lambda *_: setattr(DiffIK, "track", freeze_in_mid_step))
 sys.exit(main())
 """
-RAISE, FREEZE = signal.SIGUSR1, signal.SIGUSR2
+RAISE, RAISE_IN_CALLBACK, FREEZE, MEND = signal.SIGUSR1, signal.SIGALRM, signal.SIGUSR2, signal.SIGCONT
 
 
 def faulty_diff_ik(namespace):
@@ -94,15 +99,22 @@ class TestDeath(unittest.TestCase):
         speeds = [np.abs(command).max() for command in driver.commands]
         assert len({speed for speed in speeds if 0 < speed < 0.1}) >= 2, f"not a ramp: {speeds}"
 
-    def test_a1_a_signal_or_an_exception_ends_in_a_ramp_to_zero(self, nodes, exits):
+    def test_a1_a_signal_or_an_exception_ends_in_a_ramp_to_zero_and_only_the_signal_ends_the_node(
+        self, nodes, exits
+    ):
         driver = self.driver("alone")
-        for number, exit_code in ((signal.SIGINT, 0), (signal.SIGTERM, 0), (RAISE, 1)):
+        for number in (signal.SIGINT, RAISE, RAISE_IN_CALLBACK, signal.SIGTERM):
             self.get_moving(driver)
             pid = nodes["alone"].process_details["pid"]
             os.kill(pid, number)
             self.await_ramp_to_rest(driver)
-            ended = driver.wait_for(lambda pid=pid: exits.get(pid), "the process to end")
-            assert ended.returncode == exit_code
+            if number in (RAISE, RAISE_IN_CALLBACK):
+                driver.run_until(lambda status: "internal_error" in status.reasons, driver.twist(FORWARD))
+                os.kill(pid, MEND)
+                driver.run_until(lambda status: status.state == "tracking", driver.twist([0] * 6))
+                assert pid not in exits
+            else:
+                assert driver.wait_for(lambda pid=pid: exits.get(pid), "the process to end").returncode == 0
 
     def assert_no_jolt_on_waking(self, driver, pid):
         seen = len(driver.commands)
@@ -136,6 +148,6 @@ class TestDeath(unittest.TestCase):
         self.get_moving(driver)
         os.kill(nodes["tailed"].process_details["pid"], signal.SIGKILL)
         driver.wait_for(lambda: driver.step() or not driver.plant.v.any(), "rest")
-        (_, _, moving), *_, (duration, _, last) = driver.commands[-1]
+        *_, (_, _, moving), (duration, _, last) = driver.commands[-1]
         assert moving.any() and not last.any()
-        assert duration == pytest.approx(0.04 + np.abs(moving).max() / 1.0, abs=0.021)
+        assert duration == pytest.approx(0.05 + np.abs(moving).max() / 1.0, abs=0.021)

@@ -97,8 +97,11 @@ class TestDiffIK(unittest.TestCase):
         driver.settle()
         subscription = next(s for s in driver.subscriptions if s.topic_name.endswith("/commands"))
         driver.destroy_subscription(subscription)
+        driver.is_listening = False
         status = driver.run_until(lambda status: "no_subscriber" in status.reasons)
         driver.create_subscription(subscription.msg_type, "commands", subscription.callback, 1000)
+        driver.is_listening = True
+        driver.run_until(lambda status: "no_subscriber" not in status.reasons)
         assert status.state == "waiting" and "/position/commands" in details(status)["no_subscriber"]
 
     def test_a_twist_in_a_tf_frame_moves_along_that_frame(self):
@@ -182,7 +185,7 @@ class TestDiffIK(unittest.TestCase):
         jogs = self.arm.connected_publisher(JointJog, "diff_ik/delta_joint_cmds")
         jog = JointJog(joint_names=["wrist_2_joint"], velocities=[0.4])
         self.arm.run_until(lambda status: status.state == "tracking", lambda: jogs.publish(jog))
-        self.arm.run(2 * PERIOD, lambda: jogs.publish(jog))  # a status may overtake its command
+        self.arm.run(2 * PERIOD, lambda: jogs.publish(jog))
         np.testing.assert_allclose(self.arm.commands[-1], [0, 0, 0, 0, 0.4, 0], atol=0.005)
 
     def test_a_pose_target_in_a_tf_frame_is_reached(self):
@@ -207,10 +210,14 @@ class TestDiffIK(unittest.TestCase):
     def test_a_trajectory_is_followed_in_every_output_form_and_slowed_as_it_runs(self):
         for output, driver in self.drivers.items():
             driver.settle()
+            self.addCleanup(driver.set_speed_scale, 1)
             _, finish = self.follow(driver, [(1.5, HOME + 0.3)])
             driver.run_until(lambda _, driver=driver: driver.plant.v[0] > 0.2)
             assert not driver.set_speed_scale(1.5).successful and driver.set_speed_scale(0.25).successful
-            assert driver.run(0.3).speed_scale == 0.25 and 0.03 < driver.plant.v[0] < 0.08
+            assert driver.run(0.3).speed_scale == 0.25
+            before = driver.plant.q[0]
+            driver.run(0.2)
+            assert 0.03 < (driver.plant.q[0] - before) / 0.2 < 0.08
             assert np.ptp(driver.plant.q - HOME) < 1e-3
             driver.set_speed_scale(1)
             assert finish().error_code == FollowJointTrajectory.Result.SUCCESSFUL

@@ -1,15 +1,24 @@
 """A driver that follows commands, and notes every rule of its real counterpart that they break."""
 
+import functools
+
 import numpy as np
-from control_msgs.action import GripperCommand
-from rclpy.action import ActionServer
+from control_msgs.action import FollowJointTrajectory
+from controller_manager_msgs.msg import ControllerState
+from controller_manager_msgs.srv import ListControllers
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 from scipy.interpolate import CubicHermiteSpline
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray, Header, String
+from support.mock_grippers import FrankaHand, Robotiq
 from support.ros_graph import Probe
-from trajectory_msgs.msg import JointTrajectory
+from support.servo_rig import Plant
+from support.trajectory_controller import waypoints_of
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from grasp_planner.msg import ServoStatus
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message, time_message
@@ -19,23 +28,31 @@ LONGEST_GAP = 0.025  # s of motion that one command may stand for
 
 
 class MockDriver(Probe):
-    """It owns the clock, and holds it back while diff_ik lags, so load cannot break a rule."""
+    """It owns the clock, and holds it back while diff_ik lags, so load cannot break a rule.
+
+    All of the arm's controllers are loaded, and so listen, but only the `active` one is obeyed.
+    """
 
     def __init__(self, arm, home, namespace):
         super().__init__("mock_driver", namespace=namespace)
-        self.arm, self.names = arm, list(arm.joints)
-        self.now, self.q, self.finger = 1.0, np.array(home), arm.gripper.open
-        self.broken, self.grips = set(), []  # grips: the joints, and whether it was closing
-        self.grip_force = 0.0
+        self.arm, self.names, self.now = arm, list(arm.joints), 1.0
+        self.broken, self.forces, self._waits = set(), [], []  # forces: at each tick, with the arm's joints
+        self.fingers = (FrankaHand if "franka" in arm.gripper.action else Robotiq)(self, arm.gripper)
         _, _, ranges, speeds = zip(*arm.joints.values(), strict=True)
         self._wraps, self._speeds = np.array([reach is None for reach in ranges]), np.array(speeds)
         self._lower, self._upper = np.array([reach or (-np.inf, np.inf) for reach in ranges]).T
-        self._last = np.zeros_like(self.q) if arm.controller == "velocity" else self.q
-        self._next_q = lambda: self.q
+        self.plant = Plant(home, "trajectory")
+        self.switch_to(next(iter(arm.controllers)))
         self.statuses = self.record(ServoStatus, "diff_ik/status", 1)
         self._clocks = self.create_publisher(Clock, "/clock", 1)
         self.create_timer(PERIOD, self._tick)
-        self._states = None
+        self._states, self._fingers_told_at = None, 0.0
+
+    q = property(lambda self: self.plant.q)
+
+    def switch_to(self, controller):
+        self.active, self.plant = controller, Plant(self.q, self.arm.controllers[controller], self.arm.lag)
+        self._last = np.zeros_like(self.q) if self.plant.output == "velocity" else self.q
 
     def describe(self):
         self.create_publisher(String, "robot_description", LATCHED).publish(String(data=self.arm.urdf()))
@@ -48,77 +65,121 @@ class MockDriver(Probe):
         )
 
     def take_commands(self):
-        kind = JointTrajectory if self.arm.controller == "trajectory" else Float64MultiArray
-        self.create_subscription(kind, self.arm.topic, getattr(self, f"_on_{self.arm.controller}"), 1000)
-        self._gripper = ActionServer(self, self.arm.gripper.action_type, self.arm.gripper.action, self._grip)
+        self.create_service(ListControllers, "controller_manager/list_controllers", self._list)
+        for name, output in self.arm.controllers.items():
+            kind = JointTrajectory if output == "trajectory" else Float64MultiArray
+            self.create_subscription(
+                kind, self.arm.topic(name), functools.partial(self._on_command, name), 1000
+            )
+        self._server = ActionServer(
+            self,
+            FollowJointTrajectory,
+            f"{next(iter(self.arm.controllers))}/follow_joint_trajectory",
+            self._follow,
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+        self.fingers.serve()
 
-    def _require(self, condition, rule):
+    def require(self, condition, rule):
         if not np.all(condition):
             self.broken.add(rule)
 
+    def until(self, condition):
+        """A future that is done at the first tick at which the condition holds."""
+        self._waits.append((condition, future := Future(executor=self.executor)))
+        return future
+
     def _tick(self):
         if self.statuses and self.now < seconds_from_message(self.statuses[-1].header.stamp) + 0.03:
+            self.plant.advance(self.now, PERIOD)
             self.now += PERIOD
-            self.q = self._next_q()
-            self._require((self._lower <= self.q) & (self.q <= self._upper), "stay within the joint limits")
+            self.fingers.advance(PERIOD)
+            self.forces.append((self.fingers.force, self.q))
+            self.require((self._lower <= self.q) & (self.q <= self._upper), "stay within the joint limits")
+            self.require(not self.plant.controller.streamed_over_goal, "no stream during a goal")
+        for wait in [wait for wait in self._waits if wait[0]()]:
+            self._waits.remove(wait)
+            wait[1].set_result(None)
         if self._states:
-            q = np.where(self._wraps, (self.q + np.pi) % (2 * np.pi) - np.pi, self.q)
-            names, positions = zip(
-                *sorted(zip(self.names, q.tolist(), strict=True), reverse=True), strict=True
-            )
-            self._states.publish(JointState(name=names, position=positions))
-            self._finger_states.publish(JointState(name=[self.arm.gripper.joint], position=[self.finger]))
-            if self.arm.states_topic != "joint_states":  # a merge gives zero for what it has not heard
-                merged = [*names, self.arm.gripper.joint]
-                self._merged.publish(JointState(name=merged, position=[0.0] * len(merged)))
+            self._report()
         self._clocks.publish(Clock(clock=time_message(self.now)))
 
-    def _on_velocity(self, message):
-        v = np.array(message.data)
-        self._require(np.abs(v) <= self._speeds + 1e-9, "keep to the speed limits")
-        self._require(
-            np.abs(v - self._last) <= self.arm.max_acceleration * LONGEST_GAP + 1e-9, "no velocity steps"
-        )
-        self._last, self._next_q = v, lambda: self.q + v * PERIOD
+    def _report(self):
+        header, gripper = Header(stamp=time_message(self.now)), self.arm.gripper
+        q = np.where(self._wraps, (self.q + np.pi) % (2 * np.pi) - np.pi, self.q)
+        names, positions = zip(*sorted(zip(self.names, q.tolist(), strict=True), reverse=True), strict=True)
+        self._states.publish(JointState(header=header, name=names, position=positions))
+        if not 0 < self.now - self._fingers_told_at < 1 / gripper.rate:
+            self._fingers_told_at = self.now
+            self._finger_states.publish(JointState(name=[gripper.joint], position=[self.fingers.position]))
+        if self.arm.states_topic != "joint_states":  # a merge gives zero for what it has not heard
+            self._merged.publish(JointState(name=[*names, gripper.joint], position=[0.0] * (len(names) + 1)))
 
-    def _on_position(self, message):
-        goal = np.array(message.data)
-        self._require(np.abs(goal - self._last) <= self._speeds * LONGEST_GAP + 1e-9, "no position steps")
-        self._last, self._next_q = goal, lambda: self.q + (goal - self.q) * PERIOD / (PERIOD + self.arm.lag)
+    def _list(self, _, response):
+        for name in self.arm.controllers:
+            state = "active" if name == self.active else "inactive"
+            response.controller.append(ControllerState(name=name, state=state))
+        return response
 
-    def _on_trajectory(self, message):
-        self._require(sorted(message.joint_names) == sorted(self.names), "name every joint")
-        order = [message.joint_names.index(name) for name in self.names]
-        t = np.array([seconds_from_message(point.time_from_start) for point in message.points])
-        q = np.array([point.positions for point in message.points])[:, order]
-        v = np.array([point.velocities for point in message.points])[:, order]
-        q += self._wraps * 2 * np.pi * np.round((self.q - q[0]) / (2 * np.pi))  # the shorter way round
-        start = seconds_from_message(message.header.stamp) or self.now
-        self._require(start + t[-1] > self.now, "end in the future")
-        self._require(v[-1] == 0, "end at rest")
-        self._require(np.abs(v) <= self._speeds + 1e-9, "keep to the speed limits")
-        self._require(
-            np.abs(q[0] - self.q) <= self._speeds * (t[0] + 2 * LONGEST_GAP), "start where the arm is"
-        )
-        path = CubicHermiteSpline(start + t, q, v)  # refuses times that do not rise
-        self._require(
-            np.abs(path(start + t, 2)) <= self.arm.max_acceleration, "keep to the acceleration limit"
-        )
-        self._next_q = lambda: path(np.clip(self.now, start + t[0], start + t[-1]))
-
-    def _grip(self, handle):
-        """There is always a block between the fingers, and stalling on it counts as a failure."""
-        gripper, command = self.arm.gripper, handle.request.command
-        if gripper.action_type is GripperCommand:
-            position, effort = command.position, command.max_effort
+    def _on_command(self, controller, message):
+        self.require(controller == self.active, "command only the active controller")
+        if controller != self.active:
+            return
+        if self.plant.output == "trajectory":
+            if checked := self._checked(message):
+                self.plant.controller.stream(*checked)
+            return
+        command, change = np.array(message.data), np.abs(np.array(message.data) - self._last)
+        if self.plant.output == "velocity":
+            self.require(np.abs(command) <= self._speeds + 1e-9, "keep to the speed limits")
+            self.require(change <= self.arm.max_acceleration * LONGEST_GAP + 1e-9, "no velocity steps")
         else:
-            (position,), (effort,) = command.position, command.effort
-        share = (position - gripper.open) / (gripper.closed - gripper.open)
-        self._require(0 <= share <= 1, "keep within the gripper's stroke")
-        self._require(gripper.efforts[0] <= effort <= gripper.efforts[1], "keep within the gripper's efforts")
-        self.grip_force = np.interp(effort, gripper.efforts, gripper.forces)
-        stalls = share > (gripper.on_block - gripper.open) / (gripper.closed - gripper.open)
-        self.finger = gripper.on_block if stalls else position
-        self.grips.append((self.q, stalls))
-        (handle.abort if stalls else handle.succeed)()
-        return gripper.action_type.Result(stalled=stalls, reached_goal=not stalls)
+            self.require(change <= self._speeds * LONGEST_GAP + 1e-9, "no position steps")
+        self._last = command
+        self.plant.receive(command, self.now)
+
+    def _checked(self, message):
+        """Its waypoints and their start, or None if the real controller would refuse it."""
+        self.require(sorted(message.joint_names) == sorted(self.names), "name every joint")
+        waypoints, start = waypoints_of(message, self.names)
+        t, q, v = map(np.array, zip(*waypoints, strict=True))
+        self.require((start or self.now) + t[-1] > self.now, "end in the future")
+        self.require(v[-1] == 0, "end at rest")
+        self.require(np.abs(v) <= self._speeds + 1e-9, "keep to the speed limits")
+        accelerations = CubicHermiteSpline(t, q, v)(t, 2)
+        self.require(np.abs(accelerations) <= self.arm.max_acceleration, "keep to the acceleration limit")
+        offset = (q[0] - self.q + np.pi) % (2 * np.pi) - np.pi
+        reach = self._speeds * (t[0] + self.arm.lag + 2 * LONGEST_GAP)
+        self.require(np.abs(offset) <= reach, "start where the arm is")
+        return None if self.broken else (waypoints, start)
+
+    async def _follow(self, handle):
+        controller, result = self.plant.controller, FollowJointTrajectory.Result
+        if not (checked := self._checked(handle.request.trajectory)):
+            handle.abort()
+            return result(error_code=result.INVALID_GOAL)
+        controller.take_goal(*checked)
+        told = None
+
+        def is_replaced():
+            return controller.goals[-1] is not checked[0]
+
+        while controller.has_goal and not (is_replaced() or handle.is_cancel_requested):
+            if controller.state is not told:
+                time, desired, actual = told = controller.state
+                feedback = FollowJointTrajectory.Feedback(
+                    header=Header(stamp=time_message(time)),
+                    joint_names=self.names,
+                    desired=JointTrajectoryPoint(positions=desired.tolist()),
+                    actual=JointTrajectoryPoint(positions=actual.tolist()),
+                )
+                handle.publish_feedback(feedback)
+            await self.until(lambda: True)
+        if is_replaced():
+            handle.abort()
+            return result(error_code=result.INVALID_GOAL, error_string="a new goal has come")
+        if handle.is_cancel_requested:
+            controller.cancel()
+        (handle.canceled if handle.is_cancel_requested else handle.succeed)()
+        return result()

@@ -3,26 +3,26 @@
 from dataclasses import dataclass, replace
 from math import pi
 
-from control_msgs.action import GripperCommand, ParallelGripperCommand
-
 
 @dataclass(frozen=True)
 class RealGripper:
     action: str
-    action_type: type
     joint: str
-    open: float
-    closed: float
-    on_block: float  # the joint's position around 5 cm
-    forces: tuple  # N, least and greatest
-    efforts: tuple  # what the driver takes for them
+    widths: tuple  # m, from closed to open
+    positions: tuple  # of the joint, at those
     states_topic: str = "joint_states"
+    rate: float = 100.0  # Hz, of its states
+    top_effort: float = 235.0
+    stall_timeout: float = 0.05  # s
+    ignores_force: bool = False
+
+    opening = property(lambda self: self.widths[-1])
+    open = property(lambda self: self.positions[-1])
 
 
 @dataclass(frozen=True)
 class RealArm:
-    controller: str
-    topic: str
+    controllers: dict  # name: what it takes. The first is the driver's default.
     base: str
     flange: tuple  # its name, and its pose in the last link
     joints: dict  # name: its pose in the link before, axis, range (None: continuous), speed
@@ -30,6 +30,10 @@ class RealArm:
     gripper: RealGripper
     states_topic: str = "joint_states"
     lag: float = 0.0  # s
+
+    def topic(self, controller):
+        is_trajectory = self.controllers[controller] == "trajectory"
+        return controller + ("/joint_trajectory" if is_trajectory else "/commands")
 
     def urdf(self):
         parts, parent = [f'<link name="{self.base}"/>'], self.base
@@ -55,30 +59,23 @@ def _joint(name, kind, parent, child, origin, inside=""):
 Y, Z, TURNS = "0 1 0", "0 0 1", (-2 * pi, 2 * pi)
 ROBOTIQ = RealGripper(
     "robotiq_gripper_controller/gripper_cmd",
-    ParallelGripperCommand,
     "robotiq_85_left_knuckle_joint",
-    0.0,
-    0.7929,
-    0.352,
-    (20, 235),
-    (0, 235),
+    (0, 0.05, 0.085),
+    (0.7929, 0.352, 0),
 )
+ON_KORTEX = replace(ROBOTIQ, positions=(0.81, 0.36, 0), top_effort=100, stall_timeout=1.0, ignores_force=True)
 FRANKA_HAND = RealGripper(
     "franka_gripper/gripper_action",
-    GripperCommand,
     "fr3_finger_joint1",
-    0.04,
-    0.0,
-    0.025,
-    (30, 70),
-    (30, 70),
+    (0, 0.08),
+    (0, 0.04),
     "franka_gripper/joint_states",
+    15,
 )
 
 REAL_ARMS = {
     "ur5e": RealArm(
-        "velocity",
-        "forward_velocity_controller/commands",
+        {"scaled_joint_trajectory_controller": "trajectory", "forward_velocity_controller": "velocity"},
         "base_link",
         ("tool0", (0, 0, 0)),
         {
@@ -89,12 +86,11 @@ REAL_ARMS = {
             "wrist_2_joint": ((0, -0.0997, 0, pi / 2), Z, TURNS, pi),
             "wrist_3_joint": ((0, 0.0996, 0, -pi / 2), Z, TURNS, pi),
         },
-        5.0,
+        5.3,  # MoveIt's 5, and what a spline through its samples adds
         ROBOTIQ,
     ),
     "fr3": RealArm(
-        "trajectory",
-        "fr3_arm_controller/joint_trajectory",
+        {"fr3_arm_controller": "trajectory"},
         "fr3_link0",
         ("fr3_link8", (0, 0, 0.107)),
         {
@@ -111,8 +107,7 @@ REAL_ARMS = {
         states_topic="franka/joint_states",
     ),
     "gen3": RealArm(
-        "trajectory",
-        "joint_trajectory_controller/joint_trajectory",
+        {"joint_trajectory_controller": "trajectory"},
         "base_link",
         ("end_effector_link", (0, 0, -0.0615, pi)),
         {
@@ -125,11 +120,10 @@ REAL_ARMS = {
             "joint_7": ((0, -0.1059, 0, -pi / 2), Z, None, 1.22),
         },
         8.6,
-        replace(ROBOTIQ, efforts=(0, 100)),
+        ON_KORTEX,
     ),
     "iiwa": RealArm(
-        "position",
-        "forward_position_controller/commands",
+        {"joint_trajectory_controller": "trajectory", "forward_position_controller": "position"},
         "lbr_link_0",
         ("lbr_link_ee", (0, 0, 0.126)),
         {

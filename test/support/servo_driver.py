@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray, Header, String
 from support.arms import description, preset_arm
 from support.ros_graph import Probe
 from support.servo_rig import Plant
+from support.trajectory_controller import waypoints_of
 from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner import spatial
@@ -52,7 +53,7 @@ class Driver(Probe):
         super().__init__(namespace=namespace)
         self.plant, self.lockstep = Plant(HOME, output, lag), lockstep
         self.now = 100.0 if lockstep else time.time()
-        self.commands = []
+        self.commands, self.is_listening = [], True
         self.statuses = self.record(ServoStatus, "diff_ik/status")
         command_type = JointTrajectory if output == "trajectory" else Float64MultiArray
         self.create_subscription(command_type, "commands", self._on_command, 1000)
@@ -130,25 +131,18 @@ class Driver(Probe):
             )
 
         self.wait_for(has_stepped, "diff_ik to step", timeout=200)
-        if self.statuses[-1].state == "tracking" and sent and not self.statuses[-1].reasons:
-            self.wait_for(lambda: len(self.commands) > sent, "a command")
+        if (
+            self.statuses[-1].state in ("tracking", "slowed", "blocked")
+            and self.is_listening
+            and self.commands
+        ):
+            self.wait_for(lambda: len(self.commands) > sent, "a command")  # which its status may overtake
         self.plant.advance(self.now, PERIOD)
 
     def _on_command(self, message):
         if self.plant.output == "trajectory":
-            assert (
-                tuple(message.joint_names) == ARM.joint_names
-                and seconds_from_message(message.header.stamp) == 0
-            )
-            command = [
-                (
-                    seconds_from_message(point.time_from_start),
-                    np.array(point.positions),
-                    np.array(point.velocities),
-                )
-                for point in message.points
-            ]
+            command, start = waypoints_of(message, ARM.joint_names)
+            self.plant.controller.stream(command, start)
         else:
-            command = np.array(message.data)
+            self.plant.receive(command := np.array(message.data), self.now)
         self.commands.append(command)
-        self.plant.receive(command, self.now)

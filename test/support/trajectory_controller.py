@@ -30,8 +30,11 @@ class TrajectoryController:
         self._arrived, self.streamed_over_goal = (waypoints, start), self.streamed_over_goal or self.has_goal
 
     def send(self, waypoints, now):
+        self.take_goal(waypoints, now if waypoints[0][0] < 0 else None)
+
+    def take_goal(self, waypoints, start):
         self.has_goal, self.state, self.result = False, None, None
-        self.stream(waypoints, now if waypoints[0][0] < 0 else None)
+        self.stream(waypoints, start)
         self.has_goal = True
         self.goals.append(waypoints)
 
@@ -65,6 +68,20 @@ class TrajectoryController:
             if self._time >= self._knots[0][-1]:
                 self.has_goal, self.result = False, ""
         return self.output
+
+
+def waypoints_of(message, names):
+    """A JointTrajectory's points in the order of `names`, and its stamp unless that is zero."""
+    order = [message.joint_names.index(name) for name in names]
+    points = [
+        (_seconds(point.time_from_start), np.array(point.positions)[order], np.array(point.velocities)[order])
+        for point in message.points
+    ]
+    return points, _seconds(message.header.stamp) or None
+
+
+def _seconds(time):
+    return time.sec + 1e-9 * time.nanosec
 
 
 def _sample(times, positions, velocities, time):

@@ -4,7 +4,11 @@ joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6, joint_7]
 base_frame: base_link
 flange_frame: end_effector_link
 home: [0, 0.2, 3.1416, -1.5, 0, -1.4416, 1.5708]
-gripper: {name: robotiq_2f85, effort_range: [0, 100]}  # this driver takes a percentage
+gripper:
+  name: robotiq_2f85
+  effort_range: [0, 100]  # this driver takes a percentage
+  joint_range: [0, 0.81]
+  fixed_force: 235        # it ignores a goal's force, and grips with its gripper_max_force, by default 100%
 driver:
   output: trajectory
   command_topic: joint_trajectory_controller/joint_trajectory

@@ -1,5 +1,5 @@
 # A KUKA LBR iiwa with a Robotiq 2F-85, for lbr_fri_ros2_stack. Not tried on hardware.
-# Launch with namespace:=lbr, as the driver does, and start the driver with ctrl:=forward_position_controller.
+# Launch with namespace:=lbr, as the driver does.
 version: 1
 joints: [lbr_A1, lbr_A2, lbr_A3, lbr_A4, lbr_A5, lbr_A6, lbr_A7]
 base_frame: lbr_link_0
@@ -9,5 +9,6 @@ gripper: {name: robotiq_2f85, position: [0, 0, 0.011]}  # on a coupling as thick
 driver:
   output: position
   command_topic: forward_position_controller/commands
+  trajectory_controllers: [joint_trajectory_controller]  # the driver's default
   rate: 100
   max_acceleration: 5

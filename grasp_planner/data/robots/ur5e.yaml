@@ -1,5 +1,4 @@
 # A UR5e with a Robotiq 2F-85, for ur_robot_driver and for sim_arm. Not tried on hardware.
-# The driver loads forward_velocity_controller inactive: switch to it first.
 version: 1
 joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
 base_frame: base_link
@@ -9,6 +8,7 @@ gripper: {name: robotiq_2f85, position: [0, 0, 0.011]}  # on Robotiq's coupling
 driver:
   output: velocity
   command_topic: forward_velocity_controller/commands
+  trajectory_controllers: [scaled_joint_trajectory_controller, joint_trajectory_controller]  # the driver's default
   max_acceleration: 5
 model:
   distribution: airo-models

@@ -4,7 +4,7 @@ Everything is in the grasp frame G, which sits between the centres of the fully 
 +z approaches and y closes. G is fixed to the palm, so pads on a linkage advance along z as they close.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from grasp_planner.robot.urdf.description import GripperModel, read_gripper_mode
 from grasp_planner.spatial import Array
 
 ACTION_TYPES = ("gripper_command", "parallel_gripper_command")
-DRIVER_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
+_NAMING_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
+DRIVER_KEYS = (*_NAMING_KEYS, "joint_range", "fixed_force")
 _MAX_ROWS = 1000
 _MAX_SIZE = 2.0  # m
 
@@ -107,12 +108,28 @@ def load_gripper(name_or_path: str | Path) -> Gripper:
         open_boxes=open_boxes,
         box_motion=box_motion,
         model=read_gripper_model(fields["model"]) if "model" in fields else None,
-        **read_driver_keys(fields),
+        **_read_naming_keys(fields),
     )
 
 
-def read_driver_keys(fields: dict[str, Entry]) -> dict[str, Any]:
-    """Those of `DRIVER_KEYS` that are given. A preset overrides them where its driver differs."""
+def with_driver_keys(gripper: Gripper, fields: dict[str, Entry]) -> Gripper:
+    """The gripper as one robot's driver shows it, by those of `DRIVER_KEYS` that its preset gives."""
+    gripper = replace(gripper, **_read_naming_keys(fields))
+    if "joint_range" in fields:
+        wide, shut = fields["joint_range"].vector(2).tolist()
+        if wide == shut:
+            raise fields["joint_range"].error("expected the joint's positions when open and when closed")
+        stroke, old = gripper.stroke.copy(), gripper.stroke[:, 0]
+        stroke[:, 0] = shut + (old - old[0]) * (wide - shut) / (old[-1] - old[0])
+        gripper = replace(gripper, stroke=stroke)
+    if "fixed_force" in fields:
+        force = fields["fixed_force"].number(gripper.min_force, gripper.max_force)
+        effort = gripper.effort(force)
+        gripper = replace(gripper, min_force=force, max_force=force, effort_range=(effort, effort))
+    return gripper
+
+
+def _read_naming_keys(fields: dict[str, Entry]) -> dict[str, Any]:
     readers = {
         "joint": read_name,
         "joint_states_topic": _read_ros_name,
@@ -120,7 +137,7 @@ def read_driver_keys(fields: dict[str, Entry]) -> dict[str, Any]:
         "action_type": lambda entry: entry.choice(ACTION_TYPES),
         "effort_range": _read_effort_range,
     }
-    return {key: readers[key](fields[key]) for key in DRIVER_KEYS if key in fields}
+    return {key: readers[key](fields[key]) for key in _NAMING_KEYS if key in fields}
 
 
 def read_mount(fields: dict[str, Entry]) -> Array:

@@ -106,4 +106,4 @@ class Demo(Node):
 
 
 def main() -> int:
-    return run_node(Demo, status_on_signal=130)
+    return run_node(Demo, status_on_signal=130, ends_on=Exception)

@@ -1,12 +1,16 @@
 """The servo's commands and status, as messages."""
 
+from collections.abc import Sequence
+
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.motion import JointCommand, Reason, Servo, State, Status
+from grasp_planner.motion.output import Waypoint
 from grasp_planner.msg import ServoStatus
+from grasp_planner.ros.convert.standard import time_message
 from grasp_planner.ros.convert.trajectories import point_message
 
 COMMAND_TYPES = {"velocity": Float64MultiArray, "position": Float64MultiArray, "trajectory": JointTrajectory}
@@ -16,17 +20,24 @@ _ERRORS = {
     Reason.STALE_JOINT_STATES,
     Reason.NOT_FOLLOWING,
     Reason.SOLVER_FAILED,
+    Reason.UNSAFE_COMMAND,
+    Reason.INTERNAL_ERROR,
 }
 
 
-def command_message(servo: Servo, command: JointCommand) -> Float64MultiArray | JointTrajectory:
-    if servo.options.output != "trajectory":
-        numbers = command.velocity if servo.options.output == "velocity" else command.position
-        return Float64MultiArray(data=numbers.tolist())
-    # The stamp stays zero, which to the controller means "from when this arrives".
-    stop_time = servo.solver.stop_time(command.position, command.velocity)
-    points = [point_message(*point) for point in command.waypoints(stop_time)]
-    return JointTrajectory(joint_names=servo.arm.joint_names, points=points)
+def command_message(servo: Servo, command: JointCommand, stamp: float) -> Float64MultiArray | JointTrajectory:
+    if servo.options.output == "trajectory":
+        return waypoints_message(servo.waypoints(command), servo.arm.joint_names, stamp)
+    numbers = command.velocity if servo.options.output == "velocity" else command.position
+    return Float64MultiArray(data=numbers.tolist())
+
+
+def waypoints_message(waypoints: list[Waypoint], names: Sequence[str], stamp: float) -> JointTrajectory:
+    """Times count from `stamp` if the first is negative. Else the stamp is zero: from when this arrives."""
+    start = min(waypoints[0].time, 0.0)
+    points = [point_message(time - start, q, v) for time, q, v in waypoints]
+    header = Header(stamp=time_message(max(stamp + start, 0.0) if start else 0.0))
+    return JointTrajectory(header=header, joint_names=names, points=points)
 
 
 def status_message(status: Status, stamp: Time, obstacle_count: int, speed_scale: float) -> ServoStatus:

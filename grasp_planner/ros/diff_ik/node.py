@@ -5,6 +5,7 @@ import math
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -14,29 +15,30 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Reason, Servo, ServoOptions, State, Status
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import LimitOptions
-from grasp_planner.robot.presets import USUAL_TOPICS
 from grasp_planner.ros.convert.standard import LATCHED, time_message
 from grasp_planner.ros.diff_ik.claims import Claims
 from grasp_planner.ros.diff_ik.inputs import ServoInputs
-from grasp_planner.ros.diff_ik.messages import (
-    COMMAND_TYPES,
-    command_message,
-    diagnostics_message,
-    status_message,
+from grasp_planner.ros.diff_ik.messages import diagnostics_message, status_message
+from grasp_planner.ros.diff_ik.outputs import ServoOutputs
+from grasp_planner.ros.diff_ik.setup import (
+    ControllerOptions,
+    SpeedOptions,
+    WiringOptions,
+    build_servo,
+    declare_routing,
 )
-from grasp_planner.ros.diff_ik.setup import SpeedOptions, WiringOptions, build_servo
 from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.parameters import declare_options, declare_settable
 from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.side_thread import SideThread
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.spinning import log_error, run_node
 from grasp_planner.ros.world_follower import FollowerOptions
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 
-PARAMETERS = (WiringOptions, FollowerOptions, LimitOptions, ServoOptions, SpeedOptions)
+PARAMETERS = (WiringOptions, ControllerOptions, FollowerOptions, LimitOptions, ServoOptions, SpeedOptions)
 
 _STATUS_PERIOD = 0.02  # s
 _REVIEW_PERIOD = 0.5  # s of real time, between looks at the graph, diagnostics and log lines
@@ -47,26 +49,25 @@ _QUIET_REASONS = {Reason.COMMAND_TIMEOUT, Reason.JOINT_ACCELERATION, Reason.SHUT
 class DiffIKNode(Node):
     def __init__(self) -> None:
         super().__init__("diff_ik")
-        self._wiring = wiring = declare_options(self, WiringOptions)
+        choice = declare_options(self, ControllerOptions)
+        wiring, options, routes = declare_routing(self, choice.routes())
+        self._wiring, self._options = wiring, options
         self._limits = declare_options(self, LimitOptions)
-        self._options = options = declare_options(self, ServoOptions)
         self._urdf = self._loaded_urdf = wiring.robot_description
         self._holds: set[Reason] = set()
         self._missing: dict[str, str] = {
             Reason.NO_DESCRIPTION: f"nothing on {self.resolve_topic_name('robot_description')}"
         }
-        self._has_subscriber = False
         self._status_time = self._reviewed_at = -math.inf
         self._last_tick, self._logged = time.monotonic(), ""
         self._time = SafetyClock(self)
         servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
-        topic = wiring.command_topic or USUAL_TOPICS[options.output]
-        self._commands = self.create_publisher(COMMAND_TYPES[options.output], topic, 10)
+        self._outputs = ServoOutputs(self, routes, choice.controller_manager, self._time)
         self._statuses = self.create_publisher(ServoStatus, "~/status", 10)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames = Frames(self)
-        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, topic, self._time)
+        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, routes[0].topic, self._time)
         self.side_thread = side = SideThread(self)
         self._surroundings = Surroundings(self, side, self._frames, self._servo)
         self._claims = Claims(self, side, self._surroundings, self._servo)
@@ -77,30 +78,38 @@ class DiffIKNode(Node):
         else:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(SetBool, "~/pause", self._on_pause)
-        self.create_timer(1 / options.rate, self._tick, clock=self._time.for_timers)
+        self._start_ticking()
         self.create_timer(_REVIEW_PERIOD, self._review, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def wind_down(self) -> bool:
         self._hold(Reason.SHUTTING_DOWN, True)
         if self._time.is_simulated and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
             self._time.leave_simulation()  # a paused simulator must still get its stop
-            self.create_timer(1 / self._options.rate, self._tick, clock=self._time.for_timers)
+            self._start_ticking()
         return (self._inputs.servo is None or self._inputs.servo.is_silent) and self._trajectories.is_idle
+
+    def on_error(self, error: Exception) -> None:
+        if self._inputs.servo:
+            self._inputs.servo.fail(error)
+
+    def _start_ticking(self) -> None:
+        """In a group of its own, since rclpy keeps a group locked after a failure to read a message."""
+        self.create_timer(1 / self._options.rate, self._tick, ReentrantCallbackGroup(), self._time.for_timers)
 
     def _servo(self) -> Servo | None:
         return self._inputs.servo
 
     def _tick(self) -> None:
         self._last_tick, now, servo = time.monotonic(), self._time.now(), self._inputs.servo
-        self._inputs.read_joint_states(now)
-        self._claims.watch()
-        if servo and (command := servo.step(now)):
-            message = command_message(servo, command)
-            if not servo.is_stalled(self._time.now()):  # the watchdog may have stopped the arm meanwhile
-                self._commands.publish(message)
-        self._trajectories.watch(now)
-        if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
-            self._publish_status(self._status(), now)
+        try:
+            self._inputs.read_joint_states(now)
+            self._claims.watch()
+        finally:  # whatever has gone wrong, the servo must get to stop the arm
+            if servo and (command := servo.step(now)):
+                self._outputs.send(servo, command, now)
+            self._trajectories.watch(now)
+            if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
+                self._publish_status(self._status(), now)
 
     def _status(self) -> Status:
         servo = self._inputs.servo
@@ -109,8 +118,8 @@ class DiffIKNode(Node):
         if Reason.NO_JOINT_STATES in status.reasons:
             topic = self.resolve_topic_name(self._wiring.joint_states_topic)
             status.reasons[Reason.NO_JOINT_STATES] += f" not on {topic}"
-        if not self._has_subscriber:
-            status.reasons[Reason.NO_SUBSCRIBER] = f"no controller listens on {self._commands.topic_name}"
+        if self._outputs.absence:
+            status.reasons[Reason.NO_SUBSCRIBER] = self._outputs.absence
             if status.state is State.IDLE:
                 return dataclasses.replace(status, state=State.WAITING)
         return status
@@ -125,12 +134,12 @@ class DiffIKNode(Node):
     def _review(self) -> None:
         self._load_description()
         self._claims.watch()
-        listeners = self.get_subscriptions_info_by_topic(self._commands.topic_name)
-        is_watchdog = [listener.node_name == "command_watchdog" for listener in listeners]
-        self._has_subscriber = not all(is_watchdog)
-        status, now, servo = self._status(), self._time.now(), self._inputs.servo
-        if servo:
-            servo.has_watchdog = any(is_watchdog)
+        self._outputs.review(servo := self._inputs.servo)
+        self._hold(Reason.NEW_CONTROLLER, self._outputs.is_switching)
+        if servo and servo.last_error and servo.is_silent:
+            log_error(self, servo.last_error)
+            servo.last_error = None
+        status, now = self._status(), self._time.now()
         if now == self._reviewed_at:
             status.reasons[Reason.CLOCK_STOPPED] = "use_sim_time is set, and /clock is not advancing"
             self._publish_status(status, now)
@@ -186,6 +195,7 @@ class DiffIKNode(Node):
         for reason in (*self._holds, Reason.NO_WORLD):
             servo.hold(reason)
         servo.speed_scale, servo.is_reserved = self._speed_scale, bool(self._claims.token)
+        self._outputs.connect(servo)
         self._inputs.servo, self._missing = servo, {}
         self.side_thread.soon(self._surroundings.follower.catch_up)
         self.side_thread.soon(self._surroundings.refresh)

@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 
+from rclpy.node import Node
+
 from grasp_planner import spatial
+from grasp_planner.documents.shipped import check_ros_name
 from grasp_planner.errors import InputError
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.options import Options, option
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
+from grasp_planner.robot.routes import USUAL_TOPICS, Route
+from grasp_planner.ros.parameters import declare_options, is_given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +36,41 @@ class WiringOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ControllerOptions(Options):
+    controllers: tuple[str, ...] = option(
+        (), "Controllers to choose among, each as `output topic`. The first that is active is used."
+    )
+    controller_manager: str = option("controller_manager", "The node that is asked which are active.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ros_name(self.controller_manager)
+        try:
+            self.routes()
+        except InputError as error:
+            raise InputError(f"controllers: {error}") from None
+
+    def routes(self) -> list[Route]:
+        return [Route.parse(text) for text in dict.fromkeys(self.controllers)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SpeedOptions(Options):
     speed_scale: float = option(
         1.0, "Slows any motion along its path. It may be set at any time.", low=0, high=1
     )
+
+
+def declare_routing(node: Node, offered: list[Route]) -> tuple[WiringOptions, ServoOptions, list[Route]]:
+    """With the routes that are left to choose among: an `output` or a `command_topic` that is set, stands."""
+    first = offered[0] if offered else Route(ServoOptions().output, "")
+    options = declare_options(node, ServoOptions, output=first.output)
+    if is_given(node, "output"):
+        offered = [route for route in offered if route.output == options.output]
+    wiring = declare_options(node, WiringOptions, command_topic=offered[0].topic if offered else "")
+    if is_given(node, "command_topic") or not offered:
+        offered = [Route(options.output, wiring.command_topic or USUAL_TOPICS[options.output])]
+    return wiring, options, offered
 
 
 def build_servo(

@@ -11,6 +11,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
 from grasp_planner.motion import ServoOptions
 from grasp_planner.robot import Arm, RobotPreset
+from grasp_planner.robot.routes import Route
 from grasp_planner.spatial import Array
 
 _TF_DISTANCE, _TF_ANGLE = 0.005, 0.02  # m and rad by which TF may differ from the description
@@ -29,7 +30,9 @@ class Observed:
     reports: list[Report] = field(default_factory=list)
     finger: float | None = None
     has_gripper_server: bool = False
-    has_listener: bool = False  # on the command topic, of the right type
+    gripper_warning: str = ""
+    route: Route | None = None  # that diff_ik would take. None: the preset's first.
+    has_listener: bool = False  # on its topic, of the right type
     controllers: list[ControllerState] | None = None  # None without a controller manager
     X_BF: Array | None = None  # by TF
     clock_runs: bool = True
@@ -82,10 +85,10 @@ def _joint_states(robot: RobotPreset, seen: Observed, arm: Arm | None, q: Array)
 
 
 def _controller(robot: RobotPreset, seen: Observed) -> Iterator[str]:
-    output, topic = robot.driver.output, robot.driver.command_topic
+    output, topic = route = seen.route or robot.driver.routes[0]
     if not seen.has_listener:
         yield f"nothing takes {output} commands on {topic}; load the controller, or set command_topic"
-    name = topic.rpartition("/")[0].rpartition("/")[2]
+    name = route.controller
     controller = next((each for each in seen.controllers or () if each.name == name), None)
     if controller is None:
         if seen.controllers is not None and not seen.has_listener:
@@ -124,6 +127,8 @@ def _gripper(robot: RobotPreset, seen: Observed) -> Iterator[str]:
     gripper = robot.gripper
     if not seen.has_gripper_server:
         yield f"no {gripper.action_type} server at {gripper.action}; start its driver, or set action"
+    if seen.gripper_warning:
+        yield seen.gripper_warning
     low, high = sorted(map(gripper.joint_position, (0.0, gripper.max_opening)))
     slack = _STROKE_SLACK * (high - low)
     if seen.finger is None:

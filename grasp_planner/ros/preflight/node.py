@@ -4,7 +4,6 @@ import contextlib
 import time
 from dataclasses import dataclass
 
-from controller_manager_msgs.srv import ListControllers
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
@@ -13,6 +12,7 @@ from std_msgs.msg import String
 
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
+from grasp_planner.ros.controller_watch import ControllerWatch
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.gripper_client import GripperClient
@@ -49,7 +49,7 @@ class Preflight(Node):
         if gripper:
             topic = gripper.joint_states_topic
             self.create_subscription(JointState, topic, self._on_fingers, qos_profile_sensor_data)
-        self._manager = self.create_client(ListControllers, f"{options.controller_manager}/list_controllers")
+        self._watch = ControllerWatch(self, robot.driver.routes, options.controller_manager)
         self._deadline, self._window_began = time.monotonic() + options.patience, self._time.stamp()
         self._was_clean = False
         self.create_timer(_WINDOW, self._judge, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -68,28 +68,19 @@ class Preflight(Node):
         seen, robot = self._seen, self._robot
         seen.clock_runs, self._window_began = self._time.stamp() != self._window_began, self._time.stamp()
         seen.has_gripper_server = bool(self._gripper and self._gripper.is_connected())
-        seen.has_listener = self._has_listener()
+        seen.gripper_warning = self._gripper.warning if self._gripper else ""
+        seen.route, seen.controllers = self._watch.poll(), self._watch.controllers
+        seen.has_listener = self._watch.is_heard(seen.route)
         with contextlib.suppress(UnknownFrameError):
             seen.X_BF = self._frames.lookup(robot.base_frame, robot.flange_frame)
         found = faults(robot, seen)
-        if self._manager.service_is_ready():
-            reply = self._manager.call_async(ListControllers.Request())
-            reply.add_done_callback(lambda done: setattr(seen, "controllers", list(done.result().controller)))
-            if seen.controllers is None:
-                found["controller"].append(f"{self._manager.srv_name} does not answer; restart the driver")
+        if self._watch.is_unanswered:
+            found["controller"].append(f"{self._watch.manager.srv_name} does not answer; restart the driver")
         is_clean = not any(found.values())
         if (is_clean and self._was_clean) or time.monotonic() > self._deadline:
             self._print(found)
             raise SystemExit(0 if is_clean else 1)
         seen.reports, self._was_clean = [], is_clean
-
-    def _has_listener(self) -> bool:
-        driver = self._robot.driver
-        kind = "JointTrajectory" if driver.output == "trajectory" else "Float64MultiArray"
-        return any(
-            each.topic_type.endswith(kind) and each.node_name != "command_watchdog"
-            for each in self.get_subscriptions_info_by_topic(self.resolve_topic_name(driver.command_topic))
-        )
 
     def _print(self, found: dict[str, list[str]]) -> None:
         for part, problems in found.items():
@@ -104,4 +95,4 @@ def _positions(message: JointState) -> dict[str, float]:
 
 
 def main() -> int:
-    return run_node(Preflight, status_on_signal=130)
+    return run_node(Preflight, status_on_signal=130, ends_on=Exception)

@@ -16,7 +16,7 @@ from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from grasp_planner.errors import InputError
+from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
@@ -152,4 +152,4 @@ def _topic_token(name: str) -> str:
 
 
 def main() -> int:
-    return run_node(SimArm)
+    return run_node(SimArm, ends_on=GraspPlannerError)

@@ -107,4 +107,4 @@ class TeleopKeyboard(Node):
 
 
 def main() -> int:
-    return run_node(TeleopKeyboard)
+    return run_node(TeleopKeyboard, ends_on=Exception)

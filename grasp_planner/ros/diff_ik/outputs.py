@@ -1,0 +1,71 @@
+"""diff_ik's one way out to the arm, through whichever of its controllers is active."""
+
+from collections.abc import Sequence
+
+from rclpy.node import Node
+
+from grasp_planner.motion import JointCommand, Servo
+from grasp_planner.robot.routes import ACTIVE, Route
+from grasp_planner.ros.controller_watch import WATCHDOG, ControllerWatch
+from grasp_planner.ros.diff_ik.controller_action import ControllerAction
+from grasp_planner.ros.diff_ik.messages import COMMAND_TYPES, command_message
+from grasp_planner.ros.safety_clock import SafetyClock
+
+
+class ServoOutputs:
+    """`absence` says why commands would not reach a controller, or is "" if they would."""
+
+    def __init__(self, node: Node, routes: Sequence[Route], manager: str, clock: SafetyClock) -> None:
+        routes = [route._replace(topic=node.resolve_topic_name(route.topic)) for route in routes]
+        self._node, self._clock, self._watch = node, clock, ControllerWatch(node, routes, manager)
+        # All are made now, since a new publisher's first messages may be lost.
+        self._publishers = {r: node.create_publisher(COMMAND_TYPES[r.output], r.topic, 10) for r in routes}
+        self._actions: dict[Route, ControllerAction] = {}
+        self.route = self._wanted = routes[0]
+        self.absence = self._unheard()
+
+    @property
+    def is_switching(self) -> bool:
+        """Another controller is active, and `review` will go over to it once the servo is silent."""
+        return self._wanted != self.route
+
+    def send(self, servo: Servo, command: JointCommand, now: float) -> None:
+        message = command_message(servo, command, self._clock.to_stamp(now))
+        if not servo.is_stalled(self._clock.now()):  # the watchdog may have stopped the arm meanwhile
+            self._publishers[self.route].publish(message)
+
+    def review(self, servo: Servo | None) -> None:
+        self._wanted = self._watch.poll()
+        if self.is_switching and (servo is None or servo.is_silent):
+            self.route = self._wanted
+            self._node.get_logger().info(f"Sending {self.route.output} commands to {self.route.topic}")
+        route = self.route
+        if route.action and route not in self._actions:
+            self._actions[route] = ControllerAction(self._node, route.action, self._clock)
+        if servo:
+            self.connect(servo)
+        self.absence = self._find_absence()
+
+    def connect(self, servo: Servo) -> None:
+        if servo.options.output != self.route.output:
+            servo.set_output(self.route.output)
+        servo.has_watchdog = WATCHDOG in self._watch.listeners(self.route)
+        action, servo.controller = self._actions.get(self.route), None
+        if action and action.client.server_is_ready():
+            action.joint_names, servo.controller = servo.arm.joint_names, action
+
+    def _find_absence(self) -> str:
+        route, watch = self.route, self._watch
+        if not watch.is_heard(route):
+            return self._unheard()
+        if (state := watch.states.get(route.controller, ACTIVE)) != ACTIVE:
+            return f"{route.controller} is {state}"
+        if watch.is_unanswered and len(watch.routes) > 1:
+            return f"{watch.manager.service_name} has not said which controller is active"
+        is_offered = route.action and self._node.count_services(f"{route.action}/_action/send_goal")
+        if is_offered and not self._actions[route].client.server_is_ready():
+            return f"{route.action} is not connected yet"
+        return ""
+
+    def _unheard(self) -> str:
+        return f"no controller listens on {' or '.join(route.topic for route in self._watch.routes)}"
