@@ -59,7 +59,9 @@ def admit(
     limit, slowdown = max(slowdowns.items(), key=lambda item: item[1])
     if slowdown > _ROUNDING and not may_slow:
         raise InputError(f"it breaks the limit of {limit}; it needs {slowdown:.2f} times as long")
-    if collision and (hit := collision.first_collision(path, collision.limits_from(path[0], 0, 0, True))):
+    if collision and (
+        hit := collision.first_collision(path, collision.limits_from(path[0], 0, 0, path[[0, -1]]))
+    ):
         raise InputError(f"{hit} at {times[hit.row]:.2f} s")
     return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None)
 

@@ -65,7 +65,8 @@ class Execution:
         if self._collision is None or self.ending:
             return
         if self._collision.world is not self._world:
-            self._world, self._limits = self._collision.world, self._collision.limits_from(q, 0, 0, True)
+            self._world = self._collision.world
+            self._limits = self._collision.limits_from(q, 0, 0, self._path[[0, -1]])
             self._checked_row = int(np.searchsorted(self._times, self.time))
         if (first := self._checked_row) < len(self._times) - 1:
             horizon = self._times[first] + stop_time + _LOOK_AHEAD

@@ -102,7 +102,8 @@ def obstruction(step: Follow, collision: CollisionModel, since: float = 0.0) -> 
     """What is across a step's path from that time on. `collision` has the step's overlay and width."""
     times = step.trajectory.sample_times()
     path = step.trajectory.positions(np.r_[since, times[times >= since]])
-    limits = collision.limits_from(path[0], step.margins.clearance, _SELF_CLEARANCE, step.margins.may_land)
+    landings = (step.trajectory.start, step.trajectory.end) if step.margins.may_land else ()
+    limits = collision.limits_from(path[0], step.margins.clearance, _SELF_CLEARANCE, landings)
     return collision.first_collision(path, limits)
 
 

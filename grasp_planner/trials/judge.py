@@ -69,11 +69,11 @@ class Judge:
         if self._sim.collisions:
             first = self._sim.collisions[0]
             return Foul("collision", f"{first.link} hit {first.other} at {first.time:.1f} s")
-        if self._foul:
-            return self._foul
         for touch in self._touches:
             if np.linalg.norm(touch.position - self._left_at) > _CONTACT_ZONE:
                 return Foul("collision", f"the held object hit {touch.other} at {touch.time:.1f} s")
+        if self._foul:  # after the touches, since a knock is the cause of the drop that follows it
+            return self._foul
         for other, before in self._others.items():
             if (moved := np.linalg.norm(self._hull(other) - before, axis=1).max()) > DISTURBANCE:
                 return Foul("disturbed", f"the {other.name} was moved {moved * 1000:.0f} mm")

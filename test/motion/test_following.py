@@ -9,7 +9,7 @@ from support.servo_rig import Rig, distance_from_line
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Obstacle, Sphere
 from grasp_planner.motion import Reason, Trajectory
 from grasp_planner.motion.admission import admit
 from grasp_planner.motion.joint_path import JointPath, straight_path
@@ -169,6 +169,19 @@ def test_a_wire_across_the_path_refuses_it_or_stops_it_in_time():
     assert min(collision.nearest(q).distance for q in rig.path) > 0 and off_path(rig, trajectory) < 1e-3
     with pytest.raises(InputError, match="would hit wire"):
         rig.servo.follow(trajectory.resumed(follower.time), rig.now)
+
+
+def test_a_held_object_may_touch_what_it_is_set_on_but_may_graze_nothing_on_the_way():
+    rig, down = ready(), np.array([0, 0, -0.1])
+    collision, X_BT = rig.servo.collision, rig.tool
+    lowering = straight_path(rig.arm, rig.plant.q, spatial.pose(down) @ X_BT).timed(2.0)
+    collision.attach("part", Box([0.02] * 3), spatial.pose([0, 0, 0.2]))
+    p_BO = X_BT[:3, 3] + 2 * down
+    collision.add(Obstacle("stand", Box([0.02] * 3), spatial.pose(p_BO + down - [0, 0, 0.019])))
+    admit(lowering, rig.plant.q, rig.arm, rig.servo.options, collision)
+    collision.add(Obstacle("ledge", Sphere(0.005), spatial.pose(p_BO + down / 2 + 0.014 * X_BT[:3, 0])))
+    with pytest.raises(InputError, match="would hit ledge"):
+        admit(lowering, rig.plant.q, rig.arm, rig.servo.options, collision)
 
 
 def test_one_sender_has_the_arm_and_the_other_is_told():

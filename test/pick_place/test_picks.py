@@ -115,6 +115,7 @@ def test_a_drop_ends_the_goal_unless_the_object_can_be_found_again():
     sim = simulator()
     result = run(sim, functools.partial(Butterfingers, look=lambda: exact_model(sim, sim.scene.objects[0])))
     assert (result.outcome, result.attempts) == (Outcome.SUCCEEDED, 2)
+    sim.step(0.5)
     assert sim.is_at_rest_in("brick", "target")
 
 

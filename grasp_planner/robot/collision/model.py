@@ -20,6 +20,7 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 
 SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
+_BESIDE = 0.005  # m
 _CREEP = 0.00025  # m that a pair which starts too near may come nearer still
 _TOUCHING = 0.005  # m: links that are this near in most sampled postures touch by design
 _MOSTLY = 0.6
@@ -177,19 +178,23 @@ class CollisionModel:
         )
         return NearPairs(close, distances - clearances[close], gradients.dot(coupling))
 
-    def limits_from(self, q: Array, clearance: float, self_clearance: float, may_land: bool = False) -> Array:
+    def limits_from(
+        self, q: Array, clearance: float, self_clearance: float, landings: Iterable[Array] = ()
+    ) -> Array:
         """The least distance of each pair, in m, for a path that starts at q.
 
-        A pair that starts too near may stay so, but come no nearer. With `may_land`, the held body may touch
-        obstacles, as it does when it is lifted and set down.
+        A pair that starts too near may stay so, but come no nearer. The held body may touch whatever it is
+        beside at one of `landings`, where it is lifted or set down, and nothing else.
         """
         layout, held = self._layout, self.world.held
         limits = np.where(layout.is_self, float(self_clearance), float(clearance))
         near = self.near(q, clearance, self_clearance, _CREEP)
         limits[near.pairs] += np.minimum(near.spare - _CREEP, 0.0)
-        if may_land and held:
-            landed = -SINKING - (held.hold.contact_depth if held.hold else 0.0)
-            limits[layout.is_of_held] = np.minimum(limits[layout.is_of_held], landed)
+        landed = -SINKING - (held.hold.contact_depth if held and held.hold else 0.0)
+        for landing in landings if held else ():
+            pairs = self.near(landing, _BESIDE, 0.0).pairs
+            pairs = pairs[layout.is_of_held[pairs]]
+            limits[pairs] = np.minimum(limits[pairs], landed)
         return limits
 
     def first_collision(self, path: Array, limits: Array) -> Collision | None:
