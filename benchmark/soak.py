@@ -1,24 +1,31 @@
 """Picks over ROS for half an hour, with scoring requests alongside, while each node is killed and respawned.
 
-    ./run python benchmark/soak.py [--minutes 30]
+    ./run python benchmark/soak.py [--minutes 30] [--flawed]
 
 Kills come in mid-motion, and are over early, so that memory can then be watched in unbroken processes.
+With --flawed, nothing is killed. The driver is noisy, late, lossy and slowed, and any stop is a fault.
 """
 
 import argparse
 import itertools
 import os
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import psutil
+import yaml
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty
 
 from grasp_planner.action import PickPlace
 from grasp_planner.mechanics import Candidate, Contact, Load
+from grasp_planner.motion.watchdog import stops_topic
+from grasp_planner.msg import ServoStatus
+from grasp_planner.robot.routes import USUAL_TOPICS
 from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.srv import ScoreGrasps
@@ -33,7 +40,8 @@ CODES = {
     for name in dir(PickPlace.Result)
     if name.isupper() and "_TYPE" not in name and "SLOT" not in name
 }
-HUNG = 120.0  # s of real time
+FLAWS = {"joint_noise": 0.001, "joint_lag": 0.04, "joint_loss": 0.05, "speed_slider": 0.2}
+HUNG = 240.0  # s of real time
 MOVING, STILL = 0.4, 0.01  # rad/s
 STOP_LIMIT = 1.0  # s of simulated time
 GROWTH_LIMIT = 0.05  # of a node's memory
@@ -54,6 +62,7 @@ class Soak(PickClient):
         self.scorer = self.create_client(ScoreGrasps, "grasp_scorer/score_grasps")
         pinch = [Contact([-x * 0.03, 0, 0], [x, 0, 0], "soft", friction=0.5) for x in (1, -1)]
         self.request = score_request([Candidate(str(n), pinch) for n in range(50)], Load(0.5), 70.0)
+        self.is_picking = False
         self.create_timer(1.0, self.ask_scorer)
 
     def on_joints(self, message):
@@ -80,6 +89,8 @@ class Soak(PickClient):
     def pick(self, seed, victim=None):
         handle = self.start(self.fresh_goal(seed))
         ended = handle.get_result_async()
+        self.wait_for(lambda: ended.done() or ("pre_pick" in self.phases and self.speed > STILL))
+        self.is_picking = True
         if victim:
             self.wait_for(lambda: ended.done() or ("clearance" in self.phases and self.speed > MOVING))
             self.kill(victim)
@@ -87,6 +98,7 @@ class Soak(PickClient):
             outcome = "lost with its server"
         else:
             outcome = CODES[self.result_of(ended, "the goal to end", HUNG).result.error_code]
+        self.is_picking = False
         if outcome == "SUCCEEDED":
             self.wait_for(lambda: self.next_state().objects[0].bin == "target", "the brick in its bin")
         self.faults += [f"collision: {pair}" for pair in self.next_state().collisions]
@@ -117,9 +129,24 @@ class Soak(PickClient):
             lambda: (now := self.endpoints(node)) and not now & self.old_endpoints, f"{node} to return"
         )
 
-    def run(self, seconds):
+    def note_stops(self):
+        """From now on, each time that the servo halts or the watchdog acts is a fault."""
+        halted = [False]
+
+        def on_status(status):
+            if (
+                status.state == ServoStatus.HALTED and not halted[0] and self.is_picking
+            ):  # a reset is a real jump
+                self.faults.append(f"a false stop: {list(status.reasons)}")
+            halted[0] = status.state == ServoStatus.HALTED
+
+        self.create_subscription(ServoStatus, "diff_ik/status", on_status, 100)
+        stops = stops_topic(USUAL_TOPICS["velocity"])
+        self.create_subscription(Empty, stops, lambda _: self.faults.append("a stop by the watchdog"), 10)
+
+    def run(self, seconds, victims):
         start, seeds = time.monotonic(), itertools.count()
-        for victim in NODES:
+        for victim in victims:
             self.pick(next(seeds), victim)
             if not self.pick(next(seeds)):
                 self.faults.append(f"the pick after {victim}'s return failed")
@@ -149,13 +176,18 @@ class Soak(PickClient):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--minutes", type=float, default=30)
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--flawed", action="store_true")
+    given = parser.parse_args()
     os.environ.pop("ROS_STATIC_PEERS", None)
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(50 + os.getpid() % 50))
-    with launched("sim.launch.py", respawn="true", log_level="warn") as run:
-        soak = Soak(run.process)
-        soak.run(60 * minutes)
-        run.interrupt()
+    with tempfile.NamedTemporaryFile("w") as file:
+        yaml.safe_dump({"sim_arm": {"ros__parameters": FLAWS if given.flawed else {"joint_noise": 0}}}, file)
+        with launched("sim.launch.py", respawn="true", log_level="warn", params_file=file.name) as run:
+            soak = Soak(run.process)
+            if given.flawed:
+                soak.note_stops()
+            soak.run(60 * given.minutes, () if given.flawed else NODES)
+            run.interrupt()
     return soak.report()
 
 

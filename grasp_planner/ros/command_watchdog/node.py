@@ -40,7 +40,6 @@ class CommandWatchdogNode(Node):
         self.create_subscription(Float64MultiArray, topic, self._on_command, newest)
         self._time = SafetyClock(self)
         self.create_timer(1 / self._watchdog.options.rate, self._tick, clock=self._time.for_timers)
-        # A process's first log line is slow, and must not fall in the middle of a stop.
         self.get_logger().info(f"Watching {self._stops.topic_name}")
 
     def wind_down(self) -> bool:

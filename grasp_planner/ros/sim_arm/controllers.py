@@ -13,7 +13,7 @@ from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.sim import Simulator
 
 
-def add_controllers(node: Node, sim: Simulator, now: Callable[[], float]) -> None:
+def add_controllers(node: Node, sim: Simulator, now: Callable[[], float], slider: float) -> None:
     """A bad command is dropped and the one before stays in force, as on a real controller."""
 
     def follow(message: JointTrajectory) -> None:
@@ -43,6 +43,10 @@ def add_controllers(node: Node, sim: Simulator, now: Callable[[], float]) -> Non
         topic = driver.command_topic if output == driver.output else USUAL_TOPICS[output]
         node.create_subscription(message_type, topic, receive, 1)
 
-    subscribe("velocity", Float64MultiArray, lambda message: sim.command_velocity(message.data))
+    subscribe(
+        "velocity",
+        Float64MultiArray,
+        lambda message: sim.command_velocity([slider * v for v in message.data]),
+    )
     subscribe("position", Float64MultiArray, lambda message: sim.command_position(message.data))
     subscribe("trajectory", JointTrajectory, follow)

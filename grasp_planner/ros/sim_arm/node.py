@@ -24,6 +24,7 @@ from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, ti
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.sim_arm import messages
 from grasp_planner.ros.sim_arm.controllers import add_controllers
+from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.sim import Recorder, Simulator, Viewer, load_scene
@@ -45,7 +46,7 @@ class SimArmOptions(Options):
     record: str = option("", "A GIF or MP4 file, which is written when the node ends.")
 
 
-PARAMETERS = (SimArmOptions,)
+PARAMETERS = (SimArmOptions, FlawOptions)
 
 
 class SimArm(Node):
@@ -82,7 +83,9 @@ class SimArm(Node):
             item.name: self.create_publisher(PoseStamped, f"~/objects/{_topic_token(item.name)}/pose", 10)
             for item in scene.objects
         }
-        add_controllers(self, self._sim, self._now)
+        flaws = declare_options(self, FlawOptions)
+        self._reports = FlawedReports(flaws, len(robot.joints), options.rate, options.seed)
+        add_controllers(self, self._sim, self._now, flaws.speed_slider)
         self._gripper = SimGripperServer(self, self._sim)
         self.create_service(ResetSim, "~/reset", self._reset)
         period = 1 / (options.rate * options.real_time_factor)
@@ -104,9 +107,9 @@ class SimArm(Node):
         self._sim.step(1 / self._options.rate)
         self._ticks += 1
         stamp = time_message(self._now())
-        joints = messages.joint_state_message(self._sim, stamp)
-        for publisher in self._joint_publishers:
-            publisher.publish(joints)
+        if joints := self._reports.spoil(messages.joint_state_message(self._sim, stamp)):
+            for publisher in self._joint_publishers:
+                publisher.publish(joints)
         self._clock_publisher.publish(Clock(clock=stamp))
         self._gripper.update()
         for display in self._displays:
