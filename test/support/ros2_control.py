@@ -42,7 +42,7 @@ def unpacked_wheel():
 
 
 @contextlib.contextmanager
-def ros2_control(real, home, folder, lag_offset=0.0, slider=1.0):
+def ros2_control(real, home, folder, lag_offset=0.0, slider=1.0, rate=200):
     """With the arm's default controller active. The arm is `lag_offset` rad behind each command."""
     joints = "".join(
         f'<joint name="{name}"><command_interface name="position"/><state_interface name="velocity"/>'
@@ -60,7 +60,7 @@ def ros2_control(real, home, folder, lag_offset=0.0, slider=1.0):
     name = next(iter(real.controllers))
     parameters = {
         "controller_manager": {
-            "update_rate": 200,
+            "update_rate": rate,
             name: {"type": "joint_trajectory_controller/JointTrajectoryController"},
             "joint_state_broadcaster": {"type": "joint_state_broadcaster/JointStateBroadcaster"},
         },
