@@ -2,7 +2,7 @@
 
     ./run python benchmark/servo_stream.py
 
-The mock hardware reports a fixed distance behind each command, which is what lag looks like at a steady speed.
+The mock hardware reports a fixed distance behind each command, which is how lag looks at a steady speed.
 """
 
 import contextlib

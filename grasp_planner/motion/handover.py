@@ -76,6 +76,11 @@ class Handover(Execution):
         self._state: ControllerState | None = None
         self._reading, self._read_since = np.empty(0), -math.inf
 
+    @property
+    def set_point(self) -> Array:
+        """Where the controller was last known to be holding the arm."""
+        return self.trajectory.positions(self._seen_path_time)
+
     def abandon(self, message: str, ending: Ending = Ending.STOPPED) -> None:
         if self._timing and not self.is_done:
             self._controller.cancel()
@@ -154,8 +159,8 @@ class Handover(Execution):
             self._options.max_lag + max(self._seen_at - measured_at, 0),
         )
         errors = np.abs(q - positions(max(self.time, self._seen_path_time - lag * self._top_rate)))
-        set_point = self._seen_path_time + self._pace * self._rate * max(measured_at - self._seen_at, 0)
-        behind = np.abs(q - positions(max(self.time, set_point)))
+        due = self._seen_path_time + self._pace * self._rate * max(measured_at - self._seen_at, 0)
+        behind = np.abs(q - positions(max(self.time, due)))
         is_astray = errors.max() > self._options.max_tracking_error + self._start_offset
         self._deviated = self._deviated + dt if is_astray or (behind > self._tolerances.path).any() else 0.0
         if self._deviated > _DEVIATING and is_frozen:

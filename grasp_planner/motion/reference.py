@@ -70,11 +70,6 @@ class Reference:
         self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
         self._travelled = self._since_mark = self._held_up = 0.0
 
-    def yield_to_controller(self) -> None:
-        """A goal is moving the arm, so the next command starts from where that leaves it."""
-        self.moved_at = -math.inf
-        self.trust_readings()
-
     def trust_readings(self) -> None:
         """Take the next one as true, even if it has not changed."""
         self._measured = np.full_like(self.q, np.nan)

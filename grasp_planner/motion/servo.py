@@ -285,7 +285,8 @@ class Servo:
             reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
             reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
-        if self._solution and (scale := self._speed_scale * self._reference.pace) < 1:
+        pace = self._reference.pace if now < self._silent_from else 1.0
+        if self._solution and (scale := self._speed_scale * pace) < 1:
             state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
         if now - self._rival_heard < _RIVALRY:
             reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
@@ -333,7 +334,12 @@ class Servo:
         feedback, reference = self._feedback, self._reference
         measured = feedback.positions
         is_unsteady = self.options.output != "velocity" and now - feedback.shifted_at < _STEADY
-        if is_unsteady and reference.would_move_to(measured, feedback.measured_at):
+        must_wait = (
+            is_unsteady
+            if reference.would_move_to(measured, feedback.measured_at)
+            else not reference.has_started
+        )
+        if must_wait:
             if self._execution and self._execution.ending:
                 self.abandon_trajectory("")
             return False
@@ -370,8 +376,10 @@ class Servo:
 
     def _watch_handover(self, handover: Handover, now: float, dt: float) -> None:
         self._solution = handover.step(self.solver, self._feedback, self._speed_scale, now, dt)
-        self._reference.yield_to_controller()
-        self._execution = None if handover.is_done else handover
+        if handover.is_done:  # the next command starts from a measurement, once the arm has had time to stop
+            self._execution = None
+            self._forget_commands()
+            self._reference.q, self._reference.moved_at = handover.set_point, now
 
     def _faults(self, now: float) -> dict[str, str]:
         """Each of these stops the arm."""

@@ -208,6 +208,17 @@ def test_joint_states_that_freeze_stop_it_and_nothing_starts_from_them():
     assert cell.twist([0.1, 0, 0, 0, 0, 0], 0.6).state == "tracking"
 
 
+def test_a_jump_that_began_during_a_goal_is_not_believed_afterward():
+    cell = Cell()
+    running = cell.start()
+    cell.run(0.8)
+    cell.lie = lambda q: q + np.eye(6)[2]
+    cell.run(2.0)
+    assert running.is_done and "implausible_joint_states" in running.message
+    assert cell.twist([0.1, 0, 0, 0, 0, 0], 0.5).state == "halted" and not any(cell.commands)
+    cell.assert_smooth_and_on_path()
+
+
 def test_under_a_low_jerk_limit_it_is_streamed():
     cell = Cell(max_jerk=200)
     running = cell.start()

@@ -58,8 +58,10 @@ class ServoOutputs:
         route, watch = self.route, self._watch
         if not watch.is_heard(route):
             return self._unheard()
-        if (state := watch.states.get(route.controller, ACTIVE)) != ACTIVE:
-            return f"{route.controller} is {state}"
+        if (states := watch.states).get(route.controller, ACTIVE) != ACTIVE:
+            return ", ".join(
+                f"{name} is {states[name]}" for r in watch.routes if (name := r.controller) in states
+            )
         if watch.is_unanswered and len(watch.routes) > 1:
             return f"{watch.manager.service_name} has not said which controller is active"
         is_offered = route.action and self._node.count_services(f"{route.action}/_action/send_goal")
