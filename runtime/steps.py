@@ -8,7 +8,9 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, NamedTuple  # noqa: UP035 (the machine's Python may be 3.8)
 
@@ -25,6 +27,7 @@ class Step(NamedTuple):
     title: str
     inputs: str  # the step is stale when this changes
     action: Callable[[], None]
+    in_background: bool = False  # the steps after it do not need it
 
 
 def say(message: str) -> None:
@@ -53,7 +56,6 @@ class Runtime:
         self.prefix = self.folder / "env"
         self.python = self.prefix / "bin/python"
         self.site_packages = self.prefix / "lib/python3.12/site-packages"
-        self._log = self.folder / "setup.log"
 
     def complete(self, steps: list[Step]) -> None:
         if not self._stale(steps):
@@ -71,17 +73,23 @@ class Runtime:
                 shutil.rmtree(self.folder, ignore_errors=True)
             (self.folder / "stamps").mkdir(parents=True, exist_ok=True)
             stale = self._stale(steps)
-            for number, step in enumerate(stale, 1):
-                say(f"[{number}/{len(stale)}] {step.title}")
-                self._stamp(step).unlink(missing_ok=True)
-                step.action()
-                self._stamp(step).write_text(step.inputs)
+            with ThreadPoolExecutor(1, "background") as background:
+                started = []
+                for number, step in enumerate(stale, 1):
+                    say(f"[{number}/{len(stale)}] {step.title}")
+                    if step.in_background and number < len(stale):
+                        started.append(background.submit(self._do, step))
+                    else:
+                        self._do(step)
+            for each in started:
+                each.result()
 
     def call(self, *command: Path | str, environment: dict[str, str] | None = None) -> None:
         """Run a command with its output in the log, and show that it is alive."""
         words = [str(word) for word in command]
-        start = time.monotonic()
-        with self._log.open("w") as log:
+        start, is_main = time.monotonic(), threading.current_thread() is threading.main_thread()
+        log_file = self.folder / ("setup.log" if is_main else "background.log")
+        with log_file.open("w") as log:
             process = subprocess.Popen(
                 words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment
             )
@@ -90,13 +98,19 @@ class Runtime:
                 try:
                     process.wait(15)
                 except subprocess.TimeoutExpired:
-                    say(f"      ... {time.monotonic() - start:.0f} s")
+                    if is_main:
+                        say(f"      ... {time.monotonic() - start:.0f} s")
         finally:
             process.terminate()
             process.wait()
         if process.returncode:
-            tail = "\n".join(self._log.read_text(errors="replace").splitlines()[-30:])
-            raise SetupError(f"this failed: {' '.join(words)}\n{tail}\nAll of its output is in {self._log}")
+            tail = "\n".join(log_file.read_text(errors="replace").splitlines()[-30:])
+            raise SetupError(f"this failed: {' '.join(words)}\n{tail}\nAll of its output is in {log_file}")
+
+    def _do(self, step: Step) -> None:
+        self._stamp(step).unlink(missing_ok=True)
+        step.action()
+        self._stamp(step).write_text(step.inputs)
 
     def _stamp(self, step: Step) -> Path:
         return self.folder / "stamps" / step.name

@@ -29,8 +29,9 @@ def steps(runtime: Runtime) -> list[Step]:
     kernels = sorted(file for file in ROOT.glob("grasp_planner/**/*.py") if b"jit" in file.read_bytes())
     kernel_inputs = digest(ROOT / "runtime/tools.lock", *(str(file.stat().st_mtime_ns) for file in kernels))
     return [
+        # Most of the build is on one core.
+        Step("kernels", "compiling the solvers", kernel_inputs, lambda: _compile_kernels(runtime), True),
         Step("build", "building grasp_planner", inputs, lambda: _build(runtime)),
-        Step("kernels", "compiling the solvers", kernel_inputs, lambda: _compile_kernels(runtime)),
     ]
 
 
@@ -55,7 +56,7 @@ def _compile_kernels(runtime: Runtime) -> None:
     grasps = (
         "from grasp_planner import grasping, robot; grasping.planner.warm_up(robot.load_gripper('panda'))"
     )
-    script = f'python -c "import grasp_planner.grasping.planner; {grasps}" & grasp-planner simulate; wait'
+    script = f'python -c "import grasp_planner.grasping.planner; {grasps}" & python -m grasp_planner.cli simulate; wait'
     runtime.call("sh", "-c", script, environment=environment(runtime))
 
 

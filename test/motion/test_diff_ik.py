@@ -101,7 +101,7 @@ def test_a_speed_limit_slows_the_whole_twist_and_names_the_joint():
 def test_a_bounded_step_is_the_one_that_scipy_finds():
     arm, q = preset_arm("panda")
     J, rest = arm.jacobian(q), np.zeros(7)
-    limits = np.array([arm.limits.lower, arm.limits.upper, arm.limits.velocity, arm.limits.acceleration])
+    limits = arm.limits.table()
     problem, bounds, _, _ = qp.prepare(
         J, TWIST, q, rest, rest, 0.06, math.inf, limits, J[:0], rest[:0], 0.0, DT
     )
@@ -183,7 +183,7 @@ def test_the_top_speed_uses_a_fixed_share_of_the_acceleration_to_hold_the_line(r
     J = arm.jacobian(q)
     v = np.linalg.pinv(J) @ TWIST
     needed = np.linalg.pinv(J) @ (finite_difference(arm.jacobian, q) @ v @ v)
-    limits = np.array([arm.limits.lower, arm.limits.upper, arm.limits.velocity, arm.limits.acceleration])
+    limits = arm.limits.table()
     top_speed = task.analyze(
         arm.chain_jacobian(q), arm.coupling, np.arange(6), TWIST, q, v, limits, 0.0, 0.01, 0.0, DT
     )[-1]
