@@ -53,10 +53,9 @@ def environment(runtime: Runtime) -> dict[str, str]:
 
 def _compile_kernels(runtime: Runtime) -> None:
     """Once here, not in several nodes at once. Broken code is left for the command to report."""
-    grasps = (
-        "from grasp_planner import grasping, robot; grasping.planner.warm_up(robot.load_gripper('panda'))"
-    )
-    script = f'python -c "import grasp_planner.grasping.planner; {grasps}" & python -m grasp_planner.cli simulate; wait'
+    grasps = "from grasp_planner import robot; from grasp_planner.grasping.planner import warm_up"
+    grasps += "; warm_up(robot.load_gripper('panda'))"
+    script = f'python -c "{grasps}" & python -m grasp_planner.cli simulate; wait'
     runtime.call("sh", "-c", script, environment=environment(runtime))
 
 
