@@ -18,7 +18,7 @@ LAYERS = [
     {"world"},
     {"robot"},
     {"motion"},
-    {"grasping"},
+    {"grasping", "planning"},
     {"pick_place", "sim"},
     {"trials"},
     {"plots"},

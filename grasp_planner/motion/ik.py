@@ -65,7 +65,7 @@ def solve_ik(
     for attempt in range(options.restarts + 1):
         q, error = _descend(arm, X_BT, arm.random_positions(rng) if attempt else first, options)
         if error == 0:
-            q = _nearest_turn(arm, q, first)
+            q = nearest_turn(arm, q, first)
             contact = collision.nearest(q, options.clearance) if collision else None
             if contact is None:
                 return IKResult("solved", q)
@@ -103,7 +103,7 @@ def _descend(arm: Arm, X_BT: Array, q: Array, options: IKOptions) -> tuple[Array
     return best, least
 
 
-def _nearest_turn(arm: Arm, q: Array, q_near: Array) -> Array:
+def nearest_turn(arm: Arm, q: Array, q_near: Array) -> Array:
     """Take whole turns off each joint that they leave in the same place and within its limits."""
     turns = np.array([arm.tree.joints[name].kind != "prismatic" for name in arm.joint_names])
     turns &= (arm.coupling % 1 == 0).all(axis=0)

@@ -43,41 +43,33 @@ class JointPath:
         return Trajectory(u * duration, self.at(share), self.at(share, 1) * rate[:, None] / duration)
 
 
-class JointMove:
-    """The tool's motion under a straight line of the joints, with the methods of a `Move`."""
+class ToolMotion:
+    """The tool's motion under a trajectory of the joints, with the methods of a `Move`."""
 
-    def __init__(self, arm: Arm, start: Array, end: Array, duration: float) -> None:
-        self._arm, self._start, self._end, self.duration = arm, start, end, duration
+    def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
+        self._arm, self._trajectory, self.duration = arm, trajectory, trajectory.duration
 
-    @classmethod
-    def quickest(cls, arm: Arm, start: Array, end: Array, limits: MoveLimits) -> "JointMove":
-        """Within the tool's `limits`."""
-        unit = cls(arm, start, end, 1.0)
+    def least_duration(self, limits: MoveLimits) -> float:
+        """In s, for the same motion, slowed or hurried evenly, to keep the tool's `limits`."""
+        times = _PHASES[::5] * self.duration
         speed, acceleration = (
-            np.linalg.norm(np.reshape([rate(u) for u in _PHASES[::5]], (-1, 2, 3)), axis=2).max(axis=0)
-            for rate in (unit.velocity, unit.acceleration)
+            np.linalg.norm(np.reshape([rate(time) for time in times], (-1, 2, 3)), axis=2).max(axis=0)
+            for rate in (self.velocity, self.acceleration)
         )
-        return unit.slowed(limits.least_duration(speed, acceleration))
+        return limits.least_duration(speed * self.duration, acceleration * self.duration**2)
 
-    def slowed(self, factor: float) -> "JointMove":
-        return JointMove(self._arm, self._start, self._end, self.duration * factor)
+    def slowed(self, factor: float) -> "ToolMotion":
+        return ToolMotion(self._arm, self._trajectory.slowed(factor))
 
     def pose(self, time: float) -> Array:
-        return self._arm.tool_pose(self._state(time)[0])
+        return self._arm.tool_pose(self._trajectory.positions(time))
 
     def velocity(self, time: float) -> Array:
-        q, v = self._state(time)
-        return self._arm.jacobian(q) @ v
+        return self._arm.jacobian(self._trajectory.positions(time)) @ self._trajectory.velocities(time)
 
     def acceleration(self, time: float) -> Array:
-        h = 1e-4 * self.duration
-        return (self.velocity(time + h) - self.velocity(time - h)) / (2 * h)
-
-    def _state(self, time: float) -> tuple[Array, Array]:
-        share, rate, _ = progress(min(max(time / self.duration, 0.0), 1.0))
-        return self._start + share * (self._end - self._start), (
-            self._end - self._start
-        ) * rate / self.duration
+        before, after = np.clip(time + np.array([-1e-4, 1e-4]) * self.duration, 0, self.duration)
+        return (self.velocity(after) - self.velocity(before)) / (after - before)
 
 
 def straight_path(arm: Arm, q: Array, X_WB: Array) -> JointPath | str:

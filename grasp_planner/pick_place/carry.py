@@ -9,7 +9,7 @@ from grasp_planner import spatial
 from grasp_planner.grasping import Grasp
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.mechanics.load import GRAVITY
-from grasp_planner.motion.joint_path import JointMove
+from grasp_planner.motion.joint_path import ToolMotion
 from grasp_planner.motion.move import Move
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Pick
@@ -22,6 +22,7 @@ from grasp_planner.world.edit import HAND
 OBJECT = "the object"  # the label of one that is no body of the world
 
 _MOMENTS = (0.0, 0.12, 0.2113, 0.35, 0.5, 0.65, 0.7887, 0.88, 1.0)  # a move accelerates most at 0.2113
+_PATH_MOMENTS = np.linspace(0, 1, 41)  # a planned path may do so anywhere
 _SLOWDOWNS = 1.2 ** np.arange(13)
 _NEARLY_STILL = 1.02  # of the force that holds the object still: slowing further gains nothing
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
@@ -57,7 +58,7 @@ def resting_wrench(mass: float, R_WO: Array) -> Array:
     return np.concatenate([mass * np.array(GRAVITY) @ R_WO, np.zeros(3)])
 
 
-def moving_wrench(held: Body, move: Move | JointMove, time: float) -> Array:
+def moving_wrench(held: Body, move: Move | ToolMotion, time: float) -> Array:
     """Weight and inertia (d'Alembert), in the object's axes, about its centre of mass."""
     hold, X_OG = held.holding, spatial.invert(held.X_WO)
     R_WO = move.pose(time)[:3, :3] @ held.X_WO[:3, :3]
@@ -71,13 +72,8 @@ def moving_wrench(held: Body, move: Move | JointMove, time: float) -> Array:
     return resting_wrench(hold.mass, R_WO) - inertial
 
 
-def tool_motion(arm: Arm, step: Follow) -> Move | JointMove:
-    trajectory = step.trajectory
-    return (
-        step.move
-        if isinstance(step, Track)
-        else JointMove(arm, trajectory.start, trajectory.end, trajectory.duration)
-    )
+def tool_motion(arm: Arm, step: Follow) -> Move | ToolMotion:
+    return step.move if isinstance(step, Track) else ToolMotion(arm, step.trajectory)
 
 
 def time_for_grasp(context: Context, steps: Sequence[Step], held: Body, max_force: float) -> Timed:
@@ -107,11 +103,11 @@ def force_for_any_carry(context: Context, held: Body) -> float:
     return float(np.fmax(options.safety_factor * brisk, tilted if np.isfinite(tilted) else 0.0))
 
 
-def _slowdown(context: Context, move: Move | JointMove, held: Body, max_force: float) -> tuple[float, float]:
+def _slowdown(context: Context, move: Move | ToolMotion, held: Body, max_force: float) -> tuple[float, float]:
     def required_force(slowdown: float) -> float:
-        slowed = move.slowed(slowdown)
+        slowed, moments = move.slowed(slowdown), _MOMENTS if isinstance(move, Move) else _PATH_MOMENTS
         return _required_force(
-            context, held, [moving_wrench(held, slowed, u * slowed.duration) for u in _MOMENTS]
+            context, held, [moving_wrench(held, slowed, u * slowed.duration) for u in moments]
         )
 
     force, affordable = required_force(1.0), max_force / context.options.safety_factor

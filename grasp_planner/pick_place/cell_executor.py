@@ -134,6 +134,9 @@ class _PlanningOnCell(Executor):
     def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
         if not isinstance(goal, PickGoal) or self._ports.surroundings.world.held:
             return super().make_plan(goal, failed)
+        if self._ports.arm.follows_joints and type(self._planner).plan is PickPlanner.plan:
+            self.latest = PickPlan.of(plan := super().make_plan(goal, failed))
+            return plan
         self.latest = given = self._planner.plan(goal, self._cell, failed)
         source = given.source or Plan(steps=())
         depth = next((s.held.holding.contact_depth for s in source.steps if isinstance(s, Grip)), 0.0)

@@ -63,7 +63,8 @@ class Executor:
     def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
         """From where the arm is now."""
         arm, hand, surroundings = self._ports
-        return self._planner.plan_goal(
+        planner = self._planner if arm.follows_joints else self._planner.with_options(motion="straight")
+        return planner.plan_goal(
             surroundings.world,
             arm.read().q,
             goal,

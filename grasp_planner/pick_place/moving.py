@@ -10,6 +10,7 @@ from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.motion.joint_path import JointPath, straight_path
 from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.detours import Detours
 from grasp_planner.pick_place.goal import MoveTo
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved
 from grasp_planner.pick_place.plan import Plan
@@ -17,6 +18,7 @@ from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
 from grasp_planner.spatial import Array
 
 SLIPS = Fault("carry", "the object would slip, however slowly it went")
+_DETOURS = 3
 _IK = IKOptions(restarts=20)
 
 
@@ -59,7 +61,7 @@ def _joints(context: Context, q: Array, goal: MoveTo) -> Array:
 
 
 def _to_joints(stage: Stage, start: Route, q: Array, goal: MoveTo) -> Iterator[Route]:
-    """Directly; and then after rising, for a hand that is among low things."""
+    """Directly; then after rising, for a hand that is among low things; and then round whatever is there."""
     arm, options, last = stage.context.arm, stage.context.options, None
     if goal.approach.is_set:
         X_WG = arm.tool_pose(q)
@@ -73,10 +75,14 @@ def _to_joints(stage: Stage, start: Route, q: Array, goal: MoveTo) -> Iterator[R
     for route in _risen(stage, start):
         route = route.to_joints(stage, "move", q)
         yield route.along(stage, "approach", last, is_close=True) if last else route
+    detours, onward = Detours(stage.context), Route(q)
+    onward = onward.along(stage, "approach", last, is_close=True) if last else onward
+    if not (detours.is_spent or start.fault or onward.fault):
+        yield detours.join(stage, "move", start, [onward])
 
 
 def _to_pose(stage: Stage, start: Route, X_WG: Array, goal: MoveTo) -> Iterator[Route]:
-    """On a straight line; then in an arch round the base; then by the joints, to a solution of full IK."""
+    """On a straight line; then in an arch round the base; then by the joints; and then round things."""
     arm, options = stage.context.arm, stage.context.options
     X_WB = X_WG
     if goal.approach.is_set:
@@ -95,6 +101,10 @@ def _to_pose(stage: Stage, start: Route, X_WG: Array, goal: MoveTo) -> Iterator[
         yield Route(start.q, fault=Fault("move", "the pose is out of the arm's reach"))
     else:
         yield from (arriving(route.to_joints(stage, "move", found.q)) for route in _risen(stage, start))
+    detours = Detours(stage.context)
+    for _ in range(_DETOURS if found.solved and not start.fault else 0):
+        if not detours.is_spent and (onward := detours.onward_from(stage, X_WB, found.q, arriving)):
+            yield detours.join(stage, "move", start, onward)
 
 
 def _risen(stage: Stage, start: Route) -> Iterator[Route]:

@@ -1,5 +1,6 @@
 """What can be set on a move, a pick and a place."""
 
+import math
 from dataclasses import dataclass
 
 from grasp_planner.motion.move import MoveLimits
@@ -11,8 +12,20 @@ from grasp_planner.robot.hands import HandOptions
 class PickOptions(HandOptions, MoveLimits):
     seed: int = option(0, "Seeds the search for grasps.", low=0, high=2**31)
     max_attempts: int = option(3, "Grasps to try, when one is missed or dropped.", low=1, high=100)
+    motion: str = option(
+        "planned",
+        "`straight` never goes round an obstacle, or grasps from the side.",
+        choices=("planned", "straight"),
+    )
+    max_tilt: float = option(
+        math.inf, "How far a held object may tip on its way round an obstacle.", unit="rad", low=0.02
+    )
     approach_angle: float = option(
-        1.0, "How far from straight down to approach.", unit="rad", low=0.01, high=3.14
+        1.0,
+        "How far from straight down to approach. At its default, the sides are tried last.",
+        unit="rad",
+        low=0.01,
+        high=3.14,
     )
     approach_distance: float = option(
         0.08, "From the pre-grasp pose to the grasp.", unit="m", above=0, high=1

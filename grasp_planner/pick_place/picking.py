@@ -1,7 +1,10 @@
 """Plans a pick, alone or with its place: one grasp, with its motion, timing and grip force."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +13,14 @@ from grasp_planner.grasping import Grasp, GraspPlan
 from grasp_planner.mechanics import Candidate
 from grasp_planner.pick_place import carry, placing
 from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.detours import SHORT_LIFT, Detours
 from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turned_poses
 from grasp_planner.pick_place.moving import SLIPS
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Grip, Plan
 from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
+from grasp_planner.robot.collision.model import SINKING
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
@@ -23,6 +28,13 @@ _MOST_ROUTES = 120
 _SAME_SPOT = 0.015  # m between two grasps that would fail alike
 _FAILED_BEFORE = 2.0  # the cost of being such a grasp
 _DEEPEST_SEAT = 0.01  # m: an object that seems to be deeper in something was not merely seen a little off
+
+
+class _Choice(NamedTuple):
+    grasp: Grasp
+    held: Body
+    route: Route
+    X_WO_placed: Array | None
 
 
 class Picking:
@@ -37,21 +49,68 @@ class Picking:
                 self._places = turned_poses(goal.shape.hull_points(), goal.X_WO, goal.X_WO_placed)
 
     def plan(self, q: Array, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Plan:
-        """Grasps unlike the `failed` ones come first."""
-        context, goal, faults = self._context, self._goal, list[Fault]()
-        for grasp in self._ranked(propose, failed):
-            held = carry.held_body(goal, grasp, self._max_force, self._contact_depth)
-            for route, X_WO_placed in self._routes(q, grasp, held):
-                if route.fault is None:
-                    timed = carry.time_for_grasp(context, route.steps, held, self._max_force)
-                    if timed.required_force <= self._max_force or not context.options.slow_for_grasp:
-                        return self._finished(timed, grasp, held, X_WO_placed)
-                elif route.fault.phase == "place" and route.fault.is_objects_own:
-                    self._places = [X_WO for X_WO in self._places if X_WO is not X_WO_placed]
-                faults.append(route.fault or SLIPS)
-            if len(faults) > _MOST_ROUTES or (isinstance(goal, PickGoal) and not self._places):
-                break
+        """Straight moves with any grasp come before a way round. Grasps unlike the `failed` ones come first."""
+        context, faults = self._context, list[Fault]()
+        grasps = list(self._ranked(propose, failed))
+        for grasp, held, route, X_WO_placed in chain(self._straight(q, grasps), self._round(q, grasps)):
+            if route.fault is None:
+                timed = carry.time_for_grasp(context, route.steps, held, self._max_force)
+                if timed.required_force <= self._max_force or not context.options.slow_for_grasp:
+                    return self._finished(timed, grasp, held, X_WO_placed)
+            faults.append(route.fault or SLIPS)
         raise no_motion("grasps hold, but ", faults)
+
+    def _straight(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
+        places, count = list(self._places), 0
+        for grasp in grasps:
+            held = carry.held_body(self._goal, grasp, self._max_force, self._contact_depth)
+            for route, X_WO_placed in self._routes(q, grasp, held, places):
+                yield _Choice(grasp, held, route, X_WO_placed)
+                count += 1
+                if route.fault and route.fault.phase == "place" and route.fault.is_objects_own:
+                    places[:] = [X_WO for X_WO in places if X_WO is not X_WO_placed]
+            if count > _MOST_ROUTES or (self._places and not places):
+                return
+
+    def _round(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
+        context, goal, detours = self._context, self._goal, Detours(self._context)
+        probe, deepest = Probe(goal.shape, context.obstacles), self._contact_depth + SINKING
+        places = [X_WO for X_WO in self._places if probe.distances(X_WO, 0.0).min(initial=0.0) > -deepest]
+        for grasp in grasps if places or not self._places else ():
+            if detours.is_spent:
+                return
+            held = carry.held_body(goal, grasp, self._max_force, self._contact_depth)
+            beside, carrying, X_WB = (
+                self._beside(grasp, held),
+                Stage(context, grasp.width, held),
+                self._pre_pick(grasp),
+            )
+            X_WO_placed, down = None, list[Route]()
+            if isinstance(goal, PickGoal):
+                ways = (
+                    (X_WO, placing.ways_down(detours, carrying, q, held, X_WO, goal.place)) for X_WO in places
+                )
+                X_WO_placed, down = next(((X_WO, found) for X_WO, found in ways if found), (None, []))
+                if not down:
+                    continue
+            lifted = functools.partial(self._lifted_clear, detours, beside, carrying, grasp, held)
+            if up := detours.onward_from(beside, X_WB, q, lifted):
+                route = detours.join(beside, "pre_pick", Route(q), up)
+                if down and not route.fault:
+                    route = detours.join(carrying, "pre_place", route, down)
+                yield _Choice(grasp, held, route, X_WO_placed)
+
+    def _lifted_clear(
+        self, detours: Detours, beside: Stage, carrying: Stage, grasp: Grasp, held: Body, route: Route
+    ) -> Route:
+        """From `pre_pick` to a lift that leaves the whole clearance."""
+        route, height = self._gripped(route, beside, grasp, held), self._context.options.lift_height
+        for lift in (height, min(SHORT_LIFT, height)):
+            X_WA = moved(self._goal.X_WO @ grasp.X_OG, self._goal.retreat.vector(UP, lift))
+            lifted = route.straight(carrying, "post_pick", X_WA, is_close=True)
+            if not lifted.fault and detours.is_clear(carrying, lifted.q):
+                return lifted
+        return Route(route.q, fault=lifted.fault or Fault("post_pick", "there is no room to lift it clear"))
 
     def _ranked(self, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Iterator[Grasp]:
         """Those that the scorer says hold at both ends, each with its half-turn twin."""
@@ -88,16 +147,28 @@ class Picking:
         for grasp in sorted(costs, key=costs.__getitem__):
             yield from sorted([grasp, grasp.twin()], key=lambda twin: -np.sum(twin.X_OG[:3, :3] * R_OG_home))
 
-    def _routes(self, q: Array, grasp: Grasp, held: Body) -> Iterator[tuple[Route, Array | None]]:
-        """The whole motion with one grasp, for each height of carry and place pose."""
-        context, goal, options = self._context, self._goal, self._context.options
-        X_WG = goal.X_WO @ grasp.X_OG
-        X_WB = moved(X_WG, -goal.approach.vector(X_WG[:3, 2], options.approach_distance))
-        beside = Stage(context, grasp.opening, Body(held.name, goal.shape, goal.X_WO))
-        route = Route(q).through(beside, rising_to(context.arm.tool_pose(q), "pre_pick", X_WB))
+    def _pre_pick(self, grasp: Grasp) -> Array:
+        X_WG = self._goal.X_WO @ grasp.X_OG
+        return moved(X_WG, -self._goal.approach.vector(X_WG[:3, 2], self._context.options.approach_distance))
+
+    def _beside(self, grasp: Grasp, held: Body) -> Stage:
+        return Stage(self._context, grasp.opening, Body(held.name, self._goal.shape, self._goal.X_WO))
+
+    def _gripped(self, route: Route, beside: Stage, grasp: Grasp, held: Body) -> Route:
         # The grasp's own way in was checked on the object as it was sampled. Another way has not been.
-        around = Stage(context, grasp.opening) if goal.approach.direction is None else beside
-        route = route.straight(around, "pick", X_WG, is_close=True).then(Grip(held))
+        around = Stage(self._context, grasp.opening) if self._goal.approach.direction is None else beside
+        return route.straight(around, "pick", self._goal.X_WO @ grasp.X_OG, is_close=True).then(Grip(held))
+
+    def _routes(
+        self, q: Array, grasp: Grasp, held: Body, places: list[Array]
+    ) -> Iterator[tuple[Route, Array | None]]:
+        """The straight moves with one grasp, for each height of carry and place pose."""
+        context, goal, options = self._context, self._goal, self._context.options
+        X_WG, beside = goal.X_WO @ grasp.X_OG, self._beside(grasp, held)
+        route = Route(q).through(
+            beside, rising_to(context.arm.tool_pose(q), "pre_pick", self._pre_pick(grasp))
+        )
+        route = self._gripped(route, beside, grasp, held)
         carrying = Stage(context, grasp.width, held)
         for lift in (options.lift_height, 2 * options.lift_height):
             X_WA = moved(X_WG, goal.retreat.vector(UP, lift))
@@ -105,7 +176,7 @@ class Picking:
             if lifted.fault or not isinstance(goal, PickGoal):
                 yield lifted, None
                 return
-            for X_WO in self._places:
+            for X_WO in list(places):
                 X_WB = placing.above_place(context, held, X_WO, goal.place, lift)
                 carried = lifted.through(carrying, arching_to(X_WA, "pre_place", X_WB, lift))
                 yield placing.set_down(carrying, carried, held, X_WO, goal.place), X_WO

@@ -11,6 +11,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry.proximity.probe import Landing, Probe
 from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.detours import SHORT_LIFT, Detours
 from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turn_between, turned_poses
 from grasp_planner.pick_place.moving import SLIPS
@@ -29,18 +30,30 @@ def plan_place(context: Context, q: Array, goal: Place) -> Plan:
     if held is None or held.hold is None:
         raise InputError("the gripper holds nothing to place; pick something first")
     stage, force, faults = Stage(context, held.hold.width, held), held.hold.grip_force, []
-    for X_WO in _place_poses(context, held, goal):
-        for route in _carries(stage, Route(q), held, X_WO, goal):
-            route = set_down(stage, route, held, X_WO, goal)
-            if route.fault is None:
-                steps, required = carry.time_for_grasp(context, route.steps, held, force)
-                if required <= force or not options.slow_for_grasp:
-                    plan = Plan(steps=steps, required_force=required, grip_force=force)
-                    return dataclasses.replace(plan, X_WO_placed=X_WO, landing=landing(context, held, X_WO))
-            faults.append(route.fault or SLIPS)
-            if route.fault and route.fault.phase in ("place", "release", "post_place"):
-                break  # another way there would end alike
+    for route, X_WO in _routes(stage, q, held, goal):
+        if route.fault is None:
+            steps, required = carry.time_for_grasp(context, route.steps, held, force)
+            if required <= force or not options.slow_for_grasp:
+                plan = Plan(steps=steps, required_force=required, grip_force=force)
+                return dataclasses.replace(plan, X_WO_placed=X_WO, landing=landing(context, held, X_WO))
+        faults.append(route.fault or SLIPS)
     raise no_motion("", faults)
+
+
+def ways_down(
+    detours: Detours, stage: Stage, near: Array, held: Body, X_WO: Array, goal: Place
+) -> list[Route]:
+    """The approach, the release and the retreat, from each posture that has room for them."""
+    context = stage.context
+    for lift in dict.fromkeys([context.options.lift_height, min(SHORT_LIFT, context.options.lift_height)]):
+        X_WB = above_place(context, held, X_WO, goal, lift)
+        if stage.has_room_for_hand(X_WB) and stage.has_room_for_hand(_release_pose(context, held, X_WO)):
+            found = detours.onward_from(
+                stage, X_WB, near, lambda route: set_down(stage, route, held, X_WO, goal)
+            )
+            if found:
+                return found
+    return []
 
 
 def above_place(context: Context, held: Body, X_WO: Array, goal: Place, lift: float) -> Array:
@@ -87,6 +100,20 @@ def _place_poses(context: Context, held: Body, goal: Place) -> Iterator[Array]:
                 f"the place pose is {below.height * 1000:.0f} mm above {below.obstacle.name}; "
                 "lower it, or set allow_drop"
             )
+
+
+def _routes(stage: Stage, q: Array, held: Body, goal: Place) -> Iterator[tuple[Route, Array]]:
+    """Straight moves to any of the place poses, before any way round."""
+    poses, detours = [], Detours(stage.context)
+    for X_WO in _place_poses(stage.context, held, goal):
+        poses.append(X_WO)
+        for route in _carries(stage, Route(q), held, X_WO, goal):
+            yield (route := set_down(stage, route, held, X_WO, goal)), X_WO
+            if route.fault and route.fault.phase in ("place", "release", "post_place"):
+                break  # another way there would end alike
+    for X_WO in poses:
+        if not detours.is_spent and (onward := ways_down(detours, stage, q, held, X_WO, goal)):
+            yield detours.join(stage, "pre_place", Route(q), onward), X_WO
 
 
 def _carries(stage: Stage, start: Route, held: Body, X_WO: Array, goal: Place) -> Iterator[Route]:

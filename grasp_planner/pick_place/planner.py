@@ -1,5 +1,7 @@
 """From a world, a posture and a goal to a plan."""
 
+import contextlib
+import copy
 import dataclasses
 from collections.abc import Sequence
 
@@ -25,11 +27,13 @@ from grasp_planner.world.overlay import Overlay
 
 _FEW_GRASPS = 5  # with fewer, the search is run again more densely
 _QUICK_IK = IKOptions(restarts=3)
+_FROM_THE_SIDE = 1.7  # rad from straight down
+_NO_WAY = (Outcome.NO_GRASP, Outcome.NO_MOTION)
 _ALONG_APPROACH = 0.15  # rad: the cone of grasps about an approach that the goal gives
 
 
 class PickPlanner:
-    """This is no general motion planner: it tries straight moves between keyframes, and checks them."""
+    """It tries straight moves between keyframes, and goes round obstacles where none of those is free."""
 
     def __init__(self, robot: RobotPreset, urdf: str, options: PickOptions | None = None) -> None:
         self.gripper, self.options = robot.gripper, options or PickOptions()
@@ -66,12 +70,33 @@ class PickPlanner:
             )
         among = dataclasses.replace(goal, obstacles=context.obstacles)
         seed = self.options.seed + len(failed)
-        return Picking(context, goal, self.max_force(goal)).plan(q, lambda: self.propose(among, seed), failed)
+        picking = Picking(context, goal, self.max_force(goal))
+        try:
+            return picking.plan(q, lambda: self.propose(among, seed), failed)
+        except Stop as stop:
+            is_free = (
+                self.options.approach_angle == PickOptions().approach_angle
+                and self.options.motion != "straight"
+            )
+            if stop.outcome not in _NO_WAY or not is_free or goal.approach.direction is not None:
+                raise
+            with contextlib.suppress(Stop):
+                sideways = self.with_options(approach_angle=_FROM_THE_SIDE)
+                return picking.plan(q, lambda: sideways.propose(among, seed), failed)
+            context.check_stop()
+            raise
+
+    def with_options(self, **changes: object) -> "PickPlanner":
+        """A copy that shares the robot's models."""
+        other = copy.copy(self)
+        other.options = dataclasses.replace(self.options, **changes)  # type: ignore[arg-type]
+        return other
 
     def plan(self, goal: PickGoal, cell: Cell, failed: Sequence[Grasp] = ()) -> PickPlan:
         """`plan_goal` for a cell, whose world is the goal's obstacles and those of `collision`."""
         services = Services(cell.score, lambda: not cell.read())  # a canceled cell raises from `read`
-        return PickPlan.of(self.plan_goal(World(), cell.read().q, goal, failed=failed, services=services))
+        straight = self.with_options(motion="straight")
+        return PickPlan.of(straight.plan_goal(World(), cell.read().q, goal, failed=failed, services=services))
 
     def max_force(self, goal: Pick) -> float:
         return min(self.gripper.max_force, goal.max_grip_force or np.inf)

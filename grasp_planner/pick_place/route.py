@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.motion.joint_path import JointMove, JointPath, straight_path
+from grasp_planner.motion.joint_path import JointPath, ToolMotion, straight_path
 from grasp_planner.motion.move import Move
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.pick_place.context import Context
@@ -41,6 +41,10 @@ class Stage:
             self._overlay.over(context.world), context.hand.posture(width)
         )
 
+    def has_room_for_hand(self, X_WG: Array) -> bool:
+        """Whether the gripper alone would be free there. It spares the search for a posture."""
+        return not self.collision.tool_collides(X_WG)
+
     def margins(self, is_close: bool) -> Margins:
         clearance = self.context.options.clearance
         return Margins(self._overlay, self._width, min(GRAZE, clearance) if is_close else clearance, is_close)
@@ -53,6 +57,10 @@ class Route:
     q: Array
     steps: tuple[Step, ...] = ()
     fault: Fault | None = None
+
+    @property
+    def start(self) -> Array:
+        return next((step.trajectory.start for step in self.steps if isinstance(step, Follow)), self.q)
 
     def then(self, *steps: Step) -> "Route":
         return self if self.fault else Route(self.q, (*self.steps, *steps))
@@ -77,7 +85,7 @@ class Route:
         arm = stage.context.arm
         ends = arm.tool_pose(path.points[0]), arm.tool_pose(path.points[-1])
         duration = max(Move.quickest(*ends, stage.context.options).duration, path.least_duration(arm))
-        return self._checked(
+        return self.checked(
             stage, Track(phase, path.timed(duration), stage.margins(is_close), Move(*ends, duration))
         )
 
@@ -87,11 +95,12 @@ class Route:
             return self
         arm, path = stage.context.arm, JointPath(np.array([self.q, q]))
         duration = max(
-            JointMove.quickest(arm, self.q, q, stage.context.options).duration, path.least_duration(arm)
+            ToolMotion(arm, path.timed(1.0)).least_duration(stage.context.options), path.least_duration(arm)
         )
-        return self._checked(stage, Follow(phase, path.timed(duration), stage.margins(is_close=False)))
+        return self.checked(stage, Follow(phase, path.timed(duration), stage.margins(is_close=False)))
 
-    def _checked(self, stage: Stage, step: Follow) -> "Route":
+    def checked(self, stage: Stage, step: Follow) -> "Route":
+        """With the step, or with the fault that is across it."""
         stage.context.check_stop()
         if hit := obstruction(step, stage.collision):
             return Route(self.q, fault=Fault(step.phase, str(hit), hit.is_of_held))

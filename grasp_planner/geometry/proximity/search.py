@@ -36,6 +36,18 @@ class Shapes(NamedTuple):
     hulls: np.ndarray  # and its convex hull's node. The root itself will do for a pair's second body.
 
 
+class Workspace(NamedTuple):
+    table: Array
+    faces: np.ndarray
+    stack: np.ndarray
+
+
+@kernel
+def new_workspace() -> Workspace:
+    table, faces = np.empty((2 * CORNERS + FACES, 3)), np.empty((2 * FACES, 3), np.int64)
+    return Workspace(table, faces, np.empty((2 * MAX_DEPTH + 2, 2), np.int64))
+
+
 @kernel
 def measure(shapes: Shapes, poses: Array, pairs: np.ndarray, cutoffs: Array) -> tuple[Array, Array, Array]:
     """Each pair's signed distance, its normal from first to second, and a point on the line of that normal.
@@ -43,21 +55,29 @@ def measure(shapes: Shapes, poses: Array, pairs: np.ndarray, cutoffs: Array) -> 
     Past the pair's cutoff, the distance is only a lower bound, and the other two mean nothing.
     """
     distances, normals, points = np.empty(len(pairs)), np.empty((len(pairs), 3)), np.empty((len(pairs), 3))
-    table, faces = np.empty((2 * CORNERS + FACES, 3)), np.empty((2 * FACES, 3), np.int64)
-    stack, pieces = np.empty((2 * MAX_DEPTH + 2, 2), np.int64), shapes.pieces
+    workspace = new_workspace()
     for pair in range(len(pairs)):
-        a, b, cutoff = pairs[pair, 0], pairs[pair, 1], cutoffs[pair]
+        a, b = pairs[pair, 0], pairs[pair, 1]
         X_WA = pose_at(poses, a)
-        X_AB = relative(X_WA, pose_at(poses, b))
-        found = _nearest(pieces, shapes.hulls[a], shapes.roots[b], X_AB, cutoff, table, faces, stack)
-        if shapes.hulls[a] != shapes.roots[a] and found[0] < cutoff:
-            exact = _nearest(pieces, shapes.roots[a], shapes.roots[b], X_AB, cutoff, table, faces, stack)
-            if exact[0] > _CROSSING or not pieces.nodes[shapes.roots[b], CHILD]:
-                found = exact
+        found = nearest(shapes, a, b, relative(X_WA, pose_at(poses, b)), cutoffs[pair], workspace)
         distances[pair] = found[0]
         set_row(normals, pair, rotate(X_WA, found[1]))
         set_row(points, pair, transform(X_WA, found[2]))
     return distances, normals, points
+
+
+@step
+def nearest(
+    shapes: Shapes, a: int, b: int, X_AB: Pose, cutoff: float, workspace: Workspace
+) -> tuple[float, Vector, Vector]:
+    """As `measure`, for one pair of bodies, in A's frame."""
+    pieces = shapes.pieces
+    found = _nearest(pieces, shapes.hulls[a], shapes.roots[b], X_AB, cutoff, workspace)
+    if shapes.hulls[a] != shapes.roots[a] and found[0] < cutoff:
+        exact = _nearest(pieces, shapes.roots[a], shapes.roots[b], X_AB, cutoff, workspace)
+        if exact[0] > _CROSSING or not pieces.nodes[shapes.roots[b], CHILD]:
+            return exact
+    return found
 
 
 @step
@@ -77,16 +97,10 @@ def box_gap(pieces: Pieces, a: int, b: int, X_AB: Pose) -> float:
 
 @step
 def _nearest(
-    pieces: Pieces,
-    a: int,
-    b: int,
-    X_AB: Pose,
-    cutoff: float,
-    table: Array,
-    faces: np.ndarray,
-    stack: np.ndarray,
+    pieces: Pieces, a: int, b: int, X_AB: Pose, cutoff: float, workspace: Workspace
 ) -> tuple[float, Vector, Vector]:
-    """As `measure`, for one pair of nodes, in A's frame."""
+    """The same for one pair of nodes."""
+    table, faces, stack = workspace
     best, normal, witness = max(cutoff, 0.0) + 2 * _ACCURACY, (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)
     stack[0, 0], stack[0, 1], height, overlaps = a, b, 1, 0
     while height and overlaps < _OVERLAPS:

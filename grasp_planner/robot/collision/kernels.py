@@ -46,7 +46,7 @@ def near_pairs(
     Returns their indices, their distances, and those distances' gradients.
     """
     X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), np.empty((len(linkage.joints), 4, 4))
-    _place(linkage, positions, X_WJ, X_WS)
+    place(linkage, positions, X_WJ, X_WS, len(X_WS))
     # Each joint's unit twist, and the twist of all that it carries in the sweep, at the base's origin.
     linear, angular = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
     shifts, turns = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
@@ -115,7 +115,7 @@ def first_violation(
         share = (at - travel[index - 1]) / max(travel[index] - travel[index - 1], 1e-12)
         for k in range(len(positions)):
             positions[k] = path[index - 1, k] + share * (path[index, k] - path[index - 1, k])
-        _place(linkage, positions, X_WJ, X_WS)
+        place(linkage, positions, X_WJ, X_WS, len(X_WS))
         soonest = np.inf
         for pair in range(len(pairs)):
             if due[pair] <= at + _LEAST_STEP:
@@ -134,9 +134,17 @@ def first_violation(
         at = min(max(soonest, at + _LEAST_STEP), travel[-1])
 
 
+@kernel
+def body_poses(linkage: Linkage, positions: Array, bodies: int) -> Array:
+    """Of the first `bodies`, but for their last rows."""
+    X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), np.empty((bodies, 4, 4))
+    place(linkage, positions, X_WJ, X_WS, bodies)
+    return X_WS
+
+
 @step
-def _place(linkage: Linkage, positions: Array, X_WJ: Array, X_WS: Array) -> None:
-    """Fill in the poses of the joints and of the bodies, but for their last rows."""
+def place(linkage: Linkage, positions: Array, X_WJ: Array, X_WS: Array, bodies: int) -> None:
+    """Fill in the poses of the joints and of the first `bodies`, but for their last rows."""
     for i in range(3):
         for k in range(4):
             X_WJ[0, i, k] = 1.0 if i == k else 0.0
@@ -153,7 +161,7 @@ def _place(linkage: Linkage, positions: Array, X_WJ: Array, X_WS: Array) -> None
             turned = plus(times(X[k], cos), times(cross(axis, X[k]), sin))
             turned = plus(turned, times(axis, dot(axis, X[k]) * (1 - cos)))
             X_WJ[joint, 0, k], X_WJ[joint, 1, k], X_WJ[joint, 2, k] = turned
-    for body in range(len(X_WS)):
+    for body in range(bodies):
         _compose(X_WJ, linkage.joints[body], linkage.X_JS, body, X_WS)
 
 

@@ -12,15 +12,18 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Obstacle, Surface
+from grasp_planner.geometry.proximity.search import measure
 from grasp_planner.robot.arm import Arm
-from grasp_planner.robot.collision.kernels import first_violation, near_pairs
+from grasp_planner.robot.collision.kernels import body_poses, first_violation, near_pairs
 from grasp_planner.robot.collision.layout import Layout
 from grasp_planner.robot.collision.robot_shapes import RobotShapes
+from grasp_planner.robot.collision.sweep import Checker, Upright, new_checker
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 
 SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
 _BESIDE = 0.005  # m
+_MOST_SLACK = 0.001  # m
 _CREEP = 0.00025  # m that a pair which starts too near may come nearer still
 _TOUCHING = 0.005  # m: links that are this near in most sampled postures touch by design
 _MOSTLY = 0.6
@@ -178,6 +181,18 @@ class CollisionModel:
         )
         return NearPairs(close, distances - clearances[close], gradients.dot(coupling))
 
+    def tool_collides(self, X_BT: Array) -> bool:
+        """Whether the links that move as one with the tool would overlap an obstacle, with the tool there."""
+        layout, driver = self._layout, self._robot.driver
+        X_WS, q = layout.linkage.X_JS.copy(), np.zeros(len(self.arm.joint_names))
+        carried = len(layout.carried)
+        X_WS[:carried, :3] = body_poses(layout.linkage, self._rest, carried)[:, :3]
+        X_WB = self._robot.mounts[self.arm.base_frame][1]
+        X_WS[:carried] = X_WB @ X_BT @ spatial.invert(X_WB @ self.arm.tool_pose(q)) @ X_WS[:carried]
+        is_tools = driver[layout.linkage.joints] == driver[self._robot.mounts[self.arm.tool_frame][0]]
+        pairs = layout.pairs[is_tools[layout.pairs[:, 0]] & ~layout.is_self & ~layout.is_of_held]
+        return bool((measure(layout.shapes, X_WS, pairs, np.zeros(len(pairs)))[0] < 0).any())
+
     def limits_from(
         self, q: Array, clearance: float, self_clearance: float, landings: Iterable[Array] = ()
     ) -> Array:
@@ -201,11 +216,45 @@ class CollisionModel:
         """Along straight lines between two or more rows of joint positions. `limits_from` gives `limits`."""
         layout = self._layout
         positions = path @ self._robot.coupling.T + self._rest
-        steps = np.abs(np.diff(positions, axis=0)) @ self._robot.levers(layout.carried, positions)
+        levers = self._robot.levers(layout.carried, positions).max(axis=0, initial=0.0)
+        steps = np.abs(np.diff(positions, axis=0)) @ levers
         row, pair = first_violation(
             layout.linkage, layout.shapes, layout.pairs, limits, positions, np.r_[0.0, np.cumsum(steps)]
         )
         return None if row < 0 else Collision(row, *self.pair_names(pair), bool(layout.is_of_held[pair]))
+
+    def checker(
+        self, clearance: float, self_clearance: float, ends: Sequence[Array], max_tilt: float = np.inf
+    ) -> Checker:
+        """For the kernels of `sweep`. A pair may come as near as it is at any of `ends`, and a little nearer.
+
+        The tool may tip by `max_tilt` from how it is at the first of them.
+        """
+        layout, coupling, arm = self._layout, self._robot.coupling, self.arm
+        distances = np.where(layout.is_self, float(self_clearance), float(clearance))
+        limits = distances.copy()
+        for end in ends:
+            near = self.near(end, clearance, self_clearance, _CREEP)
+            found = distances[near.pairs] + near.spare
+            allowed = np.where(found > 0, 0.9 * found, found - _CREEP)
+            limits[near.pairs] = np.minimum(limits[near.pairs], allowed)
+        slacks = np.where(limits > 0, np.minimum(limits / 2, _MOST_SLACK), _CREEP)
+
+        extremes = np.nan_to_num([arm.limits.lower, arm.limits.upper], posinf=0.0, neginf=0.0)
+        levers = np.zeros((len(layout.bodies), len(coupling)))
+        positions = np.vstack([extremes, *ends]) @ coupling.T + self._rest
+        levers[: len(layout.carried)] = self._robot.levers(layout.carried, positions)
+        first, second = levers[layout.pairs.T]
+        relative = np.where(first * second, 0.0, first + second) @ np.abs(
+            coupling
+        )  # a shared joint moves both
+
+        joint, X_JF = self._robot.mounts[arm.tool_frame]
+        up_in_joint = (X_JF @ arm.tool_offset)[:3, :3] @ arm.tool_pose(ends[0])[2, :3]
+        up = self._robot.mounts[arm.base_frame][1][:3, 2]
+        upright = Upright(int(joint), tuple(up_in_joint.tolist()), tuple(up.tolist()), float(max_tilt))
+        parts = layout.linkage, layout.shapes, layout.pairs, (limits, slacks), relative, coupling, self._rest
+        return new_checker(*parts, len(layout.carried), upright)
 
     def pair_names(self, pair: int) -> tuple[str, str]:
         return self._layout.pair_names(pair)

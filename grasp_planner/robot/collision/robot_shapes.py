@@ -1,6 +1,7 @@
 """What a collision model knows of the robot alone: its joints, its links' shapes, and its neighbours."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -46,17 +47,24 @@ class RobotShapes:
         return Linkage(self._parents, self._X_PJ, self._axes, self._slides, joints, X_JS)
 
     def levers(self, bodies: Sequence[Mounted], positions: Array) -> Array:
-        """For each joint, the most that any point of `bodies` moves for a unit of it, along a path."""
-        reach = np.zeros(len(self._parents))
-        for body in bodies:
-            center, half = body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]
-            farthest = np.linalg.norm(body.X_JS[:3] @ [*center, 1]) + np.linalg.norm(half)
-            reach[body.joint] = max(reach[body.joint], farthest)
+        """For each body and each joint, the most that any of its points moves for a unit of that joint.
+
+        It holds for as long as no slide is further out than in one of the rows of `positions`.
+        """
         spans = np.linalg.norm(self._X_PJ[:, :3, 3], axis=1)
         spans[1:] += self._slides[1:] * np.abs(positions).max(axis=0)
-        for joint in range(len(reach) - 1, 0, -1):
-            reach[self._parents[joint]] = max(reach[self._parents[joint]], reach[joint] + spans[joint])
-        return np.where(self._slides, 1.0, reach)[1:]
+        levers, parents, slides = (
+            np.zeros((len(bodies), len(spans))),
+            self._parents.tolist(),
+            self._slides.tolist(),
+        )
+        for index, body in enumerate(bodies):
+            center, half = body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]
+            joint, reach = body.joint, math.hypot(*body.X_JS[:3] @ [*center, 1]) + math.hypot(*half)
+            while joint:
+                levers[index, joint] = 1.0 if slides[joint] else reach
+                joint, reach = parents[joint], reach + spans[joint]
+        return levers[:, 1:]
 
     def neighbours(self) -> set[frozenset[str]]:
         """Links on either side of a joint, looking past links that have no shape."""

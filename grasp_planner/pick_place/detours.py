@@ -1,0 +1,77 @@
+"""Ways round obstacles, for when no route of straight moves is free.
+
+The straight moves at each end of a pick or a place are worked out first, from each posture that could begin
+them. The motion planner then joins the arm to whichever it can reach.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from grasp_planner.motion.options import DiffIKOptions
+from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.plan import Follow
+from grasp_planner.pick_place.route import Fault, Route, Stage
+from grasp_planner.planning import MotionOptions, MotionPlanner
+from grasp_planner.planning.ends import postures_at
+from grasp_planner.spatial import Array
+
+SHORT_LIFT = 0.03  # m, for under a shelf
+_SPARE = 0.0015  # m beyond the clearance, for the planner's slack
+_SELF_CLEARANCE = DiffIKOptions().self_clearance
+_HEADROOM = 0.8  # as a straight move leaves
+_DESCENTS, _ALL_DESCENTS = 8, 900  # of IK: for one pose, and for one goal
+_SAMPLES, _ALL_SEARCHES = 8000, 8
+
+
+class Detours:
+    """Its budgets are for one goal, and are counts, so that the same goal gets the same answer."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._rng = context, np.random.default_rng(context.options.seed)
+        self._descents, self._searches = _ALL_DESCENTS, _ALL_SEARCHES
+
+    @property
+    def is_spent(self) -> bool:
+        return self._context.options.motion == "straight" or min(self._descents, self._searches) <= 0
+
+    def onward_from(
+        self, stage: Stage, X_WG: Array, near: Array, onward: Callable[[Route], Route]
+    ) -> list[Route]:
+        """What `onward` makes of each free posture with the grasp frame there, if it has no fault."""
+        self._context.check_stop()
+        self._descents -= _DESCENTS
+        found, _ = postures_at(stage.collision, X_WG, [near, self._context.home], self._rng, _DESCENTS)
+        routes = (onward(Route(q)) for q in found if self.is_clear(stage, q))
+        return [route for route in routes if route.fault is None]
+
+    def is_clear(self, stage: Stage, q: Array) -> bool:
+        """Whether a planned path could end there with its whole clearance."""
+        near = stage.collision.near(q, self._context.options.clearance + _SPARE, _SELF_CLEARANCE + _SPARE)
+        return bool((near.spare >= 0).all())
+
+    def join(self, stage: Stage, phase: str, route: Route, onward: Sequence[Route]) -> Route:
+        """`route`, then a planned path to the start of one of `onward`, and then that one."""
+        options, starts = self._context.options, np.array([each.start for each in onward])
+        settings = MotionOptions(
+            clearance=options.clearance + _SPARE,
+            self_clearance=_SELF_CLEARANCE + _SPARE,
+            max_tilt=options.max_tilt if stage.collision.world.held else np.inf,
+            max_samples=_SAMPLES,
+            time_limit=np.inf,
+            speed_ratio=_HEADROOM,
+        )
+        self._searches -= 1
+        result = MotionPlanner(stage.collision, settings, tool_limits=options).plan(
+            stage.collision.world,
+            route.q,
+            starts,
+            seed=int(self._rng.integers(2**31)),
+            should_stop=self._context.services.should_stop,
+        )
+        if result.trajectory is None:
+            return Route(route.q, fault=Fault(phase, result.reason))
+        offsets = np.abs(starts - result.trajectory.end).max(axis=1)
+        chosen = onward[int(offsets.argmin())]
+        joined = route.checked(stage, Follow(phase, result.trajectory, stage.margins(is_close=False)))
+        return joined if joined.fault else Route(chosen.q, (*joined.steps, *chosen.steps))

@@ -1,0 +1,180 @@
+"""From a world, a start and a goal to a trajectory that is free throughout."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grasp_planner import spatial, values
+from grasp_planner.motion.move import MoveLimits
+from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.planning import ends, smoothing
+from grasp_planner.planning.options import MotionOptions
+from grasp_planner.planning.search import find_path
+from grasp_planner.planning.timing import quickest
+from grasp_planner.robot import Arm, CollisionModel, RobotPreset
+from grasp_planner.robot.collision.sweep import Checker
+from grasp_planner.spatial import Array
+from grasp_planner.world import World
+
+_JOINT_MARGIN = 0.01  # rad short of the limits, which leaves the servo its own
+_SHARP = 1e-5  # rad: the radius of a corner that is as good as a stop
+_STANDING = 0.01  # s of a trajectory that goes nowhere
+
+
+@dataclass(frozen=True, eq=False)
+class MotionResult:
+    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time" or "canceled"."""
+
+    outcome: str
+    reason: str = ""
+    """Why it is not solved, in words."""
+    trajectory: Trajectory | None = None
+    path: Array | None = None
+    """The corners that the trajectory rounds, from the start to the goal that it chose."""
+
+    @property
+    def solved(self) -> bool:
+        return self.outcome == "solved"
+
+
+class MotionPlanner:
+    """For a preset's arm with its gripper, or for the arm of any collision model. Threads may share one.
+
+    A preset's `urdf` is by default its simulated model's. `tool_limits` bound the tool as well as the joints.
+    """
+
+    def __init__(
+        self,
+        robot: RobotPreset | CollisionModel,
+        options: MotionOptions | None = None,
+        *,
+        urdf: str | None = None,
+        tool_limits: MoveLimits | None = None,
+    ) -> None:
+        self.options, self._tool_limits, self._gripper = options or MotionOptions(), tool_limits, None
+        if isinstance(robot, RobotPreset):
+            frames, self._gripper = (robot.base_frame, robot.flange_frame), robot.mounted_gripper
+            robot = CollisionModel(
+                Arm(urdf or robot.description(), *frames, robot.joints, robot.X_FG, robot.driver)
+            )
+        self.collision, self.arm = robot, robot.arm
+
+    def plan(
+        self,
+        world: World,
+        start: ArrayLike,
+        goal: ends.Goal,
+        *,
+        seed: int = 0,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> MotionResult:
+        """From rest at `start`, among the world's bodies and with the one that it says is held.
+
+        The goal is joint positions, some of them by name, or a 4×4 pose of the tool in the base frame. Of a
+        list of either, any will do. The same seed gives the same trajectory. Raises `InputError` for bad input.
+        """
+        arm, options = self.arm, self.options
+        start = spatial.as_array(start, (len(arm.joint_names),), "the start")
+        goals, rng = ends.read_goal(arm, start, goal), np.random.default_rng(abs(values.as_integer(seed)))
+        collision, deadline = self._in_world(world), time.monotonic() + options.time_limit
+
+        def must_stop() -> bool:
+            return should_stop() or time.monotonic() > deadline
+
+        first = self._way_out(collision, start)
+        if isinstance(first, MotionResult):
+            return first
+        free = self._free_goals(collision, first, goals, rng, must_stop)
+        if isinstance(free, MotionResult) and not must_stop():
+            return free
+        if not isinstance(free, MotionResult):
+            checker = self._checker(collision, first, free)
+            bounds = self._bounds(first, free)
+            if (
+                path := find_path(checker, first, free, bounds, options.max_samples, rng, must_stop)
+            ) is not None:
+                return self._finished(checker, start, path, rng)
+        if should_stop():
+            return MotionResult("canceled", "canceled")
+        spent = f"{options.time_limit:g} s" if must_stop() else f"{options.max_samples:,} samples"
+        return MotionResult("out_of_time", f"out of time: no path was found in {spent}")
+
+    def _in_world(self, world: World) -> CollisionModel:
+        fingers, held = {}, world.held
+        if self._gripper:
+            fingers = self._gripper.posture(
+                held.hold.width if held and held.hold else self._gripper.max_opening
+            )
+        return self.collision.in_world(world, fingers)
+
+    def _way_out(self, collision: CollisionModel, start: Array) -> Array | MotionResult:
+        """The start itself; or else a posture nearby, on the way to which no pair comes nearer."""
+        contact = collision.nearest(start, ends.TOUCHING)
+        if contact is None or contact.distance > -ends.LIGHT_CONTACT:
+            q = ends.recovered(collision, start, min(self.options.clearance, self.options.self_clearance))
+            limits = collision.limits_from(start, 0.0, 0.0)
+            if q is start or (q is not None and not collision.first_collision(np.array([start, q]), limits)):
+                return q
+        if contact:
+            return MotionResult(
+                "start_collides", f"at the start, {contact.first} collides with {contact.second}"
+            )
+        limits = self.arm.limits
+        joint = self.arm.joint_names[np.maximum(limits.lower - start, start - limits.upper).argmax()]
+        return MotionResult("start_collides", f"{joint} starts beyond its limit, and has no short way back")
+
+    def _free_goals(
+        self,
+        collision: CollisionModel,
+        start: Array,
+        goals: Array,
+        rng: np.random.Generator,
+        must_stop: Callable[[], bool],
+    ) -> Array | MotionResult:
+        free, contact = list[Array](), None
+        for goal in goals:
+            if goal.ndim == 2:
+                found, colliding = ends.postures_at(collision, goal, [start], rng, should_stop=must_stop)
+                free, contact = free + found, contact or (colliding and colliding.collision)
+            elif hit := collision.nearest(goal, ends.TOUCHING):
+                contact = contact or hit
+            else:
+                free.append(goal)
+        if not free and contact:
+            return MotionResult(
+                "goal_collides", f"at the goal, {contact.first} collides with {contact.second}"
+            )
+        if not free:
+            return MotionResult("out_of_reach", "the goal is out of reach")
+        up_in_tool = self.arm.tool_pose(start)[2, :3]
+        tilts = np.arccos(np.clip([self.arm.tool_pose(q)[2, :3] @ up_in_tool for q in free], -1, 1))
+        if tilts.min() > self.options.max_tilt:
+            return MotionResult("out_of_reach", f"the goal is tipped by {tilts.min():.2f} rad, past max_tilt")
+        return np.array(free)[tilts <= self.options.max_tilt]
+
+    def _checker(self, collision: CollisionModel, start: Array, goals: Array) -> Checker:
+        options = self.options
+        return collision.checker(options.clearance, options.self_clearance, [start, *goals], options.max_tilt)
+
+    def _bounds(self, start: Array, goals: Array) -> Array:
+        """The joints' ranges, but no more than half a turn beyond the ends."""
+        points, limits = np.vstack([start, goals]), self.arm.limits
+        low, high = points.min(axis=0), points.max(axis=0)
+        lower = np.clip(limits.lower + _JOINT_MARGIN, low - np.pi, low)
+        return np.array([lower, np.clip(limits.upper - _JOINT_MARGIN, high, high + np.pi)])
+
+    def _finished(
+        self, checker: Checker, start: Array, path: Array, rng: np.random.Generator
+    ) -> MotionResult:
+        corners, radii = smoothing.smoothed(checker, path, rng)
+        if not np.array_equal(start, path[0]):  # its way out was checked as a straight line
+            corners, radii = np.vstack([start, corners]), np.append(0.0, radii)
+            radii[1:-1][:1] = min(_SHARP, *np.linalg.norm(np.diff(corners[:3], axis=0), axis=1) / 2)
+        if len(corners) == 1:
+            return MotionResult("solved", "", Trajectory([0, _STANDING], [start, start]), corners)
+        curves = smoothing.bezier_curves(corners, radii)
+        trajectory = quickest(self.arm, curves, self.options.speed_ratio, self._tool_limits)
+        return MotionResult("solved", "", trajectory, corners)

@@ -1,0 +1,121 @@
+"""Shortens a path, and rounds its corners. Every new piece is checked."""
+
+import numpy as np
+
+from grasp_planner.jit import batch_kernel, step
+from grasp_planner.robot.collision.sweep import Checker, blend_into, distance, is_curve_free, is_line_free
+from grasp_planner.spatial import Array
+
+_TRIES = 60
+_WORTH_CHECKING = 0.03  # rad that a shortcut must save
+_HALVINGS = 14  # of a blend, which then leaves its corner by less than any pair's slack
+_SHARE = 0.95  # of an edge that blends may take
+_SAME = 1e-9  # rad
+
+
+def smoothed(checker: Checker, path: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The corners of a shorter path, and at each the radius of the widest blend that is free."""
+    draws = rng.random((_TRIES if len(path) > 2 else 0, 2 + path.shape[1]))
+    points = np.empty((2, len(path) + 2 * len(draws), path.shape[1]))
+    points[0, : len(path)], radii = path, np.zeros(points.shape[1])
+    count = _smooth(checker, points[0], points[1], len(path), draws, radii)
+    return points[0, :count], radii[:count]
+
+
+def bezier_curves(corners: Array, radii: Array) -> Array:
+    """The lines and the blends in turn, as the control points of quadratic curves: (n, 3, joints)."""
+    chords = np.diff(corners, axis=0)
+    directions = chords / np.linalg.norm(chords, axis=1, keepdims=True)
+    starts, ends = corners[:-1] + radii[:-1, None] * directions, corners[1:] - radii[1:, None] * directions
+    curves = np.empty((2 * len(chords) - 1, 3, corners.shape[1]))
+    curves[::2] = np.stack([starts, (starts + ends) / 2, ends], axis=1)
+    curves[1::2] = np.stack([ends[:-1], corners[1:-1], starts[1:]], axis=1)
+    return curves[np.linalg.norm(curves[:, 1] - curves[:, 0], axis=1) > _SAME]
+
+
+@batch_kernel
+def _smooth(checker: Checker, path: Array, spare: Array, count: int, draws: Array, radii: Array) -> int:
+    count = _prune(checker, path, count)
+    for attempt in range(len(draws) if count > 2 else 0):
+        count = _try_shortcut(checker, path, spare, count, draws[attempt], attempt % 2 == 1)
+    count = _prune(checker, path, count)
+    for corner in range(1, count - 1):
+        before, after = distance(path[corner - 1], path[corner]), distance(path[corner], path[corner + 1])
+        radius = min(
+            _SHARE * before - radii[corner - 1], _SHARE * after if corner == count - 2 else after / 2
+        )
+        for _ in range(_HALVINGS):
+            blend_into(spare[0], path[corner], path[corner - 1], radius / before)
+            blend_into(spare[1], path[corner], path[corner + 1], radius / after)
+            if is_curve_free(checker, spare[0], path[corner], spare[1]):
+                break
+            radius /= 2
+        radii[corner] = radius
+    return count
+
+
+@step
+def _prune(checker: Checker, path: Array, count: int) -> int:
+    """From each corner, straight on to the farthest that can be reached."""
+    kept, at = 0, 0
+    while at < count - 1:
+        farthest = count - 1
+        while farthest > at + 1 and not is_line_free(checker, path[kept], path[farthest]):
+            farthest -= 1
+        at = farthest
+        if distance(path[kept], path[at]) > _SAME:
+            kept += 1
+            blend_into(path[kept], path[at], path[at], 0.0)
+    return kept + 1
+
+
+@step
+def _try_shortcut(
+    checker: Checker, path: Array, new: Array, count: int, draw: Array, is_partial: bool
+) -> int:
+    """Between two random points. A partial one straightens only about half of the joints."""
+    total = _length(path, count)
+    low, high = (
+        total * max(1.2 * min(draw[0], draw[1]) - 0.2, 0.0),
+        total * min(1.2 * max(draw[0], draw[1]), 1.0),
+    )
+    first, last, size, along = 0, 0, 1, 0.0
+    for edge in range(count - 1):
+        span = distance(path[edge], path[edge + 1]) + 1e-30
+        if along <= low:
+            first = edge + 1
+            blend_into(new[0], path[edge], path[edge + 1], (low - along) / span)
+        elif along < high and is_partial:
+            blend_into(new[size], path[edge], path[edge], 0.0)
+            size += 1
+        if along < high:
+            last = edge + 1
+            blend_into(new[size], path[edge], path[edge + 1], (high - along) / span)
+        along += span
+    if first >= last:
+        return count
+    along = 0.0
+    for inner in range(1, size):
+        along += distance(new[0] if inner == 1 else path[first + inner - 2], path[first + inner - 1])
+        for joint in range(path.shape[1]):
+            if draw[2 + joint] < 0.5:
+                new[inner, joint] = new[0, joint] + along / (high - low) * (new[size, joint] - new[0, joint])
+    size += 1
+    if _length(new, size) > high - low - _WORTH_CHECKING:
+        return count
+    for edge in range(size - 1):
+        if not is_line_free(checker, new[edge], new[edge + 1]):
+            return count
+    for rest in range(last, count):
+        blend_into(new[size + rest - last], path[rest], path[rest], 0.0)
+    for row in range(size + count - last):
+        blend_into(path[first + row], new[row], new[row], 0.0)
+    return first + size + count - last
+
+
+@step
+def _length(path: Array, count: int) -> float:
+    total = 0.0
+    for edge in range(count - 1):
+        total += distance(path[edge], path[edge + 1])
+    return total
