@@ -131,12 +131,12 @@ class Driver(Probe):
             )
 
         self.wait_for(has_stepped, "diff_ik to step", timeout=200)
-        if (
-            self.statuses[-1].state in ("tracking", "slowed", "blocked")
-            and self.is_listening
-            and self.commands
-        ):
-            self.wait_for(lambda: len(self.commands) > sent, "a command")  # which its status may overtake
+        status = self.statuses[-1]  # with `clock_stopped`, it is not a step's
+        is_sending = (
+            status.state in ("tracking", "slowed", "blocked") and "clock_stopped" not in status.reasons
+        )
+        if is_sending and self.is_listening and self.commands:
+            self.wait_for(lambda: len(self.commands) > sent, "a command")  # which the status may overtake
         self.plant.advance(self.now, PERIOD)
 
     def _on_command(self, message):
