@@ -12,8 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from control_msgs.msg import JointJog
-from sensor_msgs.msg import JointState
+from control_msgs.msg import JointJog, JointTrajectoryControllerState
 
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import load_robot
@@ -35,10 +34,11 @@ JOINT = next(iter(REAL.joints))
 
 
 def speeds(lag, code):
-    """Over each cycle of the controller, once the joint is up to speed."""
+    """Of the controller's set point, from each of its reports to the next, once the joint is up to speed."""
     parameters = {
         "output": "trajectory",
         "rate": 100,
+        "command_timeout": 1.0,  # this process is busy reading, and may be late with a jog
         "command_topic": REAL.topic("fr3_arm_controller"),
         "joint_states_topic": REAL.states_topic,
     }
@@ -52,24 +52,23 @@ def speeds(lag, code):
         statuses = probe.record(ServoStatus, "diff_ik/status", 1)
         probe.wait_for(lambda: statuses and statuses[-1].state == ServoStatus.IDLE, "diff_ik")
         probe.destroy_subscription(next(iter(probe.subscriptions)))
-        states = probe.record(JointState, REAL.states_topic)
+        states = probe.record(JointTrajectoryControllerState, "fr3_arm_controller/controller_state")
         jogs = probe.connected_publisher(JointJog, "diff_ik/delta_joint_cmds")
         probe.create_timer(0.02, lambda: jogs.publish(JointJog(joint_names=[JOINT], velocities=[SPEED])))
         probe.wait_for(lambda: states and position(states[-1]) > TRAVEL, "the joint to travel")
     times = np.array([seconds_from_message(state.header.stamp) for state in states])
     q = np.array([position(state) for state in states])
-    # A state shows the command of the cycle before.
-    return (np.diff(q[1:]) / np.diff(times[:-1]))[q[1:-1] > 0.2]
+    return (np.diff(q) / np.diff(times))[q[:-1] > 0.2]
 
 
 def position(state):
-    return state.position[state.name.index(JOINT)]
+    return state.reference.positions[state.joint_names.index(JOINT)]
 
 
 def main():
     os.environ.pop("ROS_STATIC_PEERS", None)
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(50 + os.getpid() % 50))
-    print("| Stream | Lag | Least | p1 | p99 | Greatest | Cycles within 10% |\n|---|---|---|---|---|---|---|")
+    print("| Stream | Lag | Least | p1 | p99 | Greatest | Within 10% |\n|---|---|---|---|---|---|---|")
     runs = [("diff_ik's", lag, NODE) for lag in (0.0, 0.02, 0.05)]
     for name, lag, code in [*runs, ("With no first point", 0.02, WITHOUT_FIRST_POINT + NODE)]:
         with contextlib.redirect_stdout(None):

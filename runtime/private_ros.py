@@ -51,6 +51,7 @@ INTERFACES = {
         [
             *("msg/GripperCommand.msg", "msg/JointJog.msg"),
             *("msg/JointComponentTolerance.msg", "msg/JointTolerance.msg"),
+            "msg/JointTrajectoryControllerState.msg",
             "action/FollowJointTrajectory.action",
             *("action/GripperCommand.action", "action/ParallelGripperCommand.action"),
         ],

@@ -27,6 +27,7 @@ _LEAST_DRAG = 0.003  # rad
 _COASTED_SHARE = 0.9
 _UNSEEN = 0.02  # rad that a joint may be sent, beyond its lag, with no change at all in its reading
 _HEADWAY, _FRUITLESS = 0.008, 0.25  # an arm that moves less than this far while it is sent this far is stuck
+_MOST_SAG = 1.5  # of `max_tracking_error`
 _HELD_UP = 0.5  # s for which a position command may wait for the arm
 
 
@@ -42,6 +43,7 @@ class Reference:
         self._times = np.zeros(len(self._past))
         self._newest, self._dt, self.moved_at = 0, 0.0, -math.inf
         self._measured = self._mark = self.q
+        self._sag, self._started_at = np.zeros(len(self.v)), -math.inf
         self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
         self._travelled = self._since_mark = self._held_up = 0.0
 
@@ -61,11 +63,12 @@ class Reference:
         """Begin at rest at `measured`. Sag is not taken for motion, or each start would add to it."""
         if self.has_started:  # a continuous joint stays on the turn that it was last sent to
             offset = self._arm.difference(measured, self.q)
-            self.q = self.q if self._holds_position and np.abs(offset).max() <= SAG else self.q + offset
+            is_unmoved = self._holds_position and min(_largest(offset), _largest(offset - self._sag)) <= SAG
+            self.q, self._sag = (self.q, self._sag) if is_unmoved else (self.q + offset, 0 * offset)
         else:
             self.q = measured
         self.v, self.is_moving, self.has_started, self.pace = np.zeros_like(self.v), False, True, 1.0
-        self._past[:], self._times[:] = self.q, now
+        self._past[:], self._times[:], self._started_at = self.q, now, now
         self._measured = self._mark = measured
         self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
         self._travelled = self._since_mark = self._held_up = 0.0
@@ -122,6 +125,9 @@ class Reference:
             offset, self.q, self._past, self._times, self._newest, measured_at - self._max_lag
         )
         largest = _largest(excess)
+        if largest and self._holds_position:
+            excess = self._beyond_sag(excess, measured_at)
+            largest = _largest(excess)
         if largest or self._has_excess:
             self._has_excess, has_changed = largest > 0, measured != self._measured
             self._unexplained, self._unseen = excess, excess * ~has_changed
@@ -153,6 +159,13 @@ class Reference:
         if self._since_mark > _FRUITLESS and self._since_mark > _FRUITLESS + _largest(self.v) * self._max_lag:
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
         return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._has_excess else []
+
+    def _beyond_sag(self, excess: Array, measured_at: float) -> Array:
+        """What shows within `max_lag` of a start cannot be a failure to follow, so it is a steady offset."""
+        if measured_at < self._started_at + self._max_lag:
+            largest = np.where(np.abs(excess) > np.abs(self._sag), excess, self._sag)
+            self._sag = np.clip(largest, -_MOST_SAG * self._tolerance, _MOST_SAG * self._tolerance)
+        return excess - np.clip(excess, np.minimum(self._sag, 0.0), np.maximum(self._sag, 0.0))
 
     def _frozen_offset(self, measured: Array) -> Array:
         offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)

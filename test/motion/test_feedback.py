@@ -147,6 +147,16 @@ def test_a_small_false_move_at_rest_is_not_where_the_next_command_starts(output)
     np.testing.assert_allclose(rig.plant.q[1:], start[1:], atol=1e-9)
 
 
+@pytest.mark.parametrize("output", ["position", "trajectory"])
+def test_an_arm_that_always_sits_a_little_off_its_command_is_neither_slowed_nor_walked_away(output):
+    rig, rng = Liar(output), np.random.default_rng(0)
+    rig.plant.bias, rig.lie, start = -0.025, lambda q: rng.normal(q, 1e-5), rig.plant.q
+    for _ in range(3):
+        assert str(rig.jog(JOG, 0.6)) == "tracking"
+        rig.run(0.6)
+    np.testing.assert_allclose(rig.plant.q[1:], start[1:] - 0.025, atol=1e-4)
+
+
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_no_mix_of_faults_breaks_a_limit_touches_an_obstacle_or_lets_go(output):
     ordeal = Ordeal(output, seed=0)
