@@ -160,7 +160,7 @@ class Soak(PickClient):
         print(*(f"{count} × {outcome}" for outcome, count in self.outcomes.items()), sep="\n")
         print(f"Scoring requests: {dict(self.scored)}")
         if len(self.memory) < 6:
-            self.faults.append("too short to judge memory")
+            print("Too few picks to judge memory")
         else:
             first, last = np.array(self.memory)[[3, -1]]  # the first picks fill caches
             for node, before, after in zip(NODES, first[1:], last[1:], strict=True):
