@@ -54,9 +54,8 @@ def run_node(
     side = getattr(node, "side_thread", None)
     if side:
         side.start()
-    inspect.stack(
-        0
-    )  # as rclpy does for each log line. The first time takes 0.1 s, which must not be in motion.
+    # rclpy inspects the stack for each log line. The first time takes over 0.1 s, so let it be now.
+    inspect.stack()
     gc.freeze()  # a full collection over the loaded libraries would stall a control loop
     status = _spin(executor, node, ends_on, until=lambda: bool(signals))
     status = status or (status_on_signal if signals else 0)

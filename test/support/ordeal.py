@@ -28,9 +28,7 @@ OBSTACLES = [
     Obstacle("post", Box([0.04, 0.04, 0.6]), spatial.pose([0.45, 0.35, 0.3])),
 ]
 PART = Box([0.04, 0.04, 0.08])
-REACH = np.array(
-    [1.2, 1.2, 1.2, 1.2, 1.2, np.inf]
-)  # rad each way from home, so that the limits are met often
+REACH = np.array([1.2] * 5 + [np.inf])  # rad each way from home, so that the limits are met often
 ROUNDING = 1e-6
 
 
