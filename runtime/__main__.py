@@ -12,9 +12,9 @@ import workspace
 from steps import ROOT, Runtime, SetupError, say
 
 USAGE = """\
-usage: ./run demo [NAME:=VALUE...]   pick and place in simulation, over ROS 2
-       ./run test [PYTEST ARGS...]   lint, type checks and tests; with arguments, just those tests
-       ./run COMMAND...              anything inside the built environment, such as ros2 topic list"""
+usage: ./run demo [SCENE] [NAME:=VALUE...]   pick and place in simulation, over ROS 2
+       ./run test [PYTEST ARGS...]           lint, type checks and tests; with arguments, just those tests
+       ./run COMMAND...                      anything inside the built environment, such as ros2"""
 
 
 def main(words: list[str]) -> int:
@@ -43,7 +43,9 @@ def ros_is_sourced() -> bool:
 
 def expand(words: list[str]) -> list[str]:
     if words[0] == "demo":
-        return ["ros2", "launch", "grasp_planner", "demo.launch.py", *words[1:]]
+        is_scene = len(words) > 1 and ":=" not in words[1] and not words[1].startswith("-")
+        given = [f"scene:={words[1]}", *words[2:]] if is_scene else words[1:]
+        return ["ros2", "launch", "grasp_planner", "demo.launch.py", *given]
     if words[0] == "test":
         return ["bash", str(ROOT / "runtime/check"), *words[1:]]
     return words

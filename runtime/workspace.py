@@ -55,6 +55,7 @@ def _compile_kernels(runtime: Runtime) -> None:
     """Once here, not in several nodes at once. Broken code is left for the command to report."""
     grasps = "from grasp_planner import robot; from grasp_planner.grasping.planner import warm_up"
     grasps += "; warm_up(robot.load_gripper('panda'))"
+    grasps += "; from grasp_planner.planning.kernels import load_kernels; load_kernels()"
     script = f'python -c "{grasps}" & python -m grasp_planner.cli simulate; wait'
     runtime.call("sh", "-c", script, environment=environment(runtime))
 

@@ -49,7 +49,7 @@ class Picking:
                 self._places = turned_poses(goal.shape.hull_points(), goal.X_WO, goal.X_WO_placed)
 
     def plan(self, q: Array, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Plan:
-        """Straight moves with any grasp come before a way round. Grasps unlike the `failed` ones come first."""
+        """Straight moves with any grasp come before a way round. Grasps like the `failed` come last."""
         context, faults = self._context, list[Fault]()
         grasps = list(self._ranked(propose, failed))
         for grasp, held, route, X_WO_placed in chain(self._straight(q, grasps), self._round(q, grasps)):

@@ -11,6 +11,7 @@ from grasp_planner import spatial, values
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.planning import ends, smoothing
+from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.planning.options import MotionOptions
 from grasp_planner.planning.search import find_path
 from grasp_planner.planning.timing import quickest
@@ -26,7 +27,8 @@ _STANDING = 0.01  # s of a trajectory that goes nowhere
 
 @dataclass(frozen=True, eq=False)
 class MotionResult:
-    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time" or "canceled"."""
+    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time" or
+    "canceled"."""
 
     outcome: str
     reason: str = ""
@@ -74,11 +76,13 @@ class MotionPlanner:
         """From rest at `start`, among the world's bodies and with the one that it says is held.
 
         The goal is joint positions, some of them by name, or a 4×4 pose of the tool in the base frame. Of a
-        list of either, any will do. The same seed gives the same trajectory. Raises `InputError` for bad input.
+        list of either, any will do. The same seed gives the same trajectory.
+        Raises `InputError` for a NaN, a wrong length, an unknown joint, or a goal beyond a limit.
         """
         arm, options = self.arm, self.options
         start = spatial.as_array(start, (len(arm.joint_names),), "the start")
         goals, rng = ends.read_goal(arm, start, goal), np.random.default_rng(abs(values.as_integer(seed)))
+        load_kernels()  # so that compiling them does not count against the time limit
         collision, deadline = self._in_world(world), time.monotonic() + options.time_limit
 
         def must_stop() -> bool:
@@ -115,8 +119,8 @@ class MotionPlanner:
         contact = collision.nearest(start, ends.TOUCHING)
         if contact is None or contact.distance > -ends.LIGHT_CONTACT:
             q = ends.recovered(collision, start, min(self.options.clearance, self.options.self_clearance))
-            limits = collision.limits_from(start, 0.0, 0.0)
-            if q is start or (q is not None and not collision.first_collision(np.array([start, q]), limits)):
+            gaps = collision.limits_from(start, 0.0, 0.0)
+            if q is start or (q is not None and not collision.first_collision(np.array([start, q]), gaps)):
                 return q
         if contact:
             return MotionResult(

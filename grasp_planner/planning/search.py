@@ -49,7 +49,9 @@ def find_path(
                 trees.counts[side] = count = len(roots)
                 trees.nodes[side, :count], trees.parents[side, :count] = roots, -1
                 trees.domains[side, :count] = np.inf
-        first, second = _grow(checker, trees, rng.uniform(*bounds, (_BATCH, len(start))), bounds, is_new)
+        first, second = _grow(
+            checker, trees, rng.uniform(bounds[0], bounds[1], (_BATCH, len(start))), bounds, is_new
+        )
         if first >= 0:
             return np.array([*_branch(trees, 0, first)[::-1], *_branch(trees, 1, second)])
     return None

@@ -98,7 +98,7 @@ class Scene:
 
 
 def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
-    """`two_bins`, `three_objects`, or a YAML file like theirs."""
+    """`two_bins`, `three_objects`, `shelf`, or a YAML file like theirs."""
     fields = read_fields(locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "cameras"))
     colors: dict[str, Color] = {}
 

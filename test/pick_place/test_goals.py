@@ -254,9 +254,17 @@ def test_an_arm_that_was_moved_during_planning_is_planned_for_again():
     )
 
 
-@pytest.mark.parametrize(("height", "outcome"), [(0.15, Outcome.SUCCEEDED), (2.0, Outcome.NO_MOTION)])
-def test_a_wall_that_appears_in_mid_carry_is_gone_over_or_named(height, outcome):
+@pytest.mark.parametrize(
+    ("height", "motion", "outcome"),
+    [
+        (0.15, "straight", Outcome.SUCCEEDED),
+        (2.0, "straight", Outcome.NO_MOTION),
+        (2.0, "planned", Outcome.SUCCEEDED),
+    ],
+)
+def test_a_wall_that_appears_in_mid_carry_is_gone_over_gone_round_or_named(height, motion, outcome):
     cell, gaps = Cell(), []
+    cell.planner = cell.planner.with_options(motion=motion)
     wall = Obstacle("wall", Box([0.3, 0.01, height]), spatial.pose([0.55, 0.07, height / 2]))
     check = cell.planner.collision.in_world(World([wall]))
 

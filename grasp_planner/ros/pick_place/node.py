@@ -38,6 +38,7 @@ from grasp_planner.pick_place import (
     Stop,
 )
 from grasp_planner.pick_place.executor import AnyGoal
+from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.convert.standard import LATCHED
@@ -83,6 +84,8 @@ class PickPlaceNode(Node):
         self._robot = robot = load_robot(setup.robot)
         self._standing = load_scene(setup.scene).obstacles if setup.scene else []
         warm_up(robot.gripper)
+        if self._options.motion != "straight":
+            load_kernels()
         self._frames = Frames(self)
         self._link = link = Link(self, robot, declare_options(self, LinkOptions))
         self._arm, self._hand, self._scorer = RosArm(link), RosHand(link), RosScorer(link)

@@ -1,0 +1,22 @@
+"""Has numba compile the planner's kernels, or load them from its cache, before anything waits on them."""
+
+import functools
+
+import numpy as np
+
+from grasp_planner.planning.search import find_path
+from grasp_planner.planning.smoothing import bezier_curves, smoothed
+from grasp_planner.planning.timing import quickest
+from grasp_planner.robot import Arm, CollisionModel
+
+_ONE_JOINT = """<robot name="one"><link name="a"/><link name="b"/><joint name="j" type="continuous">
+<parent link="a"/><child link="b"/><limit velocity="1"/></joint></robot>"""
+
+
+@functools.cache
+def load_kernels() -> None:
+    collision, ends, rng = CollisionModel(Arm(_ONE_JOINT)), np.array([[0.0], [1.0]]), np.random.default_rng(0)
+    checker = collision.checker(0.01, 0.01, list(ends))
+    find_path(checker, ends[0], ends[1:], ends, 0, rng, lambda: False)
+    quickest(collision.arm, bezier_curves(*smoothed(checker, ends, rng)))
+    collision.tool_collides(np.eye(4))

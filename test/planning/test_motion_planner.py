@@ -1,0 +1,181 @@
+"""Paths, judged by coal, and their timing, judged by closed forms and by the servo's own admission."""
+
+import functools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.arms import LIMIT, MIXED_URDF, serial_urdf
+from support.dense_check import DenseCheck
+from support.shapes import open_bin
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError
+from grasp_planner.geometry import Box, Obstacle, Sphere
+from grasp_planner.motion import DiffIKOptions, Trajectory
+from grasp_planner.motion.admission import admit
+from grasp_planner.motion.joint_path import ToolMotion
+from grasp_planner.motion.move import MoveLimits
+from grasp_planner.planning import MotionOptions, MotionPlanner
+from grasp_planner.robot import Arm, CollisionModel, LimitOptions, load_robot
+from grasp_planner.world import Body, BodyState, World
+
+ROBOT = load_robot("panda")
+LEFT, RIGHT = (ROBOT.home + np.array([side, 0.7, 0, 0.3, 0, 0.4, 0]) for side in (0.9, -0.9))
+TABLE = Obstacle("table", Box([2, 2, 0.1]), spatial.pose([0, 0, -0.051]))
+SHEET = Obstacle("sheet", Box([0.6, 1e-5, 0.7]), spatial.pose([0.6, 0, 0.35]))
+NO_TOOL_LIMITS = DiffIKOptions(max_linear_speed=np.inf, max_angular_speed=np.inf)
+
+
+@functools.cache
+def collision():
+    return MotionPlanner(ROBOT).collision.in_world(World(), ROBOT.gripper.posture(0.08))
+
+
+@functools.cache
+def dense():
+    return DenseCheck(ROBOT, {"panda_finger_joint1": 0.04, "panda_finger_joint2": 0.04})
+
+
+def plan(obstacles, start=LEFT, goal=RIGHT, seed=0, **options):
+    return MotionPlanner(collision(), MotionOptions(time_limit=np.inf, **options)).plan(
+        World(obstacles), start, goal, seed=seed
+    )
+
+
+def test_the_dense_check_sees_the_sheet():
+    assert dense().collides([SHEET], Trajectory([0, 1], [LEFT, RIGHT]))
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32))
+def test_it_goes_round_a_sheet_and_wires_within_every_limit_and_the_same_way_each_time(seed):
+    rng = np.random.default_rng(seed)
+    wires = [
+        Obstacle(
+            f"wire {n}",
+            Box([1e-4, 1e-4, 0.5]),
+            spatial.pose(rng.uniform([0.3, -0.15, 0.7], [0.6, 0.15, 1.0])),
+        )
+        for n in range(4)
+    ]
+    result = plan(obstacles := [TABLE, SHEET, *wires], seed=seed)
+    assert result.solved and not dense().collides(obstacles, result.trajectory)
+    np.testing.assert_allclose([result.trajectory.start, result.trajectory.end], [LEFT, RIGHT], atol=1e-9)
+    assert admit(result.trajectory, LEFT, collision().arm, NO_TOOL_LIMITS, None).top_rate > 0.98
+    assert np.array_equal(result.path, plan(obstacles, seed=seed).path)
+
+
+@pytest.mark.parametrize("form", ["sheets", "cloud"])
+def test_it_reaches_into_a_bin_that_is_one_shape(form):
+    X_BT = collision().arm.tool_pose(RIGHT)
+    bin_ = Obstacle("bin", open_bin(form, [0.4, 0.4, 0.2]), spatial.pose(X_BT[:3, 3] - [0, 0, 0.05]))
+    result = plan([bin_], goal=[spatial.pose([2, 0, 0]), X_BT])
+    np.testing.assert_allclose(collision().arm.tool_pose(result.trajectory.end), X_BT, atol=1e-3)
+    check, times = collision().in_world(World([bin_])), np.linspace(0, result.trajectory.duration, 400)
+    assert not any(check.nearest(q, 0.0005) for q in result.trajectory.positions(times))
+
+
+def test_a_held_object_keeps_clear_and_stays_upright():
+    cup, arm = Body("cup", Box([0.06, 0.06, 0.2]), spatial.pose([0, 0, 0.1]), BodyState.HELD), collision().arm
+    trajectory = plan([TABLE, SHEET, cup], max_tilt=0.15).trajectory
+    path, check = trajectory.positions(trajectory.sample_times()), collision().in_world(World([SHEET, cup]))
+    up = arm.tool_pose(LEFT)[2, :3]
+    assert min(arm.tool_pose(q)[2, :3] @ up for q in path) > np.cos(0.15)
+    assert not any(check.nearest(q, 0.0005) for q in path)
+
+
+def ball_at(q, depth):
+    """It is `depth` into the wrist."""
+    X_BT = collision().arm.tool_pose(q)
+    far = Obstacle("ball", Sphere(0.02), X_BT @ spatial.pose([0.1, 0, -0.07]))
+    gap = collision().in_world(World([far])).near(q, 0.2, 0.0).spare.min() + 0.2
+    return Obstacle("ball", Sphere(0.02 + gap + depth), far.X_WO)
+
+
+def test_each_failure_says_why():
+    cage = Obstacle("wall", Box([3, 0.01, 3]), spatial.pose([1.75, 0, 1.5]))
+    for result, outcome, words in (
+        (plan([ball_at(LEFT, 0.01)]), "start_collides", "at the start, panda_link7 collides with ball"),
+        (plan([ball_at(RIGHT, 0.001)]), "goal_collides", "at the goal, panda_link7 collides with ball"),
+        (plan([], goal=spatial.pose([2, 0, 0])), "out_of_reach", "out of reach"),
+        (plan([], goal={"panda_joint6": 3.0}, max_tilt=0.1), "out_of_reach", "past max_tilt"),
+        (plan([cage, TABLE], max_samples=0, max_tilt=0.02), "out_of_time", "0 samples"),
+        (
+            MotionPlanner(collision()).plan(World([SHEET]), LEFT, RIGHT, should_stop=lambda: True),
+            "canceled",
+            "",
+        ),
+    ):
+        assert (result.solved, result.outcome, result.trajectory) == (
+            False,
+            outcome,
+            None,
+        ) and words in result.reason
+
+
+def test_a_start_in_light_contact_or_past_a_limit_is_recovered_from():
+    ball = ball_at(LEFT, 0.002)
+    trajectory, check = plan([ball]).trajectory, collision().in_world(World([ball]))
+    gaps = [check.nearest(q).distance for q in trajectory.positions(trajectory.sample_times())]
+    assert min(gaps) > -0.0021 and min(gaps[np.argmax(np.greater(gaps, 0)) :]) > 0
+    outside = np.append(LEFT[:6], collision().arm.limits.upper[6] + 0.05)
+    trajectory = plan([SHEET], start=outside).trajectory
+    assert trajectory.positions(trajectory.sample_times())[:, 6].max() <= outside[6] + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("goal", "message"),
+    [
+        (RIGHT * np.nan, "the goal must be finite"),
+        (RIGHT[:5], "the goal must be 7 numbers"),
+        ({"joint1": 0.0}, "did you mean 'panda_joint1'"),
+        ({"panda_joint4": 1.0}, "panda_joint4 must be from"),
+        (np.zeros((4, 4)), "rigid pose"),
+        ("home", "joint positions or poses"),
+        ([], "1 to 1,000 goals"),
+    ],
+)
+def test_a_bad_goal_is_named(goal, message):
+    with pytest.raises(InputError, match=message):
+        plan([], goal=goal)
+
+
+def test_a_goal_at_the_start_takes_no_time_to_speak_of():
+    assert plan([SHEET], goal=LEFT).trajectory.duration <= 0.01
+
+
+@pytest.mark.parametrize(("distance", "duration"), [(0.2, 2 * np.sqrt(0.2 / 5)), (2.5, 2.5 / 2 + 2 / 5)])
+def test_one_joint_takes_the_time_of_a_triangle_or_a_trapezoid(distance, duration):
+    planner = MotionPlanner(CollisionModel(Arm(serial_urdf(("revolute", "0 0 0", "0 0 1", LIMIT)))))
+    assert planner.plan(World(), [0.0], [distance]).trajectory.duration == pytest.approx(duration, rel=0.002)
+
+
+def test_a_weak_motor_sets_the_acceleration_to_its_torque_over_the_inertia():
+    wheel = '<inertial><mass value="1"/><inertia ixx="2" iyy="2" izz="2" ixy="0" ixz="0" iyz="0"/></inertial>'
+    arm = Arm(
+        serial_urdf(("revolute", "0 0 0", "0 0 1", LIMIT), link=wheel), limits=LimitOptions(max_torque=1)
+    )
+    result = MotionPlanner(CollisionModel(arm)).plan(World(), [0.0], [1.0])
+    assert result.trajectory.duration == pytest.approx(2 * np.sqrt(1 / 0.5), rel=0.002)
+
+
+def test_the_tools_limits_hold_when_they_are_given():
+    planner = MotionPlanner(collision(), tool_limits=MoveLimits())
+    trajectory = planner.plan(World([SHEET]), LEFT, RIGHT).trajectory
+    assert ToolMotion(planner.arm, trajectory).least_duration(MoveLimits()) == pytest.approx(
+        trajectory.duration, rel=0.03
+    )
+
+
+def test_slides_mimics_and_continuous_joints_are_planned_for_the_short_way_round():
+    urdf = MIXED_URDF.replace(
+        '<link name="l6">',
+        '<link name="l6"><collision><geometry><sphere radius="0.02"/></geometry></collision>',
+    )
+    planner, start, goal = MotionPlanner(CollisionModel(Arm(urdf))), [2.8, 0, 0.2, 0], [-2.8, 0, 0.2, 0]
+    world = World([Obstacle("ball", Sphere(0.05), planner.arm.tool_pose([np.pi, 0, 0.2, 0]))])
+    result, check = planner.plan(world, start, goal), planner.collision.in_world(world)
+    assert len(result.path) > 2 and result.trajectory.end[0] == pytest.approx(2 * np.pi - 2.8)
+    assert not any(check.nearest(q, 0.0005) for q in result.trajectory.positions(np.linspace(0, 3, 600)))
