@@ -29,11 +29,13 @@ class Detours:
 
     def __init__(self, context: Context) -> None:
         self._context, self._rng = context, np.random.default_rng(context.options.seed)
-        self._descents, self._searches = _ALL_DESCENTS, _ALL_SEARCHES
+        # With no obstacle at all, not even the floor is known, and a path could swing through it.
+        is_allowed = context.options.motion != "straight" and bool(context.obstacles)
+        self._descents, self._searches = _ALL_DESCENTS, _ALL_SEARCHES * is_allowed
 
     @property
     def is_spent(self) -> bool:
-        return self._context.options.motion == "straight" or min(self._descents, self._searches) <= 0
+        return min(self._descents, self._searches) <= 0
 
     def onward_from(
         self, stage: Stage, X_WG: Array, near: Array, onward: Callable[[Route], Route]

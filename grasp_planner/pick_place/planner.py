@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
+from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp, GraspPlan, PlanOptions, evaluate_grasps, plan_grasps
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.pick_place.cell import Cell
@@ -74,17 +75,24 @@ class PickPlanner:
         try:
             return picking.plan(q, lambda: self.propose(among, seed), failed)
         except Stop as stop:
-            is_free = (
-                self.options.approach_angle == PickOptions().approach_angle
-                and self.options.motion != "straight"
-            )
-            if stop.outcome not in _NO_WAY or not is_free or goal.approach.direction is not None:
+            if stop.outcome not in _NO_WAY or not self._may_come_from_the_side(among):
                 raise
             with contextlib.suppress(Stop):
                 sideways = self.with_options(approach_angle=_FROM_THE_SIDE)
                 return picking.plan(q, lambda: sideways.propose(among, seed), failed)
             context.check_stop()
             raise
+
+    def _may_come_from_the_side(self, goal: Pick) -> bool:
+        """Only if nobody has chosen the approach, and what the object stands on is known."""
+        options = self.options
+        is_chosen = (
+            options.approach_angle != PickOptions().approach_angle or goal.approach.direction is not None
+        )
+        if is_chosen or options.motion == "straight":
+            return False
+        below = Probe(goal.shape, goal.obstacles).fall(goal.X_WO)
+        return below is not None and below.height <= options.max_drop
 
     def with_options(self, **changes: object) -> "PickPlanner":
         """A copy that shares the robot's models."""

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from grasp_planner.pick_place import PickOptions, PickPlanner
+from grasp_planner import spatial
+from grasp_planner.geometry import Box, Cylinder, Obstacle
+from grasp_planner.pick_place import Pick, PickOptions, PickPlanner, Stop
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import Simulator, load_scene
 from grasp_planner.trials import run_trial
+from grasp_planner.world import World
 
 SCENES = Path(__file__).with_name("scenes")
 
@@ -31,3 +34,14 @@ def test_the_shipped_shelf_takes_a_grasp_from_the_side_unless_motion_is_straight
     result = trial("panda", "shelf")
     assert result.success and abs(result.result.plan.X_WG[2, 2]) < 0.6
     assert trial("panda", "shelf", motion="straight").outcome in ("no_grasp", "no_motion")
+
+
+def test_a_can_on_nothing_that_is_known_gets_no_grasp_from_the_side():
+    robot, can = load_robot("panda"), Cylinder(0.03, 0.14)
+    planner, X_WO = PickPlanner(robot, robot.description()), spatial.pose([0.65, 0, 0.4])
+    lid = Obstacle("lid", Box([0.3, 0.3, 0.01]), spatial.pose([0.7, 0, 0.54]))
+    stand = Obstacle("stand", Box([0.1, 0.1, 0.1]), spatial.pose([0.65, 0, 0.28]))
+    goal = Pick(shape=can, X_WO=X_WO, mass=0.2)
+    assert planner.plan_goal(World([lid, stand]), robot.home, goal).grasp
+    with pytest.raises(Stop):
+        planner.plan_goal(World([lid]), robot.home, goal)
