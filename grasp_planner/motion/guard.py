@@ -67,7 +67,7 @@ class CommandGuard:
         last = measured if np.isnan(self.position).any() else self.position
         is_there = np.abs(q - last - self._arm.difference(measured, last)) <= SAG + _ROUNDING
         if self._output == "velocity" or has_coasted.all() or (is_there.all() and not v.any()):
-            self.position = q
+            self.position, self.violation = q, ""
             return True
         self._coast(0 * v)
         self.violation = f"a step in {self._arm.joint_names[(~has_coasted & ~is_there).argmax()]}'s position"

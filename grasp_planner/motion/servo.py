@@ -9,33 +9,26 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
-from grasp_planner.motion import braking
 from grasp_planner.motion.admission import Admitted, admit, check_start
 from grasp_planner.motion.commands import Command, JogCommand, PoseCommand, TwistCommand, checked
 from grasp_planner.motion.diff_ik import FULL_SPEED, DiffIK, Solution
 from grasp_planner.motion.execution import Execution, Tolerances
 from grasp_planner.motion.feedback import JointFeedback
 from grasp_planner.motion.follower import Follower
-from grasp_planner.motion.guard import CommandGuard
 from grasp_planner.motion.handover import Handover, TrajectoryController
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.output import JointCommand, Waypoint
-from grasp_planner.motion.reference import Reference
 from grasp_planner.motion.status import Reason, State, Status
+from grasp_planner.motion.stream import REST_TIME, Stream
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.robot.limits import USUAL_JERK_TIME
 from grasp_planner.spatial import Array
 
-_LONGEST_STEP = 0.025  # s, or two periods if that is more: lost time is not made up with a jump
 _STALL = 0.1  # s between steps, or three periods if that is more
-_WAKING = 0.05  # s after a stall, in which what arrived meanwhile is heard before anything is sent
-_DOUBTING = 0.5  # s, on top of a stop's own time, to wait for the watchdog or for queued joint states
-_REST_TIME = 0.1  # s for which the command to stay at rest is repeated, before silence
 _CONVINCING = 0.2  # s for which reports that jumped must last, at rest, to be believed
 _RIVALRY = 0.5  # s for which the status tells of a command that was ignored
-_STEADY = 0.1  # s for which an arm must have been still, before position commands start from there
 _BLOCKED = 0.02  # of the commanded speed
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
 
@@ -55,9 +48,6 @@ class Servo:
         self.arm, self.collision = arm, collision
         self.options = options or ServoOptions()
         self.solver = DiffIK(arm, self.options, collision)
-        self._period = 1 / self.options.rate
-        self._longest_step = max(_LONGEST_STEP, 2 * self._period)
-        self._rest_time = max(_REST_TIME, 3 * self._period)
         self._holds: dict[str, str] = {}
         self.has_watchdog = self.is_reserved = False
         self._speed_scale = 1.0
@@ -67,21 +57,15 @@ class Servo:
         self._forget(-math.inf)
 
     def _forget(self, now: float) -> None:
-        self._now, self._silent_from = now, -math.inf
-        self._arrival = self._reconciled = self._woke = self._rival_heard = -math.inf
+        self._now, self._is_unsteady = now, False
+        self._arrival = self._rival_heard = -math.inf
         self.abandon_trajectory("the clock was set back")
-        self._watchdog_stopped = False
         self._feedback = JointFeedback(self.arm)
-        self._forget_commands()
+        self._stream = Stream(self.arm, self.options, self._feedback)
         self._command: Command | None = None
         self._ended: dict[str, str] = {}
         self._latched: dict[str, str] = {}  # faults that last until the sender lets go
         self._solution: Solution | None = None
-
-    def _forget_commands(self) -> None:
-        self._reference = Reference(self.arm, self.options)
-        self._guard = CommandGuard(self.arm, self.options)
-        self._velocity_before = self._guard.velocity
 
     def set_output(self, output: str) -> None:
         """Change the form of command. Raises `InputError` unless the servo is silent."""
@@ -89,21 +73,26 @@ class Servo:
             raise InputError("the output cannot change while the arm is being commanded")
         self.options = dataclasses.replace(self.options, output=output)
         self.abandon_trajectory("the controller has changed")
-        self._forget_commands()
+        self._stream = Stream(self.arm, self.options, self._feedback)
 
     @property
     def is_silent(self) -> bool:
         """At rest and sending nothing, so that another sender can take over."""
-        return self._now >= self._silent_from and not self._is_moving
+        return self._is_quiet and not self._is_moving
+
+    @property
+    def _is_quiet(self) -> bool:
+        """Nothing is streamed, though the controller may have a goal."""
+        return self._now >= self._stream.silent_from
 
     @property
     def _is_moving(self) -> bool:
-        return self._reference.is_moving or isinstance(self._execution, Handover)
+        return self._stream.reference.is_moving or isinstance(self._execution, Handover)
 
     @property
     def is_in_use(self) -> bool:
         """A trajectory runs, or a command is moving the arm."""
-        return self._execution is not None or self._reference.is_moving
+        return self._execution is not None or self._stream.reference.is_moving
 
     @property
     def speed_scale(self) -> float:
@@ -133,14 +122,14 @@ class Servo:
         `stamp` is when it was measured, and zero means now.
         """
         self._notice_rewind(now)
-        resting_at = None if self._is_moving else self._reference.q
+        resting_at = None if self._is_moving else self._stream.reference.q
         others = self._feedback.update(names, positions, now, stamp, resting_at)
         if others and self.collision:
             self.collision.set_joints(others)
 
     def note_watchdog_stop(self, now: float) -> None:
         """The watchdog has brought the arm to rest while steps were missed."""
-        self._watchdog_stopped = now - self._now > self._longest_step
+        self._stream.watchdog_stopped = now - self._now > self._stream.longest_step
 
     def command_twist(self, twist: ArrayLike, now: float, frame: str = "", stamp: float = 0.0) -> None:
         """A twist at the tool point, in the axes of one of `arm.frames`. A zero `stamp` means now."""
@@ -166,7 +155,7 @@ class Servo:
             try:
                 X_FT = spatial.as_pose(X_FT, "the pose target")
                 checked(X_FT[:3, 3], 3, "the pose target")
-                q = self._reference.q if self._reference.is_moving else self._feedback.positions
+                q = self._stream.reference.q if self._stream.reference.is_moving else self._feedback.positions
                 X_BF = self.arm.frame_pose(frame or self.arm.base_frame, q)
                 self._command = PoseCommand(X_BF @ X_FT, self.options)
             except InputError as error:
@@ -192,7 +181,7 @@ class Servo:
         watched = trajectory, tolerances or Tolerances(), self.collision
         # Only the stream is smoothed, so a jerk limit below the usual one needs that.
         if self.controller and self.arm.limits.jerk_time <= USUAL_JERK_TIME + 1e-9:
-            self._execution = Handover(*watched, self.controller, self._guard, self.options)
+            self._execution = Handover(*watched, self.controller, self._stream.guard, self.options)
         else:
             self._execution = Follower(*watched, self.options.max_lag)
         return self._execution
@@ -218,7 +207,7 @@ class Servo:
         if active:
             self._holds[reason], self._command = detail, None
             if reason == Reason.PAUSED:
-                self._reference.trust_readings()
+                self._stream.reference.trust_readings()
                 self._feedback.is_frozen = False
         else:
             self._holds.pop(reason, None)
@@ -233,32 +222,30 @@ class Servo:
         An exception in the solver or a constraint stops the arm, and is kept in `last_error`.
         """
         self._notice_rewind(now)
-        elapsed, was_quiet = now - self._now, self._now >= self._silent_from
-        if elapsed <= 0 or self._is_waking(now):
+        stream, elapsed = self._stream, now - self._now
+        if elapsed <= 0 or (self.is_stalled(now) and stream.is_waking(now, self._now, self.has_watchdog)):
             return None
-        self._now, self._solution, reference, guard = now, None, self._reference, self._guard
-        dt = self._period if was_quiet or elapsed > self._longest_step else elapsed
+        was_quiet, self._now, self._solution, self._is_unsteady = self._is_quiet, now, None, False
+        dt = stream.period if was_quiet or elapsed > stream.longest_step else elapsed
         try:
             wanted = self._solve(now, elapsed, dt, was_quiet)
         except Exception as error:
             self.fail(error)
             self.abandon_trajectory(f"{Reason.INTERNAL_ERROR} ({error!r})")
-            self.last_error, wanted = error, None if was_quiet else guard.braking(reference.q, dt)
+            self.last_error, wanted = (
+                error,
+                None if was_quiet else stream.guard.braking(stream.reference.q, dt),
+            )
         if wanted is None:
             return None
-        self._velocity_before = guard.velocity
-        guard.step(reference.q, wanted, dt)
-        if guard.violation:
-            self._distrust_self()
-        reference.advance(guard.position, guard.velocity, dt, now)
-        if reference.is_moving:
-            self._silent_from = now + self._rest_time
-        return JointCommand(guard.position, guard.velocity, self._period)
+        command = stream.send(wanted, dt, now)
+        self._heed_guard()
+        return command
 
     def waypoints(self, command: JointCommand) -> list[Waypoint]:
         """The last step's command for a trajectory controller, as `JointCommand.waypoints` describes it."""
         stop_time = self.solver.stop_time(command.position, command.velocity)
-        return command.waypoints(stop_time, self._velocity_before, self._feedback.shares_clock)
+        return command.waypoints(stop_time, self._stream.velocity_before, self._feedback.shares_clock)
 
     @property
     def status(self) -> Status:
@@ -281,13 +268,15 @@ class Servo:
                 if abs(fraction) < _BLOCKED and not reasons.keys() & _RATE_LIMITS
                 else State.SLOWED
             )
-        if now < self._silent_from and (joints := self._reference.not_following()):
+        if not self._is_quiet and (joints := self._stream.reference.not_following()):
             reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
             reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
-        pace = self._reference.pace if now < self._silent_from else 1.0
+        pace = 1.0 if self._is_quiet else self._stream.reference.pace
         if self._solution and (scale := self._speed_scale * pace) < 1:
             state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
+        if self._is_unsteady:
+            reasons[Reason.UNSTEADY_JOINT_STATES] = "the arm must be still before commands start"
         if now - self._rival_heard < _RIVALRY:
             reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
         ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in (self._arrival, heard)]
@@ -295,13 +284,14 @@ class Servo:
 
     def is_stalled(self, now: float) -> bool:
         """Whether the last step is so long past that its command, if still unsent, must be dropped."""
-        return now - self._now > max(_STALL, 3 * self._period)
+        return now - self._now > max(_STALL, 3 * self._stream.period)
 
     def _solve(self, now: float, elapsed: float, dt: float, was_quiet: bool) -> Array | None:
         """The velocity that is wanted, or None to send nothing."""
+        stream = self._stream
         if self._command and now - self._arrival > self.options.command_timeout + 1e-9:
             self._command, self._ended = None, {Reason.COMMAND_TIMEOUT: ""}
-        if isinstance(self._execution, Follower) and not was_quiet and elapsed > _STALL + self._longest_step:
+        if isinstance(self._execution, Follower) and not was_quiet and elapsed > _STALL + stream.longest_step:
             self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
         self._review_feedback(now)
         if faults := self._faults(now):
@@ -309,16 +299,28 @@ class Servo:
         command = self._execution or (None if faults or self.is_reserved else self._command)
         if isinstance(command, Handover):
             if was_quiet:
-                self._watch_handover(command, now, min(elapsed, self._longest_step))
+                self._watch_handover(command, now, min(elapsed, stream.longest_step))
             command = None
         if was_quiet and command is None:
             return None
-        is_starting = was_quiet or (command is not None and not self._reference.has_started)
-        if not (self._start(now) if is_starting else self._update_reference(now, elapsed, dt)):
+        if was_quiet or (command and not stream.reference.has_started):
+            self._is_unsteady = not stream.may_start(now)
+            if self._is_unsteady:
+                if self._execution and self._execution.ending:
+                    self.abandon_trajectory(self._execution.message)
+                return None
+            stream.start(now)
+        else:
+            coasted = stream.go_on(now, elapsed, dt, self.solver.stop_time)
+            if isinstance(command, Follower):
+                command.skip(coasted)
+            if stuck := stream.reference.stuck():
+                self._latched.setdefault(Reason.NOT_FOLLOWING, ", ".join(stuck))
+        if self._heed_guard():
             return None
 
-        reference, scale = self._reference, self._speed_scale * self._reference.pace
-        q, v = reference.q + self._guard.lead, self._guard.unsmoothed
+        scale = self._speed_scale * stream.reference.pace
+        q, v = stream.reference.q + stream.guard.lead, stream.guard.unsmoothed
         if command is None:
             return self.solver.brake(q, v, dt).velocity
         if isinstance(command, Follower):
@@ -326,60 +328,25 @@ class Servo:
             self._execution = None if command.is_done else command
         else:
             self._solution = command.solve(self.solver, q, v, scale, dt)
-        self._silent_from = now + self._rest_time
+        stream.keep_up(now)
         return self._solution.velocity
 
-    def _start(self, now: float) -> bool:
-        """Begin at rest, unless a position command would be a step to where the arm may not be."""
-        feedback, reference = self._feedback, self._reference
-        measured = feedback.positions
-        is_unsteady = self.options.output != "velocity" and now - feedback.shifted_at < _STEADY
-        must_wait = (
-            is_unsteady
-            if reference.would_move_to(measured, feedback.measured_at)
-            else not reference.has_started
-        )
-        if must_wait:
-            if self._execution and self._execution.ending:
-                self.abandon_trajectory("")
-            return False
-        reference.resume(measured, feedback.measured_at, now)
-        self._reconciled, self._watchdog_stopped = feedback.complete_at, False
-        return self._restart_guard(0.0)
-
-    def _update_reference(self, now: float, elapsed: float, dt: float) -> bool:
-        feedback, reference, follower = self._feedback, self._reference, self._execution
-        skipped = reference.correct_for(dt) if self.options.output == "velocity" else 0.0
-        has_missed_steps = reference.is_moving and elapsed > self._longest_step
-        if has_missed_steps:
-            skipped += self._catch_up(now, elapsed)
-        elif reference.has_started and feedback.complete_at > self._reconciled:
-            reference.reconcile(feedback.positions, feedback.measured_at)
-        if isinstance(follower, Follower):
-            follower.skip(skipped)
-        self._reconciled, self._watchdog_stopped = feedback.complete_at, False
-        if stuck := reference.stuck():
-            self._latched.setdefault(Reason.NOT_FOLLOWING, ", ".join(stuck))
-        return not has_missed_steps or self._restart_guard(elapsed)
-
-    def _restart_guard(self, gap: float) -> bool:
-        reference, measured = self._reference, self._feedback.positions
-        if self._guard.restart(reference.q, reference.v, measured, gap):
-            return True
-        self._distrust_self()
-        self._reference, self._silent_from = Reference(self.arm, self.options), self._now
-        return False
-
-    def _distrust_self(self) -> None:
-        self._latched[Reason.UNSAFE_COMMAND] = self._guard.violation
-        self.abandon_trajectory(f"{Reason.UNSAFE_COMMAND} ({self._guard.violation})")
+    def _heed_guard(self) -> bool:
+        """Whether it has had to step in."""
+        guard = self._stream.guard
+        violation, guard.violation = guard.violation, ""
+        if violation:
+            self._latched[Reason.UNSAFE_COMMAND] = violation
+            self.abandon_trajectory(f"{Reason.UNSAFE_COMMAND} ({violation})")
+        return bool(violation)
 
     def _watch_handover(self, handover: Handover, now: float, dt: float) -> None:
         self._solution = handover.step(self.solver, self._feedback, self._speed_scale, now, dt)
         if handover.is_done:  # the next command starts from a measurement, once the arm has had time to stop
             self._execution = None
-            self._forget_commands()
-            self._reference.q, self._reference.moved_at = handover.set_point, now
+            self._stream = Stream(self.arm, self.options, self._feedback)
+            reference = self._stream.reference
+            reference.q, reference.moved_at = handover.set_point, now
 
     def _faults(self, now: float) -> dict[str, str]:
         """Each of these stops the arm."""
@@ -393,14 +360,12 @@ class Servo:
             silent = feedback.silent_since(now - self.options.joint_state_timeout)
             faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
         elif feedback.is_frozen:
-            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = (
-                "they stand still, and the controller's own do not agree"
-            )
+            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = "they differ from the controller's own"
         return faults
 
     def _review_feedback(self, now: float) -> None:
         """A stop for bad feedback lasts until the sender lets go, so the arm never starts by itself."""
-        feedback, reference = self._feedback, self._reference
+        feedback, reference = self._feedback, self._stream.reference
         is_convincing = now - feedback.doubted_since > _CONVINCING
         if not (self._latched or is_convincing) or self._is_moving:
             return
@@ -411,36 +376,12 @@ class Servo:
         is_agreed = Reason.PAUSED in self._holds or (is_let_go and self.options.output == "velocity")
         may_believe = is_agreed or reference.moved_at < feedback.doubted_since
         if may_believe and is_convincing and feedback.believe_doubted():
-            reference.start(feedback.positions, now)
-            self._restart_guard(0.0)
+            self._stream.move_to_measured(now)
 
     def _is_rival(self, now: float) -> bool:
         if self._execution or self.is_reserved:
             self._rival_heard = now
         return self._execution is not None or self.is_reserved
-
-    def _is_waking(self, now: float) -> bool:
-        if not (self.is_stalled(now) and self.options.output == "velocity" and self._reference.is_moving):
-            return False
-        if self._woke <= self._now:
-            self._woke = now
-        patience = _WAKING
-        if not self._watchdog_stopped and (self.has_watchdog or not self._has_coasted(self._now)):
-            patience = _DOUBTING + braking.stop_time(self._reference.v, self.arm.limits.acceleration)
-        return now - self._woke < patience
-
-    def _has_coasted(self, since: float) -> bool:
-        feedback = self._feedback
-        return self._reference.has_coasted(feedback.positions, feedback.complete_at - since)
-
-    def _catch_up(self, now: float, elapsed: float) -> float:
-        """Go on from the velocity that the arm has after missed steps. Returns for how long it coasted."""
-        reference, is_velocity = self._reference, self.options.output == "velocity"
-        if is_velocity and (self._watchdog_stopped or not self._has_coasted(now - elapsed)):
-            reference.start(self._feedback.positions, now)
-            return 0.0
-        stop_time = self.solver.stop_time(reference.q, reference.v)
-        return reference.catch_up(elapsed - self._period, stop_time, now)
 
     def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
         self._notice_rewind(now)
@@ -461,4 +402,4 @@ class Servo:
             was_silent = self.is_silent
             self._forget(now)
             if not was_silent and self.options.output == "velocity":
-                self._silent_from = now + _REST_TIME  # a controller that was not reset still holds a velocity
+                self._stream.silent_from = now + REST_TIME  # the controller may still hold a velocity

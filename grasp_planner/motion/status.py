@@ -23,6 +23,7 @@ class Reason(StrEnum):
     NO_SUBSCRIBER = "no_subscriber"
     STALE_JOINT_STATES = "stale_joint_states"
     IMPLAUSIBLE_JOINT_STATES = "implausible_joint_states"
+    UNSTEADY_JOINT_STATES = "unsteady_joint_states"
     NOT_FOLLOWING = "not_following"
     COMMAND_TIMEOUT = "command_timeout"
     INVALID_COMMAND = "invalid_command"

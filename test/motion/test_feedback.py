@@ -141,7 +141,7 @@ def test_a_small_false_move_at_rest_is_not_where_the_next_command_starts(output)
     rig = Liar(output)
     rig.run(0.2)
     start, rig.lie = rig.plant.q, lambda q: q + 0.05 * np.eye(6)[2]
-    rig.jog(JOG, 5 * rig.dt)
+    assert "unsteady_joint_states" in rig.jog(JOG, 5 * rig.dt).reasons
     rig.lie = np.copy
     assert str(rig.jog(JOG, 0.5)) == "tracking"
     np.testing.assert_allclose(rig.plant.q[1:], start[1:], atol=1e-9)
