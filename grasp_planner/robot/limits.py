@@ -97,6 +97,9 @@ def joint_limits(joints: Sequence[Joint], followers: Sequence[Joint], options: L
     acceleration = np.minimum(acceleration, jerk * _LONGEST_JERK_TIME / 2)
     deceleration, offset = _approach_limits(joints, options)
     is_tapered = np.isfinite(deceleration)
+    _require(
+        names, is_tapered | (offset == 0), "a velocity_offset but no deceleration limit", "deceleration_limit"
+    )
     offset, velocity = (offset + _SPEED_MARGIN) * is_tapered, velocity - _SPEED_MARGIN * is_tapered
     unreachable = offset**2 / (2 * deceleration)  # where that speed limit is zero
     lower, upper = lower + unreachable, upper - unreachable

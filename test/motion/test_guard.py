@@ -135,6 +135,11 @@ def test_the_fr3s_speed_limits_hold_all_the_way_to_each_stop(stated_in, joint, w
     assert (speeds <= np.maximum(allowed, 0) + 1e-9).all() and speeds.max() > 1.9 and distances[-1] < 0.025
 
 
+def test_half_of_such_a_limit_is_refused():
+    with pytest.raises(InputError, match="set deceleration_limit"):
+        Arm(ONE_JOINT, limits=LimitOptions(velocity_offset=0.2))
+
+
 def test_a_trajectory_that_nears_a_stop_too_fast_for_them_is_refused():
     arm = Arm(ONE_JOINT, limits=LimitOptions(deceleration_limit=1, velocity_offset=0.2))
     rig = Rig(arm, [2.0], axes=("rz",))

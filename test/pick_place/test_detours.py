@@ -39,7 +39,7 @@ def test_the_shipped_shelf_takes_a_grasp_from_the_side_unless_motion_is_straight
 def test_a_can_on_nothing_that_is_known_gets_no_grasp_from_the_side():
     robot, can = load_robot("panda"), Cylinder(0.03, 0.14)
     planner, X_WO = PickPlanner(robot, robot.description()), spatial.pose([0.65, 0, 0.4])
-    lid = Obstacle("lid", Box([0.3, 0.3, 0.01]), spatial.pose([0.7, 0, 0.54]))
+    lid = Obstacle("lid", Box([0.36, 0.6, 0.01]), spatial.pose([0.67, 0, 0.52]))
     stand = Obstacle("stand", Box([0.1, 0.1, 0.1]), spatial.pose([0.65, 0, 0.28]))
     goal = Pick(shape=can, X_WO=X_WO, mass=0.2)
     assert planner.plan_goal(World([lid, stand]), robot.home, goal).grasp

@@ -145,3 +145,11 @@ def test_a_missing_model_names_the_install_command(tmp_path):
 def test_a_preset_without_a_model_says_that_it_cannot_be_simulated():
     with pytest.raises(InputError, match="'fr3' cannot be simulated"):
         load_robot("fr3").description()
+
+
+def test_kortex_gives_the_same_widths_on_its_own_stroke_and_has_one_force():
+    plain, kortex = load_gripper("robotiq_2f85"), load_robot("gen3").gripper
+    assert (
+        kortex.width(0.81 / 2) == pytest.approx(plain.width(0.7929 / 2)) and kortex.joint_position(0) == 0.81
+    )
+    assert (kortex.min_force, kortex.max_force, kortex.effort(50)) == (235, 235, 100)
