@@ -83,7 +83,9 @@ def attempt(planner, check, problem, cloud_points):
 def row(name, results):
     valid = np.array([result for result in results if result is not None], float)
     seconds, length, duration, collides = valid[np.isfinite(valid[:, 0])].T
-    times = " | ".join(f"{1000 * each:.0f}" for each in np.percentile(seconds, [50, 95]))
+    times = " | ".join(
+        f"{1000 * each:.0f}" for each in np.percentile(seconds if len(seconds) else np.nan, [50, 95])
+    )
     counts = f"{len(valid)} of {len(results)} | {len(seconds)} | {collides.sum():.0f}"
     print(f"| {name} | {counts} | {times} | {length.mean():.2f} | {duration.mean():.2f} |", flush=True)
 
