@@ -157,6 +157,20 @@ class Clearance(Constraint):
         return Rows(A, step.approach_limits(near.spare, A), lambda row: " and ".join(names(near.pairs[row])))
 
     def objection(self, step: Step, v: Array, q_stop: Array) -> str | None:
+        return self._when_braking(step, q_stop) or self._when_coasting(step, q_stop + v * step.coasting)
+
+    def _when_coasting(self, step: Step, q_stop: Array) -> str | None:
+        """A tool that skims a surface curves into it, if the joints keep their speeds. It must not touch."""
+        if not step.coasting or not len((then := self.collision.near(q_stop, 0.0, 0.0)).pairs):
+            return None
+        near = self.collision.near(step.q, 0.0, 0.0)
+        now = dict(zip(near.pairs.tolist(), near.spare.tolist(), strict=True))
+        for pair, distance in zip(then.pairs.tolist(), then.spare.tolist(), strict=True):
+            if distance < min(now.get(pair, 0.0), 0.0) - 1e-6:
+                return " and ".join(self.collision.pair_names(pair))
+        return None
+
+    def _when_braking(self, step: Step, q_stop: Array) -> str | None:
         clearance, self_clearance = self.options.clearance, self.options.self_clearance
         given = (1 - self._KEPT) * min(clearance, self_clearance)
         path = q_stop - step.q

@@ -35,7 +35,12 @@ class Solution(NamedTuple):
 
 
 class DiffIK:
-    """Each method takes positions `q` and the last velocities `v`, as finite float arrays, and a duration."""
+    """Each method takes positions `q` and the last velocities `v`, as finite float arrays, and a duration.
+
+    Set `coasting` to the seconds that would pass before a stop began, if the steps ceased.
+    """
+
+    coasting = 0.0
 
     def __init__(
         self, arm: Arm, options: DiffIKOptions | None = None, collision: CollisionModel | None = None
@@ -72,7 +77,9 @@ class DiffIK:
         )
         if options.method in CLOSED_FORMS:
             top_speed = math.inf
-        step = Step(q, v, dt, time_to_stop, J if V is twist else J_chain @ coupling, twist, top_speed)
+        step = Step(
+            q, v, dt, time_to_stop, J if V is twist else J_chain @ coupling, twist, top_speed, self.coasting
+        )
         blocks: list[tuple[str, Rows]] = []
         escape = None
         if conditioning < _SINGULAR:
@@ -96,7 +103,7 @@ class DiffIK:
         if not _STILL < math.hypot(*velocity.tolist()) < math.inf:
             return self.brake(q, v, dt)
         J = self.arm.jacobian(q + v * (dt / 2))
-        step = Step(q, v, dt, self.stop_time(q, v), J, J @ velocity)
+        step = Step(q, v, dt, self.stop_time(q, v), J, J @ velocity, coasting=self.coasting)
         return self._solve(step, self._identity, velocity, self._zeros, 0.0, [])
 
     def follow(self, q: Array, v: Array, velocity: Array, dt: float) -> Solution:

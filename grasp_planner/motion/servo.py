@@ -21,6 +21,7 @@ from grasp_planner.motion.output import JointCommand, Waypoint
 from grasp_planner.motion.status import Reason, State, Status
 from grasp_planner.motion.stream import REST_TIME, Stream
 from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.motion.watchdog import WatchdogOptions
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.robot.limits import USUAL_JERK_TIME
@@ -28,6 +29,7 @@ from grasp_planner.spatial import Array
 
 _STALL = 0.1  # s between steps, or three periods if that is more
 _CONVINCING = 0.2  # s for which reports that jumped must last, at rest, to be believed
+_WATCHDOG_DELAY = WatchdogOptions().timeout + 2 / WatchdogOptions().rate
 _RIVALRY = 0.5  # s for which the status tells of a command that was ignored
 _BLOCKED = 0.02  # of the commanded speed
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
@@ -319,6 +321,7 @@ class Servo:
         if self._heed_guard():
             return None
 
+        self.solver.coasting = _WATCHDOG_DELAY if self.has_watchdog else 0.0
         scale = self._speed_scale * stream.reference.pace
         q, v = stream.reference.q + stream.guard.lead, stream.guard.unsmoothed
         if command is None:

@@ -16,6 +16,7 @@ class Step(NamedTuple):
     J: Array  # the tool's Jacobian, all six rows
     twist: Array  # what the command asks of the tool
     top_speed: float = math.inf  # at which the joints can still hold the tool on its line
+    coasting: float = 0.0  # s for which the arm would keep its velocity, if the servo died now
 
     def approach_limits(self, distances: Array, rows: Array) -> Array:
         """Upper bounds for `rows @ v`, the rates at which `distances` close, that leave room to stop."""

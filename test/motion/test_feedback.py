@@ -162,3 +162,12 @@ def test_no_mix_of_faults_breaks_a_limit_touches_an_obstacle_or_lets_go(output):
     ordeal = Ordeal(output, seed=0)
     ordeal.run(8000)
     assert ordeal.travel > 10 and ordeal.events["trajectory begun"] > 3
+
+
+@pytest.mark.parametrize("has_watchdog", [True, False])
+def test_a_tool_that_skims_the_table_keeps_room_for_the_watchdogs_delay(has_watchdog):
+    rig = Liar("velocity", preset_arm("ur5e")[0], [-0.253, -1.348, 1.942, -1.229, -1.115, -0.572])
+    rig.servo.has_watchdog = has_watchdog
+    rig.twist([0.58, 0.05, -0.23, 0.44, 0.56, -0.37], 1.2)
+    stops = np.array(rig.path) + rig.velocities * (0.11 + np.abs(rig.velocities).max(axis=1)[:, None] / 5 / 2)
+    assert (min(rig.servo.collision.nearest(q).distance for q in stops) > 0) == has_watchdog
