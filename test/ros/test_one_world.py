@@ -84,21 +84,16 @@ class Cell(PickClient):
         yield
         self.destroy_timer(timer)
 
-    def restart(self, node, topic="/rosout"):
-        """Until the new process publishes on `topic`."""
+    def kill(self, node):
+        """Until the launch has started another."""
 
-        def endpoints():
-            return {
-                bytes(e.endpoint_gid) for e in self.get_publishers_info_by_topic(topic) if e.node_name == node
-            }
+        def pids():
+            return re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", self.launch.output)
 
-        old = self.wait_for(endpoints)
-        os.kill(
-            int(re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", self.launch.output)[-1]),
-            signal.SIGKILL,
-        )
+        before = pids()
+        os.kill(int(before[-1]), signal.SIGKILL)
+        self.wait_for(lambda: pids() != before, f"{node} to be started again")
         self.statuses.clear()
-        self.wait_for(lambda: endpoints() - old, f"{node} to return")
 
 
 @pytest.fixture(scope="module")
@@ -219,14 +214,14 @@ def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(ce
     cell.wait_for(lambda: cell.worlds[-1].paused, "the world to note the pause")
     known, history = sorted(cell.names), cell.worlds[-1].history
 
-    cell.restart("world")
+    cell.kill("world")
     cell.wait_for(lambda: history in cell.worlds[-1].continues and cell.worlds[-1].paused, "the pause")
     assert sorted(cell.names) == known
-    assert {status.obstacle_count for status in cell.statuses} == {SCENE_BODIES + 1}
+    assert {status.obstacle_count for status in cell.wait_for(lambda: cell.statuses)} == {SCENE_BODIES + 1}
 
     before = cell.next_state().grasp_pose.position.z
     with cell.sending([0, 0, -0.2, 0, 0, 0]):
-        cell.restart("diff_ik")
+        cell.kill("diff_ik")
         assert (
             cell.status_when(lambda status: list(status.reasons) == ["paused"]).obstacle_count
             == SCENE_BODIES + 1
@@ -234,12 +229,11 @@ def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(ce
     assert cell.next_state().grasp_pose.position.z == pytest.approx(before, abs=1e-3)
     cell.call(SetBool, "diff_ik/pause", SetBool.Request(data=False))
 
-    cell.restart("pick_place", "/pick_place/place/_action/status")
-    cell.wait_for(
-        lambda: cell.count_services("/pick_place/place/_action/send_goal") == 1, "the old server to go"
-    )
-    result = cell.do(Place.Goal(place_pose=cell.goal.place_pose, allow_turn=True))
-    cell.wait_for(lambda: cell.state.objects[0].bin == "target", "the brick to rest")
-    (brick,) = (body for body in cell.worlds[-1].bodies if body.name == "brick")
-    assert (brick.state, result.holding, list(cell.state.collisions)) == (Body.FREE, False, [])
-    assert brick.pose.position.y == pytest.approx(cell.state.objects[0].pose.position.y, abs=0.003)
+    cell.kill("pick_place")
+    with contextlib.closing(Cell(cell.launch)) as later:  # it has never known the dead server
+        result = later.do(Place.Goal(place_pose=cell.goal.place_pose, allow_turn=True))
+        later.wait_for(lambda: later.state.objects[0].bin == "target", "the brick to rest")
+        later.wait_for(lambda: later.worlds and all(b.state != Body.HELD for b in later.worlds[-1].bodies))
+        (brick,), state = (body for body in later.worlds[-1].bodies if body.name == "brick"), later.state
+    assert (brick.state, result.holding, list(state.collisions)) == (Body.FREE, False, [])
+    assert brick.pose.position.y == pytest.approx(state.objects[0].pose.position.y, abs=0.003)
