@@ -16,7 +16,7 @@ from grasp_planner.geometry.surface import (
     hull_centroid,
     hull_vertices,
 )
-from grasp_planner.spatial import Array
+from grasp_planner.spatial import Array, as_array
 
 MAX_POINTS = 10_000_000
 
@@ -25,14 +25,25 @@ _CUBES_ACROSS, _CROWD = 12, 3  # a stray is far from every cube of that size tha
 
 
 class PointCloud(Surface):
-    """Points that are NaN or infinite are dropped. Normals are optional, and may face either way."""
+    """Normals are optional, and may face either way. `viewpoint` is where the camera was, if that is known.
 
-    def __init__(self, points: ArrayLike, normals: ArrayLike | None = None) -> None:
+    Points that are NaN or infinite are dropped. So are repeated points at the origin, which is how many
+    cameras write a pixel with no depth; `blanks` counts those.
+    """
+
+    def __init__(
+        self, points: ArrayLike, normals: ArrayLike | None = None, viewpoint: ArrayLike | None = None
+    ) -> None:
         given = as_rows(points, "points", MAX_POINTS)
         valid = np.isfinite(given).all(axis=1)
         if not valid.any():
             raise InputError(f"none of the cloud's {len(given):,} points is finite")
+        is_zero = ~given.any(axis=1)
+        self.blanks = int(is_zero.sum()) if is_zero.sum() > 1 else 0
+        if self.blanks and not (valid := valid & ~is_zero).any():
+            raise InputError(f"none of the cloud's {len(given):,} points has a depth: they are zero or NaN")
         self.points = given[valid]
+        self.viewpoint = None if viewpoint is None else as_array(viewpoint, (3,), "viewpoint")
         check_coordinates(self.points, "a cloud's points")
         self.normals: Array | None = None
         if normals is not None:

@@ -51,6 +51,15 @@ class Surface(ABC):
     def extents(self) -> Array:
         return self.bounds[1] - self.bounds[0]
 
+    @property
+    def hull_volume(self) -> float:
+        """In m³. Zero for a flat shape."""
+        points = self.hull_points()
+        try:
+            return float(ConvexHull(points - points[0]).volume)
+        except QhullError:
+            return 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Obstacle:
