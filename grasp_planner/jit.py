@@ -4,17 +4,20 @@ numba watches only a kernel's own file, though it also compiles in the kernels t
 that it reads. So each kernel's name, which names its cache, carries a fingerprint of those as well.
 """
 
+import functools
 import hashlib
 import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numba
+from numba.experimental import structref
 from numba.extending import register_jitable
 
 Function = Callable[..., Any]
+T = TypeVar("T")
 
 # These flags let sums be reordered and fused, but keep NaN and infinity, on which the checks rely.
 _FAST_MATH: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
@@ -46,6 +49,47 @@ def step(function: Function) -> Function:
     """Called from kernels only. It may not allocate, so that passing it arrays counts no references."""
     _fingerprint(function)
     return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_FAST_MATH)(function)
+
+
+class Pinned(structref.StructRefProxy, Generic[T]):
+    """A named tuple that reaches a kernel as one pointer. Passed bare, each array is unpacked at every call.
+
+    Python and kernels both read it as `value`, and share its arrays. Only a `pinning` function can make one.
+    """
+
+    value: T
+    _type: Any
+    _pin: Callable[[T], "Pinned[T]"]
+    _numba_type_: Any = None  # read at each call; the base class's property is slower
+
+    def bind(self, compiled: Any) -> Function:
+        """Compile a kernel that takes this and then only floats. The result skips numba's dispatch."""
+        floats = [numba.float64] * (compiled.py_func.__code__.co_argcount - 1)
+        return functools.partial(compiled.compile((self._numba_type_, *floats)), self)
+
+    def __reduce__(self) -> tuple[Function, tuple[T]]:
+        return self._pin, (self.value,)
+
+
+@structref.register
+class _PinnedType(numba.types.StructRef):
+    pass
+
+
+structref.define_proxy(Pinned, _PinnedType, ["value"])
+
+
+def pinning(function: Callable[[T], Pinned[T]]) -> Callable[[T], Pinned[T]]:
+    """For a function that returns `Pinned(its argument)`. Each type has its own, so as to be cached apart."""
+
+    @functools.wraps(function)
+    def pin(value: T) -> Pinned[T]:
+        pinned: Pinned[T] = compiled(value)
+        pinned.value, pinned._pin, pinned._numba_type_ = value, pin, pinned._type
+        return pinned
+
+    compiled = kernel(function)
+    return pin
 
 
 def _compiled(function: Function, signature: str | None = None, **options: Any) -> Function:

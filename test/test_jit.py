@@ -1,8 +1,14 @@
-"""The cache of compiled kernels."""
+"""The cache of compiled kernels, and their pinned arguments."""
 
+import copy
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_planner.jit import Pinned, kernel, pinning
 
 CALLER = """
 from callee import inner
@@ -34,3 +40,26 @@ def test_a_cached_kernel_is_compiled_again_when_its_callee_or_a_constant_changes
         ["30", "0"],
         ["31", "0"],
     ]
+
+
+class Tally(NamedTuple):
+    total: np.ndarray
+
+
+@pinning
+def pin_tally(tally):
+    return Pinned(tally)
+
+
+@kernel
+def count(tally, amount):
+    tally.value.total[0] += amount
+
+
+def test_a_pinned_tuple_shares_its_arrays_with_kernels_and_a_copy_has_its_own():
+    tally = pin_tally(Tally(np.zeros(1)))
+    count(tally, 1.0)
+    tally.bind(count)(2)
+    other = copy.deepcopy(tally)
+    count(other, 4.0)
+    assert (tally.value.total[0], other.value.total[0], len(count.signatures)) == (3, 7, 1)
