@@ -24,9 +24,8 @@ def main(words: list[str]) -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # uv compiles nothing, so every start would
     runtime = Runtime(private=not ros_is_sourced())
     try:
-        runtime.complete(
-            python_environment.steps(runtime) + private_ros.steps(runtime) + workspace.steps(runtime)
-        )
+        ros = private_ros.steps(runtime, for_tests=words[0] == "test")
+        runtime.complete(python_environment.steps(runtime) + ros + workspace.steps(runtime))
     except SetupError as error:
         say(str(error))
         return 2

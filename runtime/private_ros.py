@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import platform
@@ -56,6 +57,20 @@ INTERFACES = {
             *("action/GripperCommand.action", "action/ParallelGripperCommand.action"),
         ],
     ),
+    "vision_msgs": (
+        ["geometry_msgs", "std_msgs"],
+        [
+            *("msg/BoundingBox3D.msg", "msg/Detection3D.msg", "msg/Detection3DArray.msg"),
+            *("msg/ObjectHypothesis.msg", "msg/ObjectHypothesisWithPose.msg"),
+        ],
+    ),
+}
+# The nodes run without these, so only `./run test` waits for them.
+TEST_INTERFACES = {
+    "moveit_msgs": (
+        ["geometry_msgs", "sensor_msgs", "shape_msgs", "std_msgs", "trajectory_msgs"],
+        sorted(f"{file.parent.name}/{file.name}" for file in ROOT.glob("runtime/moveit_msgs/*/*")),
+    ),
 }
 _CMAKE_LISTS = """\
 cmake_minimum_required(VERSION 3.20)
@@ -69,7 +84,7 @@ ament_package()
 """
 
 
-def steps(runtime: Runtime) -> list[Step]:
+def steps(runtime: Runtime, for_tests: bool) -> list[Step]:
     if not runtime.private:
         return []
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -80,10 +95,10 @@ def steps(runtime: Runtime) -> list[Step]:
         Step(
             name,
             f"generating {name}",
-            digest(upstream, repr(parts)),
-            lambda name=name: _generate(runtime, name),
+            digest(upstream, repr(parts), *sorted(ROOT.glob(f"runtime/{name}/*/*"))),
+            functools.partial(_generate, runtime, name, *parts),
         )
-        for name, parts in INTERFACES.items()
+        for name, parts in {**INTERFACES, **(TEST_INTERFACES if for_tests else {})}.items()
     ]
     return [
         Step(
@@ -181,8 +196,7 @@ def _add_commands(runtime: Runtime, verb: Path) -> None:
     _write(metadata / "entry_points.txt", b"[ros2cli.command]\nlaunch = launch_verb:LaunchCommand\n")
 
 
-def _generate(runtime: Runtime, name: str) -> None:
-    needs, files = INTERFACES[name]
+def _generate(runtime: Runtime, name: str, needs: list[str], files: list[str]) -> None:
     source = runtime.folder / "interfaces" / name
     shutil.rmtree(source, ignore_errors=True)
     if (ROOT / "runtime" / name).is_dir():

@@ -1,0 +1,3 @@
+# In MoveIt this comes from object_recognition_msgs.
+string key
+string db

@@ -1,0 +1,4 @@
+sensor_msgs/JointState joint_state
+sensor_msgs/MultiDOFJointState multi_dof_joint_state
+AttachedCollisionObject[] attached_collision_objects
+bool is_diff
