@@ -4,12 +4,15 @@ YAML scalars stay text, and the reader that knows the field converts them. That 
 `5e-3` as text, `010` as eight, `1:30` as ninety and `no` as false.
 """
 
+import gc
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from grasp_planner.errors import InputError
 
@@ -20,7 +23,7 @@ MAX_ALIASED_VALUES = 2_000_000
 
 Place = tuple[str | int, ...]
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_UNPRINTABLE = re.compile(r"[\x80-\xa0]")  # a no-break space, or what a comment in another code page leaves
 _NULLS = ("", "~", "null", "Null", "NULL")
 _WHOLE = re.compile(r"[+-]?\d+")
 
@@ -38,21 +41,29 @@ def parse(text: str) -> Any:
             text = re.sub(r"(?m)^\s*//.*$", lambda comment: "\n" * comment[0].count("\n"), text)
     if len(text) > MAX_YAML_BYTES:
         raise InputError(f"larger than YAML's limit of {MAX_YAML_BYTES // 2**20} MiB; use JSON")
-    return _YamlReader(text).read()
+    with _collector_paused():
+        return _read_yaml(text)[0]
 
 
 def line_of(text: str, place: Place) -> int | None:
     """The line of a value. Only an error needs it, so it is found by reading again."""
     if len(text) > MAX_YAML_BYTES // 8:
         return None
-    reader = _YamlReader(text)
     try:
-        reader.read()
+        marked = node = _read_yaml(text)[1]
     except InputError:
         return None
-    while place and place not in reader.lines:
-        place = place[:-1]
-    return reader.lines.get(place)
+    for step in place:
+        is_list = isinstance(node, yaml.SequenceNode)
+        children = {i: (n, n) for i, n in enumerate(node.value)} if is_list else _by_key(node)
+        if step not in children:  # it was merged in
+            break
+        marked, node = children[step]
+    return marked and marked.start_mark.line + 1
+
+
+def _by_key(node: Any) -> dict[Any, Any]:
+    return {pair[0].value: pair for pair in node.value} if isinstance(node, yaml.MappingNode) else {}
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -64,90 +75,102 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-class _YamlReader:
-    """Builds values from the parser's events, so that limits apply before anything is expanded."""
+class _Loader(yaml.CBaseLoader):
+    """libyaml's composer, with limits, and with the checks that PyYAML's constructor leaves out."""
 
     def __init__(self, text: str) -> None:
-        self._text = text.replace("\N{NO-BREAK SPACE}", " ")
-        self._events: Iterator[Any] = iter(())
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
-        self._aliased_values = 0
-        self.lines: dict[Place, int] = {}
+        super().__init__(_UNPRINTABLE.sub(" ", text))
+        self.anchors: dict[str, yaml.Node] = {}
+        self._depth = self._values = self._aliased_values = 0
+        self._sizes: dict[yaml.Node, int] = {}
 
-    def read(self) -> Any:
-        documents: list[Any] = []
-        try:
-            self._events = yaml.parse(self._text, _LOADER)
-            for event in self._events:
-                if isinstance(event, yaml.NodeEvent) and (value := self._value(event, ())) is not None:
-                    if documents:
-                        raise _at(event, "a second document starts here; keep one in each file")
-                    documents.append(value)
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line if error.problem_mark else 0
-            hint = "; indent with spaces, not tabs" if "\t" in self._text else ""
-            raise InputError(f"line {line + 1}: not valid YAML or JSON: {error.problem}{hint}") from None
-        except (yaml.YAMLError, UnicodeError) as error:
-            raise InputError(f"not YAML or JSON text: {str(error).splitlines()[0]}") from None
-        return documents[0] if documents else None
+    def descend_resolver(self, parent: Any, index: Any) -> None:
+        if self._depth > MAX_DEPTH:
+            raise _at(parent, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        self._depth += 1
 
-    def _value(self, event: Any, place: Place) -> Any:
-        if len(place) > MAX_DEPTH:
-            raise _at(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        self.lines.setdefault(place, _line(event))
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        before = self._values
-        self._values += 1
-        if isinstance(event, yaml.ScalarEvent):
-            value: Any = None if not event.style and event.value in _NULLS else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, (*place, i)) for i, item in enumerate(self._children())]
-        else:
-            value = self._mapping(place)
-        if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - before)
-        return value
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self._anchors:
-            raise _at(event, f"no finished anchor is named '{event.anchor}'")
-        value, size = self._anchors[event.anchor]
-        self._values += size
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            self._values += 1
+            return None if not node.style and node.value in _NULLS else node.value
+        if node in self.recursive_objects:
+            raise _at(node, "an alias lies within its own anchor")
+        before, size = self._values, self._sizes.get(node, 0)
+        self._values += size or 1
         self._aliased_values += size
         if self._aliased_values > MAX_ALIASED_VALUES:
-            raise _at(event, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+            raise _at(node, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+        value = super().construct_object(node)
+        self._sizes[node] = self._values - before
         return value
 
-    def _mapping(self, place: Place) -> dict[str, Any]:
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping: dict[str, Any] = {}
         previous = None
-        for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise _at(event, "a key must be plain text")
-            key = event.value
-            if isinstance(previous, str) and _WHOLE.fullmatch(previous) and key[:1].isdigit():
-                raise _at(event, f"'{previous},{key}' has a decimal comma; write {previous}.{key}")
+        for key_node, value_node in node.value:
+            if not isinstance(key := key_node.value, str):
+                raise _at(key_node, "a key must be plain text")
+            if key[:1].isdigit() and isinstance(previous, str) and _WHOLE.fullmatch(previous):
+                raise _at(key_node, f"'{previous},{key}' has a decimal comma; write {previous}.{key}")
             if key in mapping:
-                raise _at(event, f"the key '{key}' appears twice; keep one")
-            self.lines[*place, key] = _line(event)
-            mapping[key] = previous = self._value(next(self._events), (*place, key))
+                raise _at(key_node, f"the key '{key}' appears twice; keep one")
+            mapping[key] = previous = self.construct_object(value_node)
         merged = mapping.pop("<<", [])
         for source in merged if isinstance(merged, list) else [merged]:
             if not isinstance(source, dict):
-                raise InputError(f"line {self.lines[*place, '<<']}: '<<' merges mappings only")
+                raise _at(node, "'<<' merges mappings only")
             mapping = source | mapping
         return mapping
 
 
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+class _ReusingLoader(Composer, _Loader):  # type: ignore[misc]
+    """YAML lets an anchor's name be used again, and libyaml's composer does not."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)  # type: ignore[union-attr]
+        return super().compose_node(parent, index)
+
+    def check_event(self, *kinds: Any) -> bool:
+        return isinstance(self.peek_event(), kinds)
 
 
-def _at(event: Any, problem: str) -> InputError:
-    return InputError(f"line {_line(event)}: {problem}")
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk the growing tree of nodes again and again, which takes three quarters of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _read_yaml(text: str, loader_class: type[_Loader] = _Loader) -> tuple[Any, Any]:
+    """The one document that is not empty, and its node."""
+    found: tuple[Any, Any] = None, None
+    try:
+        loader = loader_class(text)
+        while loader.check_node():
+            node = loader.get_node()
+            if (value := loader.construct_object(node)) is not None:
+                if found[1]:
+                    raise _at(node, "a second document starts here; keep one in each file")
+                found = value, node
+    except yaml.MarkedYAMLError as error:
+        if "duplicate anchor" in str(error.context):
+            return _read_yaml(text, _ReusingLoader)
+        line = error.problem_mark.line if error.problem_mark else 0
+        hint = "; indent with spaces, not tabs" if "\t" in text else ""
+        raise InputError(f"line {line + 1}: not valid YAML or JSON: {error.problem}{hint}") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise InputError(f"not YAML or JSON text: {str(error).splitlines()[0]}") from None
+    return found
+
+
+def _at(node: Any, problem: str) -> InputError:
+    return InputError(f"line {node.start_mark.line + 1}: {problem}")

@@ -1,16 +1,13 @@
 """A file's text, in whichever encoding an editor saved it."""
 
-import codecs
+import math
 from pathlib import Path
+
+import charset_normalizer
 
 from grasp_planner.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
 def read_bytes(path: str | Path, max_bytes: int) -> bytes:
@@ -25,22 +22,10 @@ def read_bytes(path: str | Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: str | Path, max_bytes: int) -> str:
+    return decode(read_bytes(path, max_bytes))
+
+
+def decode(data: bytes) -> str:
     """The text without its byte-order mark, with every line ending as "\\n"."""
-    data = read_bytes(path, max_bytes)
-    encoding = _encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            raise InputError(f"{path}: is not valid {encoding} text; save it as UTF-8") from None
-        text = data.decode("cp1252", errors="replace")
+    text = str(charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best())
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
