@@ -17,11 +17,11 @@ LAYERS = [
     {"mechanics", "geometry"},
     {"world"},
     {"robot"},
-    {"motion"},
+    {"motion", "perception"},
     {"grasping", "planning"},
     {"pick_place", "sim"},
     {"trials"},
-    {"plots"},
+    {"plots", "viewer"},
     {"ros", "cli"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}

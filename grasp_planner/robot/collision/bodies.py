@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-import coal
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
+from grasp_planner.geometry.files import read_raw_shape
+from grasp_planner.geometry.mesh import Mesh
 from grasp_planner.geometry.proximity.pieces import (
     BOX,
     CAPSULE,
@@ -66,14 +67,7 @@ def read_collision(collision: Element, package_dirs: Sequence[str | Path]) -> tu
 
 @functools.lru_cache(maxsize=256)
 def _read_mesh(path: Path, _modified: float, scale: tuple[float, ...]) -> Geometry:
-    try:
-        mesh = coal.MeshLoader().load(str(path))
-    except (ValueError, RuntimeError):
-        raise InputError(f"{path} cannot be read as a mesh") from None
-    faces = [(face[0], face[1], face[2]) for face in map(mesh.tri_indices, range(mesh.num_tris))]
-    if not faces:
+    mesh = read_raw_shape(path, any_format=True)
+    if mesh.faces is None:
         raise InputError(f"{path} has no faces")
-    vertices = spatial.as_array(
-        np.reshape(mesh.vertices(), (-1, 3)) * scale, (-1, 3), f"the vertices of {path}"
-    )
-    return from_triangles(vertices, np.array(faces))
+    return from_triangles(*Mesh(mesh.points * scale, mesh.faces).as_given)

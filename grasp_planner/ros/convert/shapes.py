@@ -1,11 +1,12 @@
 """shape_msgs and PointCloud2 to and from surfaces. What comes in is checked."""
 
-import array
 from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point
+from numpy.lib.recfunctions import structured_to_unstructured
 from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs_py import point_cloud2
 from shape_msgs.msg import Mesh as MeshMessage
 from shape_msgs.msg import MeshTriangle, SolidPrimitive
 from std_msgs.msg import Header
@@ -13,14 +14,14 @@ from std_msgs.msg import Header
 from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Primitive, Sphere, Surface
 from grasp_planner.geometry.cloud import MAX_POINTS
+from grasp_planner.geometry.formats.raw import RawShape
 from grasp_planner.msg import PlacedShape
 from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message
 from grasp_planner.ros.frames import Frames
-from grasp_planner.spatial import Array
 from grasp_planner.world.world import MAX_OBSTACLES
 
 _POSITION, _NORMAL = ("x", "y", "z"), ("normal_x", "normal_y", "normal_z")
-_FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
+_FLOAT_BYTES = {PointField.FLOAT32: 4, PointField.FLOAT64: 8}
 _DIMENSIONS = {SolidPrimitive.BOX: 3, SolidPrimitive.SPHERE: 1, SolidPrimitive.CYLINDER: 2}
 
 
@@ -63,51 +64,49 @@ def mesh_message(mesh: Mesh) -> MeshMessage:
 
 
 def cloud_from_message(message: PointCloud2) -> PointCloud:
-    if not 0 < message.width * message.height <= MAX_POINTS:
-        raise InputError(f"a cloud takes 1 to {MAX_POINTS:,} points, got {message.width}×{message.height}")
-    row_bytes = message.width * message.point_step
-    row_step = message.row_step if message.height > 1 else row_bytes
-    if row_step < row_bytes or len(message.data) < row_step * (message.height - 1) + row_bytes:
+    raw = raw_cloud_from_message(message)
+    return PointCloud(raw.points, raw.normals)
+
+
+def raw_cloud_from_message(message: PointCloud2) -> RawShape:
+    """Every point, NaNs too, with the rows and columns of an organised cloud."""
+    rows, columns, step = message.height, message.width, message.point_step
+    if not 0 < rows * columns <= MAX_POINTS:
+        raise InputError(f"a cloud takes 1 to {MAX_POINTS:,} points, got {columns}×{rows}")
+    row_step = message.row_step if rows > 1 else columns * step
+    if row_step < columns * step or len(message.data) < row_step * (rows - 1) + columns * step:
         raise InputError(
             f"the cloud's {len(message.data):,} bytes and row_step of {message.row_step} do not fit "
-            f"{message.width}×{message.height} points with a point_step of {message.point_step}"
+            f"{columns}×{rows} points with a point_step of {step}"
         )
-    fields = {field.name: field for field in message.fields}
-    if not set(_POSITION) <= set(fields):
-        raise InputError(f"a cloud needs the fields x, y and z, got {brief(list(fields))}")
-
-    def column(field: PointField) -> Array:
-        if field.datatype not in _FLOATS:
+    given = {field.name: field for field in message.fields}
+    if not set(_POSITION) <= set(given):
+        raise InputError(f"a cloud needs the fields x, y and z, got {brief(list(given))}")
+    names = _POSITION + _NORMAL * (set(_NORMAL) <= set(given))
+    for field in (given[name] for name in names):
+        if field.datatype not in _FLOAT_BYTES:
             raise InputError(f"the cloud's field {field.name} must be FLOAT32 or FLOAT64")
-        dtype = np.dtype("<>"[message.is_bigendian] + _FLOATS[field.datatype])
-        if field.offset + dtype.itemsize > message.point_step:
+        if field.offset + _FLOAT_BYTES[field.datatype] > step:
             raise InputError(f"the cloud's field {field.name} ends past its point_step")
-        shape, strides = (message.height, message.width), (row_step, message.point_step)
-        with np.errstate(invalid="ignore"):
-            return np.ndarray(shape, dtype, message.data, field.offset, strides).astype(float).ravel()
-
-    points = np.column_stack([column(fields[name]) for name in _POSITION])
-    if not set(_NORMAL) <= set(fields):
-        return PointCloud(points)
-    return PointCloud(points, np.column_stack([column(fields[name]) for name in _NORMAL]))
+    fields = [PointField(name=n, offset=given[n].offset, datatype=given[n].datatype, count=1) for n in names]
+    # Not read_points, which ignores row_step and swaps the bytes of the caller's message.
+    dtype = point_cloud2.dtype_from_fields(fields, step).newbyteorder("<>"[message.is_bigendian])
+    records = np.ndarray((rows, columns), dtype, message.data, strides=(row_step, step))
+    with np.errstate(invalid="ignore"):
+        table = structured_to_unstructured(records, float).reshape(-1, len(names))
+    normals = table[:, 3:] if len(names) > 3 else None
+    return RawShape(table[:, :3], normals, grid=(rows, columns) if rows > 1 else None)
 
 
 def cloud_message(cloud: PointCloud, header: Header | None = None) -> PointCloud2:
     rows = cloud.points if cloud.normals is None else np.hstack([cloud.points, cloud.normals])
-    names = (_POSITION + _NORMAL)[: rows.shape[1]]
-    return PointCloud2(
-        header=header or Header(),
-        height=1,
-        width=len(rows),
-        fields=[
-            PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
-            for i, name in enumerate(names)
-        ],
-        point_step=4 * len(names),
-        row_step=4 * rows.size,
-        data=array.array("B", rows.astype("<f4").tobytes()),
-        is_dense=True,
-    )
+    fields = [
+        PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
+        for i, name in enumerate((_POSITION + _NORMAL)[: rows.shape[1]])
+    ]
+    message = point_cloud2.create_cloud(header or Header(), fields, np.ascontiguousarray(rows, np.float32))
+    message.is_dense = True
+    return message
 
 
 def surface_from_messages(primitive: SolidPrimitive, mesh: MeshMessage, cloud: PointCloud2) -> Surface:

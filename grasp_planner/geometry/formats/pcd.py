@@ -5,14 +5,16 @@ import re
 import struct
 from dataclasses import dataclass
 
+import lzf
 import numpy as np
 
+from grasp_planner import spatial
+from grasp_planner.documents.text import decode
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.geometry.cloud import MAX_POINTS
+from grasp_planner.geometry.formats.raw import MAX_UNPACKED_BYTES, RawShape
 from grasp_planner.spatial import Array
 from grasp_planner.values import as_integer
-
-MAX_UNPACKED_BYTES = 2**29
 
 _MAX_HEADER_BYTES = 2**16
 _DATA_LINE = re.compile(rb"^[ \t]*DATA[ \t]+(\w+)[ \t]*(\r?\n|\Z)", re.IGNORECASE | re.MULTILINE)
@@ -32,12 +34,14 @@ class _Field:
         return self.dtype.itemsize * self.count
 
 
-def parse_pcd(data: bytes) -> tuple[Array, Array | None]:
-    """The points, NaNs included, and their normals if the file has them."""
+def parse_pcd(data: bytes) -> RawShape:
+    if not re.search(rb"(?im)^[ \t]*DATA\s+binary", data[:_MAX_HEADER_BYTES]):
+        data = decode(data).encode()
     end = _DATA_LINE.search(data, 0, _MAX_HEADER_BYTES)
     if end is None:
         raise InputError("is not a PCD file: its header has no DATA line")
-    fields, count = _parse_header(data[: end.start()].decode("latin-1"))
+    header = _parse_header(data[: end.start()].decode("latin-1"))
+    fields, count = _fields(header), _point_count(header)
     encoding = end[1].decode().lower()
     readers = {"ascii": _read_ascii, "binary": _read_binary, "binary_compressed": _read_compressed}
     if encoding not in readers:
@@ -46,12 +50,14 @@ def parse_pcd(data: bytes) -> tuple[Array, Array | None]:
     named = {field.name: column for field, column in zip(fields, columns, strict=True)}
     with np.errstate(invalid="ignore"):
         points = np.column_stack([named[name] for name in _POSITION]).astype(float)
-        if not set(_NORMAL) <= set(named):
-            return points, None
-        return points, np.column_stack([named[name] for name in _NORMAL]).astype(float)
+        has_normals = set(_NORMAL) <= set(named)
+        normals = np.column_stack([named[name] for name in _NORMAL]).astype(float) if has_normals else None
+    rows = as_integer(header.get("height", ["1"])[0])
+    grid = (rows, count // rows) if rows > 1 else None
+    return RawShape(points, normals, grid=grid, X_FS=_viewpoint(header.get("viewpoint", [])))
 
 
-def _parse_header(text: str) -> tuple[list[_Field], int]:
+def _parse_header(text: str) -> dict[str, list[str]]:
     header: dict[str, list[str]] = {}
     for key, *words in filter(None, (line.partition("#")[0].split() for line in text.lower().split("\n"))):
         if key not in _KEYS:
@@ -59,6 +65,19 @@ def _parse_header(text: str) -> tuple[list[_Field], int]:
         if key in header:
             raise InputError(f"the header has two {key.upper()} lines")
         header[key] = words
+    return header
+
+
+def _viewpoint(words: list[str]) -> Array | None:
+    """A position, and a quaternion with w first. Some writers leave the line empty, or all zeros."""
+    try:
+        numbers = spatial.as_array(words, (7,), "VIEWPOINT")
+        return spatial.pose(numbers[:3], spatial.rotation_from_quaternion(np.roll(numbers[3:], -1)))
+    except InputError:
+        return None
+
+
+def _fields(header: dict[str, list[str]]) -> list[_Field]:
     names = header.get("fields", [])
     if any(names.count(name) != 1 for name in _POSITION):
         raise InputError(f"FIELDS must name x, y and z once each, got {brief(names)}")
@@ -73,7 +92,7 @@ def _parse_header(text: str) -> tuple[list[_Field], int]:
         if not 1 <= as_integer(count) <= (1 if name in _POSITION + _NORMAL else 2**16):
             raise InputError(f"field {brief(name)} cannot have a COUNT of {brief(count)}")
         fields.append(_Field(name, np.dtype(f"<{kind}{as_integer(size)}"), as_integer(count)))
-    return fields, _point_count(header)
+    return fields
 
 
 def _point_count(header: dict[str, list[str]]) -> int:
@@ -118,32 +137,10 @@ def _read_compressed(body: bytes, fields: list[_Field], count: int) -> list[Arra
         raise InputError(
             f"unpacks to {unpacked:,} bytes; the header gives {size:,}, the limit is {MAX_UNPACKED_BYTES:,}"
         )
-    data = _unpack_lzf(body[8 : 8 + packed], size)
-    return [np.ndarray(count, f.dtype, data, at, (f.size,)) for f, at in zip(fields, starts, strict=True)]
-
-
-def _unpack_lzf(packed: bytes, size: int) -> bytearray:
-    damaged = InputError("its compressed points are damaged")
-    data, at = bytearray(), 0
     try:
-        while at < len(packed) and len(data) <= size:
-            control = packed[at]
-            if control < 32:  # a run of plain bytes
-                data += packed[at + 1 : at + control + 2]
-                at += control + 2
-                continue
-            length = (control >> 5) + 2
-            if length == 9:
-                at += 1
-                length += packed[at]
-            distance = ((control & 31) << 8) + packed[at + 1] + 1
-            at += 2
-            if distance > len(data):
-                raise damaged
-            start = len(data) - distance
-            data += (data[start : start + length] * (length // distance + 1))[:length]
-    except IndexError:
-        raise damaged from None
-    if len(data) != size:
-        raise damaged
-    return data
+        data = lzf.decompress(body[8 : 8 + packed], size)
+    except ValueError:
+        data = None
+    if data is None or len(data) != size:
+        raise InputError("its compressed points are damaged")
+    return [np.ndarray(count, f.dtype, data, at, (f.size,)) for f, at in zip(fields, starts, strict=True)]
