@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class _Setup(Options):
     robot: str = option("panda", "panda, ur5e or a preset's file.")
-    scene: str = option("two_bins", "A scene's name or file. Its first object goes to its second bin.")
+    scene: str = option(
+        "two_bins", "A scene's name or file. Its first object goes to its `place`, or to the second bin."
+    )
     object: str = option("", "An STL, OBJ or PLY mesh to pick in place of the scene's objects.")
     units: str = option("m", "Of that mesh.", choices=("m", "cm", "mm"))
     mass: float | None = option(None, "The object's mass. A mesh needs it.", unit="kg", above=0)
@@ -28,6 +30,7 @@ class _Setup(Options):
     max_grip_force: float | None = option(None, "The most that the object can bear.", unit="N", above=0)
     seed: int = option(0, "Chooses the object's pose.", low=0, high=2**31)
     from_depth: bool = option(False, "Plan from the scene's depth cameras, with no model of the object.")
+    full_speed: bool = option(False, "Let only the joints' limits and the grasp bound the timing.")
     view: bool = option(False, "Watch in MuJoCo's viewer.")
 
 
@@ -40,13 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from grasp_planner import sim, trials
-    from grasp_planner.pick_place import PickPlanner
+    from grasp_planner.grasping.planner import warm_up
+    from grasp_planner.pick_place import PickOptions, PickPlanner
+    from grasp_planner.planning.kernels import load_kernels
     from grasp_planner.robot import load_robot
 
     setup = read_options(args, _Setup)
     robot = load_robot(setup.robot)
     simulator = sim.Simulator(robot, _scene(setup), setup.seed)
-    planner = PickPlanner(robot, robot.description())
+    planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
+    warm_up(robot.gripper)  # so that `planning_time` has no compiling in it
+    load_kernels()
     samples: list[Sample] = []
     if args.plot:
         from grasp_planner.plots.history import plot_history
@@ -109,7 +116,7 @@ def _verdict(trial: "Trial") -> str:
     if not trial.success:
         return f"FAILED, {trial.outcome}: {trial.message}"
     miss = "" if trial.placement_error is None else f", {trial.placement_error * 1000:.1f} mm from its goal"
-    return f"SUCCESS: at rest in the second bin after {trial.duration:.1f} s{miss}"
+    return f"SUCCESS: placed after {trial.duration:.1f} s{miss}"
 
 
 def _as_json(trial: "Trial") -> dict[str, Any]:
@@ -120,6 +127,7 @@ def _as_json(trial: "Trial") -> dict[str, Any]:
         "message": trial.message,
         "attempts": trial.result.attempts,
         "duration": trial.duration,
+        "planning_time": trial.planning_time,
         "placement_error": trial.placement_error,
         "required_force": plan.required_force if plan else None,
         "grip_force": plan.grip_force if plan else None,

@@ -54,7 +54,7 @@ def admit(
         **_worst(
             "{}'s acceleration", names, np.abs(trajectory.accelerations(times) / limits.acceleration) ** 0.5
         ),
-        **_tool_and_torque(trajectory, arm, options),
+        **_tool_and_torque(trajectory, arm, options.on_trajectories()),
     }
     limit, slowdown = max(slowdowns.items(), key=lambda item: item[1])
     if slowdown > _ROUNDING and not may_slow:

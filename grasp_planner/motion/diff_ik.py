@@ -9,7 +9,7 @@ import numpy as np
 from grasp_planner.errors import InputError
 from grasp_planner.motion import braking, qp, task
 from grasp_planner.motion.binding import binding_limits
-from grasp_planner.motion.constraints import CONSTRAINTS, Clearance, Constraint
+from grasp_planner.motion.constraints import CONSTRAINTS, Clearance, Constraint, SpeedNorm
 from grasp_planner.motion.methods import CLOSED_FORMS
 from grasp_planner.motion.options import AXES, DiffIKOptions
 from grasp_planner.motion.singularity import escape_velocity
@@ -60,7 +60,11 @@ class DiffIK:
         self._identity, self._zeros = np.eye(count), np.zeros(count)
         constraints = (constraint(arm, options, collision) for constraint in CONSTRAINTS)
         self._constraints = [constraint for constraint in constraints if constraint.applies()]
-        self._on_checked_path = [each for each in self._constraints if not isinstance(each, Clearance)]
+        self._on_checked_path = [
+            each for each in self._constraints if not isinstance(each, Clearance | SpeedNorm)
+        ]
+        if (speed := SpeedNorm(arm, options.on_trajectories(), collision)).applies():
+            self._on_checked_path.append(speed)
         self._warm_up(collision)
 
     def track(self, q: Array, v: Array, twist: Array, dt: float) -> Solution:

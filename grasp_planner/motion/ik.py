@@ -2,21 +2,17 @@
 
 from dataclasses import dataclass
 
-import daqp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
-from grasp_planner.motion.move import pose_error
+from grasp_planner.motion.descent import descend
 from grasp_planner.motion.options import AXES
 from grasp_planner.options import Options, option
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision.model import CollisionModel, Proximity
+from grasp_planner.robot.kinematics import new_placement
 from grasp_planner.spatial import Array
-
-_ITERATIONS = 60
-_PATIENCE = 5  # iterations without real progress, after which a restart is the better bet
-_LONGEST_STEP = 1.0  # rad
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +59,7 @@ def solve_ik(
         )
     nearest, least_error, colliding = first, np.inf, None
     for attempt in range(options.restarts + 1):
-        q, error = _descend(arm, X_BT, arm.random_positions(rng) if attempt else first, options)
+        q, error = descend_from(arm, X_BT, arm.random_positions(rng) if attempt else first, options)
         if error == 0:
             q = nearest_turn(arm, q, first)
             contact = collision.nearest(q, options.clearance) if collision else None
@@ -75,32 +71,12 @@ def solve_ik(
     return colliding or IKResult("unreachable", nearest)
 
 
-def _descend(arm: Arm, X_BT: Array, q: Array, options: IKOptions) -> tuple[Array, float]:
+def descend_from(arm: Arm, X_BT: Array, q: Array, options: IKOptions) -> tuple[Array, float]:
     """The best positions found from `q`, and their squared error, which is 0 once within tolerance."""
-    mask = np.array([axis in options.axes for axis in AXES], dtype=float)
-    identity, no_rows = np.eye(len(q)), np.zeros((0, len(q)))
-    best, least, stalled = q, np.inf, 0
-    for _ in range(_ITERATIONS):
-        error = pose_error(arm.tool_pose(q), X_BT) * mask
-        linear, angular = error[:3] @ error[:3], error[3:] @ error[3:]
-        if linear <= options.position_tolerance**2 and angular <= options.angle_tolerance**2:
-            return q, 0.0
-        squared = linear + angular
-        stalled = 0 if squared < 0.9 * least else stalled + 1
-        if squared < least:
-            best, least = q, squared
-        if stalled == _PATIENCE:
-            break
-        J = arm.jacobian(q) * mask[:, None]
-        upper = np.minimum(arm.limits.upper - q, _LONGEST_STEP)
-        lower = np.maximum(arm.limits.lower - q, -_LONGEST_STEP)
-        change, _, outcome, _ = daqp.solve(
-            J.T @ J + (0.05 * squared + 1e-9) * identity, -error @ J, no_rows, upper, lower
-        )
-        if outcome <= 0:
-            break
-        q = np.minimum(np.maximum(q + change, arm.limits.lower), arm.limits.upper)
-    return best, least
+    q, mask = q.copy(), np.array([axis in options.axes for axis in AXES], dtype=float)
+    bounds = np.array([arm.limits.lower, arm.limits.upper])
+    tolerances = np.array([options.position_tolerance, options.angle_tolerance])
+    return q, descend(arm.chain, new_placement(arm.chain), np.array([X_BT]), mask, bounds, tolerances, q)
 
 
 def nearest_turn(arm: Arm, q: Array, q_near: Array) -> Array:

@@ -20,10 +20,16 @@ _SHORTEST = 0.1  # s
 
 @dataclass(frozen=True, kw_only=True)
 class MoveLimits(Options):
-    linear_speed: float = option(0.5, "Greatest speed of the tool.", unit="m/s", above=0)
-    linear_acceleration: float = option(2.0, "Greatest acceleration of the tool.", unit="m/s²", above=0)
-    angular_speed: float = option(1.5, "Greatest turning speed of the tool.", unit="rad/s", above=0)
-    angular_acceleration: float = option(4.0, "Greatest turning acceleration.", unit="rad/s²", above=0)
+    linear_speed: float = option(0.5, "Greatest speed of the tool.", unit="m/s", above=0, high=math.inf)
+    linear_acceleration: float = option(
+        2.0, "Greatest acceleration of the tool.", unit="m/s²", above=0, high=math.inf
+    )
+    angular_speed: float = option(
+        1.5, "Greatest turning speed of the tool.", unit="rad/s", above=0, high=math.inf
+    )
+    angular_acceleration: float = option(
+        4.0, "Greatest turning acceleration.", unit="rad/s²", above=0, high=math.inf
+    )
 
     def least_duration(self, speeds: Array, accelerations: Array) -> float:
         """In s, of a motion with these greatest linear and angular rates when it takes one second."""

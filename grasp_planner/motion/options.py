@@ -1,5 +1,6 @@
 """What can be set on the solver and on the servo around it."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -28,6 +29,7 @@ class DiffIKOptions(Options):
     max_angular_speed: float = option(
         3.0, "Limit on the tool's turning.", unit="rad/s", above=0, high=math.inf
     )
+    full_speed: bool = option(False, "On a trajectory, lift each of those two limits that is at its default.")
     max_twist: tuple[float, ...] = option(
         (), "Limits on the twist's six components, in the base's axes.", unit="m/s, rad/s", above=0, length=6
     )
@@ -45,6 +47,12 @@ class DiffIKOptions(Options):
             raise InputError(f"axes: name at least one of {', '.join(AXES)}")
         if any(low >= high for low, high in zip(self.workspace[:3], self.workspace[3:], strict=True)):
             raise InputError("workspace: the least x, y and z come first, each below its greatest")
+
+    def on_trajectories(self) -> "DiffIKOptions":
+        """As they apply to a trajectory."""
+        lifted = (name for name in ("max_linear_speed", "max_angular_speed") if self.full_speed)
+        usual = {name: math.inf for name in lifted if getattr(self, name) == getattr(DiffIKOptions, name)}
+        return dataclasses.replace(self, **usual) if usual else self  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicHermiteSpline, CubicSpline
+from scipy.interpolate import CubicSpline, PPoly
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
@@ -15,6 +15,16 @@ _LEAST_INTERVAL = 1e-6  # s
 _LARGEST = 1e6  # no position or velocity is this large in SI units
 _AT_REST = 1e-3  # rad/s
 _SAMPLING = 0.01  # s; at 20 rad/s², a chord this long strays 0.25 mrad from the curve
+
+
+def _hermite(times: Array, positions: Array, velocities: Array) -> PPoly:
+    """SciPy's `CubicHermiteSpline`, without its checks, which take as long as timing a whole path."""
+    dt, before, after = np.diff(times)[:, None], velocities[:-1], velocities[1:]
+    slope = np.diff(positions, axis=0) / dt
+    cubic = (before + after - 2 * slope) / dt
+    return PPoly.construct_fast(
+        np.array([cubic / dt, (slope - before) / dt - cubic, before, positions[:-1]]), times.copy()
+    )
 
 
 class Trajectory:
@@ -41,9 +51,7 @@ class Trajectory:
         if np.abs(v[[0, -1]]).max() > _AT_REST:
             raise InputError("a trajectory must start and end at rest")
         v[[0, -1]] = 0
-        self._spline = (
-            CubicSpline(t, q, bc_type="clamped") if velocities is None else CubicHermiteSpline(t, q, v)
-        )
+        self._spline = CubicSpline(t, q, bc_type="clamped") if velocities is None else _hermite(t, q, v)
         self.duration, self.start, self.end = float(t[-1]), q[0], q[-1]
         for array in (t, self.start, self.end):
             array.flags.writeable = False

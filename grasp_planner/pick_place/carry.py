@@ -1,7 +1,6 @@
 """The mechanics of the carry: what it loads the grasp with, and so how hard to grip and how fast to go."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from grasp_planner.motion.joint_path import ToolMotion
 from grasp_planner.motion.move import Move
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Pick
-from grasp_planner.pick_place.plan import Follow, Step, Track
+from grasp_planner.pick_place.plan import Follow, Track
+from grasp_planner.planning.holding import Payload, load_on
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, Hold
@@ -22,15 +22,9 @@ from grasp_planner.world.edit import HAND
 OBJECT = "the object"  # the label of one that is no body of the world
 
 _MOMENTS = (0.0, 0.12, 0.2113, 0.35, 0.5, 0.65, 0.7887, 0.88, 1.0)  # a move accelerates most at 0.2113
-_PATH_MOMENTS = np.linspace(0, 1, 41)  # a planned path may do so anywhere
+_PATH_MOMENTS = np.linspace(0, 1, 41)  # a move of the joints may do so anywhere
 _SLOWDOWNS = 1.2 ** np.arange(13)
-_NEARLY_STILL = 1.02  # of the force that holds the object still: slowing further gains nothing
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
-
-
-class Timed(NamedTuple):
-    steps: tuple[Step, ...]
-    required_force: float  # N on each pad, the most over them
 
 
 def held_body(goal: Pick, grasp: Grasp, grip_force: float, contact_depth: float = 0.0) -> Body:
@@ -59,38 +53,19 @@ def resting_wrench(mass: float, R_WO: Array) -> Array:
 
 
 def moving_wrench(held: Body, move: Move | ToolMotion, time: float) -> Array:
-    """Weight and inertia (d'Alembert), in the object's axes, about its centre of mass."""
-    hold, X_OG = held.holding, spatial.invert(held.X_WO)
-    R_WO = move.pose(time)[:3, :3] @ held.X_WO[:3, :3]
-    omega = move.velocity(time)[3:] @ R_WO
-    acceleration, alpha = move.acceleration(time).reshape(2, 3) @ R_WO
-    spin, spin_up = spatial.skew(omega), spatial.skew(alpha)
-    acceleration = acceleration + (spin_up + spin @ spin) @ (hold.p_OM - X_OG[:3, 3])
-    squares = held.shape.extents**2
-    inertia = hold.mass / 12 * (squares.sum() - squares)  # of its bounding box, for want of better
-    inertial = np.concatenate([hold.mass * acceleration, inertia * alpha + spin @ (inertia * omega)])
-    return resting_wrench(hold.mass, R_WO) - inertial
+    """Weight and inertia, in the object's axes, about its centre of mass."""
+    return load_on(held, move.pose(time)[:3, :3], move.velocity(time), move.acceleration(time))
 
 
 def tool_motion(arm: Arm, step: Follow) -> Move | ToolMotion:
     return step.move if isinstance(step, Track) else ToolMotion(arm, step.trajectory)
 
 
-def time_for_grasp(context: Context, steps: Sequence[Step], held: Body, max_force: float) -> Timed:
-    """Slow each motion that carries `held` until `max_force` has the safety factor in hand."""
-    timed, most = list(steps), 0.0
-    for index, step in enumerate(steps):
-        if isinstance(step, Follow) and held in step.margins.overlay.bodies:
-            slowdown, force = _slowdown(context, tool_motion(context.arm, step), held, max_force)
-            timed[index], most = step.slowed(slowdown) if slowdown > 1 else step, float(np.max([most, force]))
-    return Timed(tuple(timed), most)
-
-
 def force_if_off_center(context: Context, held: Body) -> float:
     """A grasp right at the centre of mass seems to need no torque, and no factor makes a margin of none."""
     weight = resting_wrench(held.holding.mass, held.holding.X_WO_picked[:3, :3])
     shifts = context.options.center_of_mass_error * _AXES @ held.X_WO[:3, :3]
-    return _required_force(context, held, [spatial.shift_wrench(weight, shift) for shift in shifts])
+    return required_force(context, held, [spatial.shift_wrench(weight, shift) for shift in shifts])
 
 
 def force_for_any_carry(context: Context, held: Body) -> float:
@@ -98,29 +73,29 @@ def force_for_any_carry(context: Context, held: Body) -> float:
     hold, options = held.holding, context.options
     weight = resting_wrench(hold.mass, hold.X_WO_picked[:3, :3])
     pushes = hold.mass * np.hstack([_AXES @ held.X_WO[:3, :3], np.zeros((6, 3))])
-    brisk = _required_force(context, held, weight + options.linear_acceleration * pushes)
-    tilted = _required_force(context, held, np.linalg.norm(GRAVITY) * pushes)
+    brisk = required_force(context, held, weight + min(options.linear_acceleration, -GRAVITY[2]) * pushes)
+    tilted = required_force(context, held, np.linalg.norm(GRAVITY) * pushes)
     return float(np.fmax(options.safety_factor * brisk, tilted if np.isfinite(tilted) else 0.0))
 
 
-def _slowdown(context: Context, move: Move | ToolMotion, held: Body, max_force: float) -> tuple[float, float]:
-    def required_force(slowdown: float) -> float:
-        slowed, moments = move.slowed(slowdown), _MOMENTS if isinstance(move, Move) else _PATH_MOMENTS
-        return _required_force(
-            context, held, [moving_wrench(held, slowed, u * slowed.duration) for u in moments]
-        )
+def slowdown_for(context: Context, move: Move | ToolMotion, payload: Payload) -> tuple[float, float]:
+    """By how much to slow a whole move for the grasp, and the force that it then needs."""
 
-    force, affordable = required_force(1.0), max_force / context.options.safety_factor
-    if force <= affordable * (1 + 1e-6) or not context.options.slow_for_grasp:
+    def force_at(slowdown: float) -> float:
+        slowed, moments = move.slowed(slowdown), _MOMENTS if isinstance(move, Move) else _PATH_MOMENTS
+        loads = [moving_wrench(payload.held, slowed, u * slowed.duration) for u in moments]
+        return required_force(context, payload.held, loads)
+
+    if (force := force_at(1.0)) <= payload.force / payload.safety_factor * (1 + 1e-6):
         return 1.0, force
-    enough = min(max(affordable, _NEARLY_STILL * required_force(1e3)), max_force)
+    enough = payload.allowed_force(force_at(1e3))
     for slowdown in _SLOWDOWNS:
-        if (force := required_force(slowdown)) <= enough:
+        if (force := force_at(slowdown)) <= enough:
             break
     return float(slowdown), force
 
 
-def _required_force(context: Context, held: Body, wrenches_O: Iterable[Array]) -> float:
+def required_force(context: Context, held: Body, wrenches_O: Iterable[Array]) -> float:
     hold = held.holding
     load = load_of(hold.mass, hold.p_OM, hold.X_WO_picked, wrenches_O)
     (score,) = context.services.score([Candidate("carry", list(hold.contacts))], load, np.inf)

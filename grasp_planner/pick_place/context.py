@@ -1,11 +1,13 @@
 """What planning one goal may use. None of it moves, or changes with time."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from grasp_planner.mechanics import Candidate, Load, ScoreOptions, score_grasps
+from grasp_planner.motion.move import MoveLimits
 from grasp_planner.pick_place.goal import Goal
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Outcome, Stop
@@ -71,5 +73,9 @@ def options_for(goal: Goal, options: PickOptions) -> PickOptions:
             "angular_speed": ratio * options.angular_speed,
             "linear_acceleration": ratio**2 * options.linear_acceleration,
             "angular_acceleration": ratio**2 * options.angular_acceleration,
+        }
+    elif options.full_speed:
+        changes |= {
+            name: math.inf for name, usual in vars(MoveLimits()).items() if getattr(options, name) == usual
         }
     return dataclasses.replace(options, **changes)

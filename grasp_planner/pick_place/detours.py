@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from grasp_planner.motion.joint_path import JointPath
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.pick_place.context import Context
-from grasp_planner.pick_place.plan import Follow
-from grasp_planner.pick_place.route import Fault, Route, Stage
+from grasp_planner.pick_place.route import Fault, Leg, Route, Stage
 from grasp_planner.planning import MotionOptions, MotionPlanner
 from grasp_planner.planning.ends import postures_at
 from grasp_planner.spatial import Array
@@ -19,7 +19,6 @@ from grasp_planner.spatial import Array
 SHORT_LIFT = 0.03  # m, for under a shelf
 _SPARE = 0.0015  # m beyond the clearance, for the planner's slack
 _SELF_CLEARANCE = DiffIKOptions().self_clearance
-_HEADROOM = 0.8  # as a straight move leaves
 _DESCENTS, _ALL_DESCENTS = 8, 900  # of IK: for one pose, and for one goal
 _SAMPLES, _ALL_SEARCHES = 8000, 8
 
@@ -61,19 +60,18 @@ class Detours:
             max_tilt=options.max_tilt if stage.collision.world.held else np.inf,
             max_samples=_SAMPLES,
             time_limit=np.inf,
-            speed_ratio=_HEADROOM,
+            safety_factor=1.0,  # the route is timed later, as a whole
         )
         self._searches -= 1
-        result = MotionPlanner(stage.collision, settings, tool_limits=options).plan(
+        result = MotionPlanner(stage.collision, settings).plan(
             stage.collision.world,
             route.q,
             starts,
             seed=int(self._rng.integers(2**31)),
             should_stop=self._context.services.should_stop,
         )
-        if result.trajectory is None:
+        if result.path is None:
             return Route(route.q, fault=Fault(phase, result.reason))
-        offsets = np.abs(starts - result.trajectory.end).max(axis=1)
-        chosen = onward[int(offsets.argmin())]
-        joined = route.checked(stage, Follow(phase, result.trajectory, stage.margins(is_close=False)))
-        return joined if joined.fault else Route(chosen.q, (*joined.steps, *chosen.steps))
+        chosen = onward[int(np.abs(starts - result.path[-1]).max(axis=1).argmin())]
+        leg = Leg(phase, stage, JointPath(result.path[[0, -1]]), curves=result.curves)
+        return Route(chosen.q, (*route.steps, leg, *chosen.steps))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grasp_planner.errors import InputError, SolverError
 from grasp_planner.grasping import Grasp
+from grasp_planner.grasping.mass import assumption
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import MoveTo, Pick, PickGoal, Place
 from grasp_planner.pick_place.outcome import Outcome, PickResult, Progress, Stop
@@ -103,9 +104,12 @@ class Executor:
         if isinstance(goal, MoveTo):
             return "arrived"
         attempt = f", on attempt {len(failed) + 1}" if isinstance(goal, Pick) else ""
-        return (
+        done = (
             "picked" + attempt if plan.X_WO_placed is None else f"placed{attempt}{self._drop(plan, 'fell')}"
         )
+        if isinstance(goal, Pick) and goal.mass_is_assumed and plan.required_force:
+            return f"{done}; {assumption(goal.mass, goal.mass * plan.grip_force / plan.required_force)}"
+        return done
 
     def _attempt(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
         self._report("planning", 0.0)

@@ -9,6 +9,8 @@ from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, Surface, check_object_size
 from grasp_planner.grasping.evaluation import GivenGrasp
+from grasp_planner.grasping.grasp import GraspPlan
+from grasp_planner.grasping.mass import assume_mass
 from grasp_planner.spatial import Array
 
 MAX_DISTANCE = 100.0  # m from the arm
@@ -75,7 +77,8 @@ class MoveTo(Goal):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pick(Goal):
     shape: Surface
-    mass: float
+    mass: float = 0.0
+    """kg. Zero or None: that of its volume at the greatest usual density."""
     X_WO: Array
     friction: float | None = None
     """Between the pads and the object. By default, the gripper's."""
@@ -87,10 +90,16 @@ class Pick(Goal):
     """The name of the world's body that it is, if it is one. That body then moves with it."""
     grasps: Sequence[GivenGrasp] = ()
     """The caller's, in the object's frame and in order of preference. With none, they are searched for."""
+    proposal: GraspPlan | None = None
+    """Grasps that have been found and checked already, as on a heap. They are tried in order."""
+    mass_is_assumed: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_object_size(self.shape)
+        if self.mass is None or (isinstance(self.mass, int | float) and self.mass == 0):
+            object.__setattr__(self, "mass", assume_mass(self.shape))
+            object.__setattr__(self, "mass_is_assumed", True)
         _check_number(self, "mass", above=0, required=True)
         _check_number(self, "friction", above=0)
         _check_number(self, "max_grip_force", above=0)

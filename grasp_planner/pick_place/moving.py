@@ -8,16 +8,15 @@ from grasp_planner import values
 from grasp_planner.errors import InputError
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.motion.joint_path import JointPath, straight_path
-from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.detours import Detours
-from grasp_planner.pick_place.goal import MoveTo
+from grasp_planner.pick_place.goal import MoveTo, Straight
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved
 from grasp_planner.pick_place.plan import Plan
 from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
+from grasp_planner.pick_place.scheduling import schedule
 from grasp_planner.spatial import Array
 
-SLIPS = Fault("carry", "the object would slip, however slowly it went")
 _DETOURS = 3
 _IK = IKOptions(restarts=20)
 
@@ -28,20 +27,16 @@ def plan_move(context: Context, q: Array, width: float, goal: MoveTo) -> Plan:
     if goal.retreat.is_set:
         X_WG = context.arm.tool_pose(q)
         away = goal.retreat.vector(-X_WG[:3, 2], options.approach_distance)
-        start = start.straight(stage, "retreat", moved(X_WG, away), is_close=True)
+        start = start.straight(stage, "retreat", moved(X_WG, away), goal.retreat)
     if goal.X_WG is None:
         routes = _to_joints(stage, start, _joints(context, q, goal), goal)
     else:
         routes = _to_pose(stage, start, goal.X_WG, goal)
+    force = held.hold.grip_force if held and held.hold else 0.0
     for route in routes:
-        if route.fault is None and (held is None or held.hold is None):
-            return Plan(steps=route.steps)
-        if route.fault is None and held:
-            force = held.holding.grip_force
-            steps, required = carry.time_for_grasp(context, route.steps, held, force)
-            if required <= force or not options.slow_for_grasp:
-                return Plan(steps=steps, required_force=required, grip_force=force)
-        faults.append(route.fault or SLIPS)
+        if not isinstance(timed := schedule(context, route, held, force), Fault):
+            return Plan(steps=timed.steps, required_force=timed.required_force, grip_force=force)
+        faults.append(timed)
     raise no_motion("", faults)
 
 
@@ -69,14 +64,14 @@ def _to_joints(stage: Stage, start: Route, q: Array, goal: MoveTo) -> Iterator[R
             arm, q, moved(X_WG, -goal.approach.vector(X_WG[:3, 2], options.approach_distance))
         )
         if isinstance(back, str):
-            yield start.along(stage, "approach", back, is_close=True)
+            yield start.along(stage, "approach", back, goal.approach)
             return
         q, last = back.points[-1], JointPath(back.points[::-1])
     for route in _risen(stage, start):
         route = route.to_joints(stage, "move", q)
-        yield route.along(stage, "approach", last, is_close=True) if last else route
+        yield route.along(stage, "approach", last, goal.approach) if last else route
     detours, onward = Detours(stage.context), Route(q)
-    onward = onward.along(stage, "approach", last, is_close=True) if last else onward
+    onward = onward.along(stage, "approach", last, goal.approach) if last else onward
     if not (detours.is_spent or start.fault or onward.fault):
         yield detours.join(stage, "move", start, [onward])
 
@@ -89,7 +84,7 @@ def _to_pose(stage: Stage, start: Route, X_WG: Array, goal: MoveTo) -> Iterator[
         X_WB = moved(X_WG, -goal.approach.vector(X_WG[:3, 2], options.approach_distance))
 
     def arriving(route: Route) -> Route:
-        return route.straight(stage, "approach", X_WG, is_close=True) if goal.approach.is_set else route
+        return route.straight(stage, "approach", X_WG, goal.approach) if goal.approach.is_set else route
 
     yield arriving(start.straight(stage, "move", X_WB))
     for route in _risen(stage, start):
@@ -111,4 +106,4 @@ def _risen(stage: Stage, start: Route) -> Iterator[Route]:
     yield start
     X_WG = stage.context.arm.tool_pose(start.q)
     for lift in (stage.context.options.lift_height, 2 * stage.context.options.lift_height):
-        yield start.straight(stage, "rise", moved(X_WG, lift * UP), is_close=True)
+        yield start.straight(stage, "rise", moved(X_WG, lift * UP), Straight())

@@ -14,8 +14,11 @@ class PickOptions(HandOptions, MoveLimits):
     max_attempts: int = option(3, "Grasps to try, when one is missed or dropped.", low=1, high=100)
     motion: str = option(
         "planned",
-        "`straight` never goes round an obstacle, or grasps from the side.",
+        "`straight` stops at each keyframe, and never goes round an obstacle or grasps from the side.",
         choices=("planned", "straight"),
+    )
+    full_speed: bool = option(
+        False, "Lift each of the tool's four limits that is at its default, and blend keyframes widely."
     )
     max_tilt: float = option(
         math.inf, "How far a held object may tip on its way round an obstacle.", unit="rad", low=0.02

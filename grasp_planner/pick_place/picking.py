@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +16,13 @@ from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.detours import SHORT_LIFT, Detours
 from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turned_poses
-from grasp_planner.pick_place.moving import SLIPS
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Grip, Plan
-from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
+from grasp_planner.pick_place.plan import Follow, Grip, Plan
+from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion, obstruction
+from grasp_planner.pick_place.scheduling import Schedule, schedule
 from grasp_planner.robot.collision.model import SINKING
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body
+from grasp_planner.world import Body, BodyState
 
 _MOST_ROUTES = 120
 _SAME_SPOT = 0.015  # m between two grasps that would fail alike
@@ -39,7 +39,10 @@ class _Choice(NamedTuple):
 
 class Picking:
     def __init__(self, context: Context, goal: Pick, max_force: float) -> None:
-        self._context, self._goal, self._max_force = context, goal, max_force
+        # With every shape in it from the start, no stage has to pack them again.
+        carrying = Stage(context, 0.0, Body(carry.OBJECT, goal.shape, state=BodyState.HELD))
+        self._context = context = dataclasses.replace(context, collision=carrying.collision)
+        self._goal, self._max_force = goal, max_force
         overlap = -Probe(goal.shape, context.obstacles).distances(goal.X_WO, 0.0).min(initial=0.0)
         self._contact_depth = min(float(overlap), _DEEPEST_SEAT)
         self._places: list[Array] = []
@@ -48,16 +51,15 @@ class Picking:
             if goal.allow_turn:
                 self._places = turned_poses(goal.shape.hull_points(), goal.X_WO, goal.X_WO_placed)
 
-    def plan(self, q: Array, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Plan:
+    def plan(self, q: Array, width: float, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Plan:
         """Straight moves with any grasp come before a way round. Grasps like the `failed` come last."""
-        context, faults = self._context, list[Fault]()
-        grasps = list(self._ranked(propose, failed))
-        for grasp, held, route, X_WO_placed in chain(self._straight(q, grasps), self._round(q, grasps)):
-            if route.fault is None:
-                timed = carry.time_for_grasp(context, route.steps, held, self._max_force)
-                if timed.required_force <= self._max_force or not context.options.slow_for_grasp:
-                    return self._finished(timed, grasp, held, X_WO_placed)
-            faults.append(route.fault or SLIPS)
+        grasps, faults = list(self._ranked(propose, failed)), list[Fault]()
+        for choice in chain(self._straight(q, grasps), self._round(q, grasps)):
+            if not isinstance(
+                timed := schedule(self._context, choice.route, choice.held, self._max_force), Fault
+            ):
+                return self._finished(timed, choice, width)
+            faults.append(timed)
         raise no_motion("grasps hold, but ", faults)
 
     def _straight(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
@@ -107,7 +109,7 @@ class Picking:
         route, height = self._gripped(route, beside, grasp, held), self._context.options.lift_height
         for lift in (height, min(SHORT_LIFT, height)):
             X_WA = moved(self._goal.X_WO @ grasp.X_OG, self._goal.retreat.vector(UP, lift))
-            lifted = route.straight(carrying, "post_pick", X_WA, is_close=True)
+            lifted = route.straight(carrying, "post_pick", X_WA, self._goal.retreat)
             if not lifted.fault and detours.is_clear(carrying, lifted.q):
                 return lifted
         return Route(route.q, fault=lifted.fault or Fault("post_pick", "there is no room to lift it clear"))
@@ -134,7 +136,7 @@ class Picking:
             repeats = sum(np.linalg.norm((grasp.X_OG - old.X_OG)[:3, 3]) < _SAME_SPOT for old in failed)
             own = (
                 score.place / len(scores)
-                if goal.grasps
+                if goal.grasps or goal.proposal
                 else score.required_force / max_force - np.log(grasp.quality)
             )
             costs[grasp] = own + _FAILED_BEFORE * repeats
@@ -157,7 +159,9 @@ class Picking:
     def _gripped(self, route: Route, beside: Stage, grasp: Grasp, held: Body) -> Route:
         # The grasp's own way in was checked on the object as it was sampled. Another way has not been.
         around = Stage(self._context, grasp.opening) if self._goal.approach.direction is None else beside
-        return route.straight(around, "pick", self._goal.X_WO @ grasp.X_OG, is_close=True).then(Grip(held))
+        return route.straight(around, "pick", self._goal.X_WO @ grasp.X_OG, self._goal.approach).then(
+            Grip(held)
+        )
 
     def _routes(
         self, q: Array, grasp: Grasp, held: Body, places: list[Array]
@@ -172,7 +176,7 @@ class Picking:
         carrying = Stage(context, grasp.width, held)
         for lift in (options.lift_height, 2 * options.lift_height):
             X_WA = moved(X_WG, goal.retreat.vector(UP, lift))
-            lifted = route.straight(carrying, "post_pick", X_WA, is_close=True)
+            lifted = route.straight(carrying, "post_pick", X_WA, goal.retreat)
             if lifted.fault or not isinstance(goal, PickGoal):
                 yield lifted, None
                 return
@@ -181,8 +185,16 @@ class Picking:
                 carried = lifted.through(carrying, arching_to(X_WA, "pre_place", X_WB, lift))
                 yield placing.set_down(carrying, carried, held, X_WO, goal.place), X_WO
 
-    def _finished(self, timed: carry.Timed, grasp: Grasp, held: Body, X_WO_placed: Array | None) -> Plan:
-        context = self._context
+    def _has_room_to_open(self, timed: Schedule, grasp: Grasp, held: Body, width: float) -> bool:
+        """Whether the way to the approach is also free with the fingers as they start, and half-way."""
+        steps = takewhile(lambda step: not isinstance(step, Grip), timed.steps)
+        parts = [(step, part) for step in steps if isinstance(step, Follow) for part in step.parts][:-1]
+        lying = Body(held.name, self._goal.shape, self._goal.X_WO)
+        stages = [Stage(self._context, each, lying) for each in (width, (width + grasp.opening) / 2)]
+        return not any(obstruction(*pair, stage.collision) for stage in stages for pair in parts)
+
+    def _finished(self, timed: Schedule, choice: _Choice, width: float) -> Plan:
+        context, (grasp, held, _, X_WO_placed) = self._context, choice
         forces = [
             context.options.safety_factor * timed.required_force,
             carry.force_if_off_center(context, held),
@@ -190,7 +202,10 @@ class Picking:
         if X_WO_placed is None:
             forces.append(carry.force_for_any_carry(context, held))
         grip_force = min(max(*forces, context.hand.min_force), self._max_force)
-        grip = Grip(dataclasses.replace(held, hold=dataclasses.replace(held.holding, grip_force=grip_force)))
+        grip = Grip(
+            dataclasses.replace(held, hold=dataclasses.replace(held.holding, grip_force=grip_force)),
+            opens_on_the_way=self._has_room_to_open(timed, grasp, held, width),
+        )
         return Plan(
             steps=tuple(grip if isinstance(step, Grip) else step for step in timed.steps),
             grasp=grasp,

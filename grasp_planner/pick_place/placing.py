@@ -9,14 +9,13 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry.proximity.probe import Landing, Probe
-from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.detours import SHORT_LIFT, Detours
-from grasp_planner.pick_place.goal import Place
+from grasp_planner.pick_place.goal import Place, Straight
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turn_between, turned_poses
-from grasp_planner.pick_place.moving import SLIPS
 from grasp_planner.pick_place.plan import Plan, Release
 from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
+from grasp_planner.pick_place.scheduling import schedule
 from grasp_planner.pick_place.spots import Spots
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
@@ -26,17 +25,15 @@ _SHORT_SWING = np.radians(45)  # about the base: a longer chord would pull the h
 
 
 def plan_place(context: Context, q: Array, goal: Place) -> Plan:
-    held, options = context.world.held, context.options
+    held = context.world.held
     if held is None or held.hold is None:
         raise InputError("the gripper holds nothing to place; pick something first")
     stage, force, faults = Stage(context, held.hold.width, held), held.hold.grip_force, []
     for route, X_WO in _routes(stage, q, held, goal):
-        if route.fault is None:
-            steps, required = carry.time_for_grasp(context, route.steps, held, force)
-            if required <= force or not options.slow_for_grasp:
-                plan = Plan(steps=steps, required_force=required, grip_force=force)
-                return dataclasses.replace(plan, X_WO_placed=X_WO, landing=landing(context, held, X_WO))
-        faults.append(route.fault or SLIPS)
+        if not isinstance(timed := schedule(context, route, held, force), Fault):
+            plan = Plan(steps=timed.steps, required_force=timed.required_force, grip_force=force)
+            return dataclasses.replace(plan, X_WO_placed=X_WO, landing=landing(context, held, X_WO))
+        faults.append(timed)
     raise no_motion("", faults)
 
 
@@ -64,16 +61,21 @@ def above_place(context: Context, held: Body, X_WO: Array, goal: Place, lift: fl
 def set_down(stage: Stage, route: Route, held: Body, X_WO: Array, goal: Place) -> Route:
     """From the start of the approach: the approach, the release and the retreat."""
     context, X_WG = stage.context, _release_pose(stage.context, held, X_WO)
-    route = route.straight(stage, "place", X_WG, is_close=True).then(Release(X_WO))
+    route = route.straight(stage, "place", X_WG, goal.approach).then(Release(X_WO))
     if route.fault:
         return route
     # The grasp's own way out was checked on the object as it was sampled. Another way has not been.
     left = Body(held.name, held.shape, X_WG @ held.X_WO) if goal.retreat.direction is not None else None
-    opened = Stage(context, held.holding.opening, left)
-    if hit := Stage(context, held.holding.opening).collision.nearest(route.q, within=0.0):
+    empty = Stage(context, held.holding.opening)
+    if hit := empty.collision.nearest(route.q, within=0.0):
         return Route(route.q, fault=Fault("release", f"{hit.first} would open into {hit.second}"))
     away = goal.retreat.vector(-X_WG[:3, 2], context.options.approach_distance)
-    return route.straight(opened, "post_place", moved(X_WG, away), is_close=True)
+    return route.straight(
+        Stage(context, held.holding.opening, left) if left else empty,
+        "post_place",
+        moved(X_WG, away),
+        goal.retreat,
+    )
 
 
 def landing(context: Context, held: Body, X_WO: Array) -> Landing | None:
@@ -126,7 +128,5 @@ def _carries(stage: Stage, start: Route, held: Body, X_WO: Array, goal: Place) -
     for rise in (max(X_WB[2, 3] - X_WA[2, 3], 0.0), lift, 2 * lift):
         X_WB = above_place(context, held, X_WO, goal, max(lift, rise) if rise <= 2 * lift else lift)
         X_WR = moved(X_WA, rise * UP)
-        risen = (
-            start.straight(stage, "rise", X_WR, is_close=True) if rise > context.options.clearance else start
-        )
+        risen = start.straight(stage, "rise", X_WR, Straight()) if rise > context.options.clearance else start
         yield risen.through(stage, arching_to(X_WR, "pre_place", X_WB, max(lift, rise)))

@@ -1,6 +1,7 @@
 """A plan is data: typed steps that can be shown, checked again and run."""
 
 import dataclasses
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,21 +21,57 @@ class Margins(NamedTuple):
     width: float  # m between the fingers
     clearance: float  # m
     may_land: bool  # the held body may touch what it is lifted from or set on
+    tolerance: float = 0.0  # m of the clearance, and up to half of it, that timing the path may have used
+
+
+class Part(NamedTuple):
+    """One phase of a motion, from `start` to `end` in s on its trajectory's clock."""
+
+    phase: str
+    start: float
+    end: float
+    margins: Margins
+    keyframes: tuple[Array, Array] | None = None
+    """Of a straight move of the tool: its poses at the corners that the motion rounds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Follow:
-    """Follow a trajectory of the joints."""
+    """Follow a trajectory of the joints. It may join several phases without a stop.
+
+    Then `phase` is the first one's, and `margins` the last one's, whose overlay the servo is given.
+    """
 
     phase: str
     trajectory: Trajectory
     margins: Margins
+    joined: tuple[Part, ...] = dataclasses.field(default=(), kw_only=True)
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.joined or (Part(self.phase, 0.0, self.trajectory.duration, self.margins),)
 
     def slowed(self, factor: float) -> "Follow":
-        return dataclasses.replace(self, trajectory=self.trajectory.slowed(factor))
+        joined = tuple(
+            part._replace(start=part.start * factor, end=part.end * factor) for part in self.joined
+        )
+        return dataclasses.replace(self, trajectory=self.trajectory.slowed(factor), joined=joined)
 
     def resumed(self, time: float) -> "Follow":
-        return dataclasses.replace(self, trajectory=self.trajectory.resumed(time))
+        """The rest of it, from standing still at `time`."""
+        rest, left = self.trajectory.resumed(time), [part for part in self.parts[:-1] if part.end > time]
+        ends = [
+            0.0,
+            *sorted(rest.nearest_time(self.trajectory.positions(part.end)) for part in left),
+            rest.duration,
+        ]
+        spans = zip([*left, self.parts[-1]], itertools.pairwise(ends), strict=True)
+        joined = tuple(part._replace(start=start, end=end) for part, (start, end) in spans)
+        return Follow(joined[0].phase, rest, self.margins, joined=joined)
+
+    def retraced(self, phase: str) -> "Follow":
+        """Back along its last part."""
+        return Follow(phase, self.trajectory.resumed(self.parts[-1].start).reversed(), self.margins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +100,8 @@ class Grip:
 
     held: Body
     phase: str = "grasp"
+    opens_on_the_way: bool = True
+    """False when the hand must be ready before the arm sets out, since there is no room for it otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +135,18 @@ class Plan:
         return [step for step in self.steps if isinstance(step, Follow)]
 
     @property
+    def moves(self) -> dict[str, Move]:
+        """The tool's straight moves in order, by the keyframe at which each ends."""
+        moves = {}
+        for step in self.motions:
+            if isinstance(step, Track):
+                moves[step.phase] = step.move
+            for part in step.joined:
+                if part.keyframes:
+                    moves[part.phase] = Move(*part.keyframes, max(part.end - part.start, 1e-6))
+        return moves
+
+    @property
     def duration(self) -> float:
         """In s, without the gripper's time."""
         return sum(step.trajectory.duration for step in self.motions)
@@ -118,8 +169,7 @@ class PickPlan:
     @classmethod
     def of(cls, plan: Plan) -> "PickPlan":
         assert plan.grasp is not None and plan.X_WO_placed is not None
-        moves = {step.phase: step.move for step in plan.steps if isinstance(step, Track)}
-        return cls(plan.grasp, moves, plan.X_WO_placed, plan.required_force, plan.grip_force, plan)
+        return cls(plan.grasp, plan.moves, plan.X_WO_placed, plan.required_force, plan.grip_force, plan)
 
     @property
     def X_WG(self) -> Array:

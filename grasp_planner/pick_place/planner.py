@@ -62,8 +62,8 @@ class PickPlanner:
         context, held = self.context(world, goal, services), world.held
         if isinstance(goal, Place):
             return plan_place(context, q, goal)
+        width = self.gripper.max_opening if width is None else width
         if isinstance(goal, MoveTo):
-            width = self.gripper.max_opening if width is None else width
             return plan_move(context, q, held.hold.width if held and held.hold else width, goal)
         if held:
             raise Stop(
@@ -73,13 +73,13 @@ class PickPlanner:
         seed = self.options.seed + len(failed)
         picking = Picking(context, goal, self.max_force(goal))
         try:
-            return picking.plan(q, lambda: self.propose(among, seed), failed)
+            return picking.plan(q, width, lambda: self.propose(among, seed), failed)
         except Stop as stop:
             if stop.outcome not in _NO_WAY or not self._may_come_from_the_side(among):
                 raise
             with contextlib.suppress(Stop):
                 sideways = self.with_options(approach_angle=_FROM_THE_SIDE)
-                return picking.plan(q, lambda: sideways.propose(among, seed), failed)
+                return picking.plan(q, width, lambda: sideways.propose(among, seed), failed)
             context.check_stop()
             raise
 
@@ -89,7 +89,7 @@ class PickPlanner:
         is_chosen = (
             options.approach_angle != PickOptions().approach_angle or goal.approach.direction is not None
         )
-        if is_chosen or options.motion == "straight":
+        if is_chosen or goal.proposal is not None or options.motion == "straight":
             return False
         below = Probe(goal.shape, goal.obstacles).fall(goal.X_WO)
         return below is not None and below.height <= options.max_drop
@@ -111,6 +111,8 @@ class PickPlanner:
 
     def propose(self, goal: Pick, seed: int) -> GraspPlan:
         """The candidates: the goal's own that pass the checks, or else a search's. It may be overridden."""
+        if goal.proposal is not None:
+            return goal.proposal
         rng = np.random.default_rng(seed)
         options = PlanOptions(
             seed=seed,

@@ -1,18 +1,19 @@
-"""Builds a plan's motions one at a time, each timed to the limits and checked for collisions."""
+"""Builds a plan's path one leg at a time, each checked for collisions."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.motion.joint_path import JointPath, ToolMotion, straight_path
-from grasp_planner.motion.move import Move
+from grasp_planner.motion.joint_path import JointPath, straight_path
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.goal import Straight
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Margins, Step, Track
+from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release
 from grasp_planner.robot import CollisionModel
 from grasp_planner.robot.collision.model import Collision
 from grasp_planner.spatial import Array
@@ -32,13 +33,20 @@ class Fault(NamedTuple):
         return f"{self.phase}: {self.cause}"
 
 
+SLIPS = Fault("carry", "the object would slip, however slowly it went")
+
+
 class Stage:
     """The surroundings of some motions: the goal's, `bodies` too, and the fingers at `width`."""
 
     def __init__(self, context: Context, width: float, *bodies: Body | None) -> None:
         self.context, self._width, self._overlay = context, width, context.overlay.adding(*bodies)
-        self.collision = context.collision.in_world(
-            self._overlay.over(context.world), context.hand.posture(width)
+
+    @cached_property
+    def collision(self) -> CollisionModel:
+        context = self.context
+        return context.collision.in_world(
+            self._overlay.over(context.world), context.hand.posture(self._width)
         )
 
     def has_room_for_hand(self, X_WG: Array) -> bool:
@@ -50,19 +58,39 @@ class Stage:
         return Margins(self._overlay, self._width, min(GRAZE, clearance) if is_close else clearance, is_close)
 
 
+class Leg(NamedTuple):
+    """One phase's path, untimed. If it `is_close`, it may come within `GRAZE`, and lift or land things."""
+
+    phase: str
+    stage: Stage
+    path: JointPath
+    is_close: bool = False
+    is_straight: bool = False  # for the tool
+    is_whole: bool = False  # the goal asked for it, so no blend may cut into it
+    curves: Array | None = None  # of a planned path, of which `path` has only the ends
+
+    @property
+    def margins(self) -> Margins:
+        return self.stage.margins(self.is_close)
+
+    def obstruction(self, path: Array) -> Collision | None:
+        """Of some joint positions on or near it."""
+        return _first_collision(self.stage.collision, path, self.margins, self.path.points[[0, -1]])
+
+
 @dataclass(frozen=True, eq=False)
 class Route:
     """The steps so far, and where they leave the arm. Once it has a fault, it takes no more."""
 
     q: Array
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Leg | Grip | Release, ...] = ()
     fault: Fault | None = None
 
     @property
     def start(self) -> Array:
-        return next((step.trajectory.start for step in self.steps if isinstance(step, Follow)), self.q)
+        return next((step.path.points[0] for step in self.steps if isinstance(step, Leg)), self.q)
 
-    def then(self, *steps: Step) -> "Route":
+    def then(self, *steps: Grip | Release) -> "Route":
         return self if self.fault else Route(self.q, (*self.steps, *steps))
 
     def through(self, stage: Stage, keyframes: dict[str, Array]) -> "Route":
@@ -72,51 +100,47 @@ class Route:
             route = route.straight(stage, phase, X_WG)
         return route
 
-    def straight(self, stage: Stage, phase: str, X_WG: Array, is_close: bool = False) -> "Route":
-        """The tool's straight move. If it `is_close`, it may come within `GRAZE`, and lift or land things."""
+    def straight(self, stage: Stage, phase: str, X_WG: Array, close: Straight | None = None) -> "Route":
+        """The tool's straight move. An approach or a retreat is `close`, with what the goal says of it."""
         if self.fault:
             return self
-        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), is_close)
+        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), close)
 
-    def along(self, stage: Stage, phase: str, path: JointPath | str, is_close: bool) -> "Route":
+    def along(self, stage: Stage, phase: str, path: JointPath | str, close: Straight | None) -> "Route":
         """A straight move of the tool whose path is known, or known not to exist."""
         if self.fault or isinstance(path, str):
             return Route(self.q, fault=self.fault or Fault(phase, str(path)))
-        arm = stage.context.arm
-        ends = arm.tool_pose(path.points[0]), arm.tool_pose(path.points[-1])
-        duration = max(Move.quickest(*ends, stage.context.options).duration, path.least_duration(arm))
-        return self.checked(
-            stage, Track(phase, path.timed(duration), stage.margins(is_close), Move(*ends, duration))
-        )
+        return self._checked(Leg(phase, stage, path, close is not None, True, bool(close and close.is_set)))
 
     def to_joints(self, stage: Stage, phase: str, q: Array) -> "Route":
         """The joints' straight move."""
-        if self.fault:
-            return self
-        arm, path = stage.context.arm, JointPath(np.array([self.q, q]))
-        duration = max(
-            ToolMotion(arm, path.timed(1.0)).least_duration(stage.context.options), path.least_duration(arm)
-        )
-        return self.checked(stage, Follow(phase, path.timed(duration), stage.margins(is_close=False)))
+        return self if self.fault else self._checked(Leg(phase, stage, JointPath(np.array([self.q, q]))))
 
-    def checked(self, stage: Stage, step: Follow) -> "Route":
-        """With the step, or with the fault that is across it."""
-        stage.context.check_stop()
-        if hit := obstruction(step, stage.collision):
-            return Route(self.q, fault=Fault(step.phase, str(hit), hit.is_of_held))
-        return Route(step.trajectory.end, (*self.steps, step))
+    def _checked(self, leg: Leg) -> "Route":
+        leg.stage.context.check_stop()
+        if hit := leg.obstruction(leg.path.points):
+            return Route(self.q, fault=Fault(leg.phase, str(hit), hit.is_of_held))
+        return Route(leg.path.points[-1], (*self.steps, leg))
 
 
-def obstruction(step: Follow, collision: CollisionModel, since: float = 0.0) -> Collision | None:
-    """What is across a step's path from that time on. `collision` has the step's overlay and width."""
-    times = step.trajectory.sample_times()
-    path = step.trajectory.positions(np.r_[since, times[times >= since]])
-    landings = (step.trajectory.start, step.trajectory.end) if step.margins.may_land else ()
-    limits = collision.limits_from(path[0], step.margins.clearance, _SELF_CLEARANCE, landings)
-    return collision.first_collision(path, limits)
+def obstruction(step: Follow, part: Part, collision: CollisionModel, since: float = 0.0) -> Collision | None:
+    """What is across a part of a step from that time on. `collision` has the part's overlay and width."""
+    trajectory, since = step.trajectory, max(since, part.start)
+    times = trajectory.sample_times()
+    path = trajectory.positions(np.r_[since, times[(times > since) & (times < part.end)], part.end])
+    return _first_collision(collision, path, part.margins, trajectory.positions([part.start, part.end]))
 
 
 def no_motion(what: str, faults: Iterable[Fault | None]) -> Stop:
     counts = Counter(map(str, faults))
     reasons = "; ".join(f"{count} × {fault}" for fault, count in counts.most_common(4))
     return Stop(Outcome.NO_MOTION, f"{what}none of {counts.total()} motions works: {reasons}")
+
+
+def _first_collision(
+    collision: CollisionModel, path: Array, margins: Margins, ends: Array
+) -> Collision | None:
+    self_clearance = _SELF_CLEARANCE - margins.tolerance
+    clearance = max(margins.clearance - margins.tolerance, margins.clearance / 2)
+    limits = collision.limits_from(path[0], clearance, self_clearance, ends if margins.may_land else ())
+    return collision.first_collision(path, limits)

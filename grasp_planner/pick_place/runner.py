@@ -1,18 +1,20 @@
 """Runs a plan's steps through the ports, and checks before and during each that the plan still holds."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from grasp_planner.errors import GraspPlannerError
 from grasp_planner.motion.admission import START_TOLERANCE
 from grasp_planner.motion.tracker import pose_distance
+from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release, Track
+from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.ports import Interrupted, Ports
 from grasp_planner.pick_place.route import obstruction
+from grasp_planner.robot import Arm
 from grasp_planner.robot.hands import HandError
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
@@ -22,6 +24,7 @@ _ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
 _HEADWAY = 0.005  # rad
 _RETRY_WAIT = 0.1  # s
+_READY = 0.15  # s before its approach by which a hand must be open, which leaves the arm time to stop
 
 
 class Diverged(GraspPlannerError):
@@ -32,6 +35,21 @@ class Diverged(GraspPlannerError):
         self.outcome = outcome
 
 
+class _Odometer:
+    """How far along a trajectory the arm is. It looks only ahead, since a path may pass a posture twice."""
+
+    def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
+        self._arm, self._times, self._row = arm, trajectory.sample_times(), 0
+        self._path = trajectory.positions(self._times)
+
+    def time_at(self, q: Array) -> float:
+        ahead = self._path[self._row :]
+        distances = np.abs(ahead - ahead[0] - self._arm.difference(q, ahead[0])).max(axis=1)
+        passed = np.flatnonzero(distances > np.minimum.accumulate(distances) + START_TOLERANCE)
+        self._row += int(distances[: passed[0] if len(passed) else None].argmin())
+        return float(self._times[self._row])
+
+
 class Runner:
     """It keeps the world true as the hand grips and lets go. It waits only inside the ports' methods."""
 
@@ -39,6 +57,7 @@ class Runner:
         self._planner, (self._arm, self._hand_port, self._surroundings) = planner, ports
         self._hand = planner.gripper.control(ports.hand, planner.options)
         self._collision = planner.collision
+        self._report: Callable[[str, float], None] = lambda phase, share: None
         self.phase = ""
 
     @property
@@ -52,26 +71,24 @@ class Runner:
 
     def run(self, plan: Plan, report: Callable[[str, float], None]) -> None:
         """`report` gets each phase, and the share of the plan that is done. Raises `Diverged` or `Stop`."""
+        self._report, self.phase = report, ""
         grip = next((step for step in plan.steps if isinstance(step, Grip)), None)
         if grip:
             self._hand.start_opening(grip.held.holding, plan.grip_force)
         is_plain_move = len(plan.motions) == len(plan.steps)
         done, q = 0.0, self._arm.read().q
         for step, following in zip(plan.steps, (*plan.steps[1:], None), strict=True):
-            if grip and following is grip:
+            if grip and step is plan.steps[0] and not grip.opens_on_the_way:
                 self._hand.finish_opening(grip.held.holding, plan.grip_force)
-                self._check_object(grip)
             if isinstance(step, Release):
                 self._check_hold(is_last_look=True)
-            self.phase = step.phase
-            report(step.phase, done / plan.duration)
             if isinstance(step, Follow):
-                self.move(
-                    step,
-                    is_exact=isinstance(following, Grip | Release) or (following is None and is_plain_move),
-                )
+                shares = {part.phase: (done + part.start) / plan.duration for part in step.parts}
+                is_exact = isinstance(following, Grip | Release) or (following is None and is_plain_move)
+                self.move(step, is_exact, grip if following is grip else None, shares)
                 done, q = done + step.trajectory.duration, step.trajectory.end
             else:
+                self._enter(step.phase, done / plan.duration)
                 self._check_arm(q, _AT_WORK)
                 if isinstance(step, Grip):
                     self._grip(step)
@@ -84,39 +101,67 @@ class Runner:
         self._hand.start_opening(plan.grasp, plan.grip_force)
         self._hand.finish_opening(plan.grasp, plan.grip_force)
         for step in plan.steps if self.phase == "grasp" else ():
-            if isinstance(step, Track) and step.phase == "pick":
+            if isinstance(step, Follow) and step.parts[-1].phase == "pick":
                 self.move(step.retraced("recover"))
 
-    def move(self, step: Follow, is_exact: bool = False) -> None:
-        """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`."""
-        arm, mark = self._arm, self._arm.read()
+    def move(
+        self, step: Follow, is_exact: bool = False, grip: Grip | None = None, shares: Mapping[str, float] = {}
+    ) -> None:
+        """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`.
+
+        One that ends at `grip` begins its last part only with the hand open and the object where it was.
+        The phases in `shares` are reported as it enters them.
+        """
+        arm, mark, unreported = self._arm, self._arm.read(), dict(shares)
+
+        def pass_through(time: float) -> None:
+            for part in step.parts:
+                if part.start <= time and part.phase in unreported:
+                    self._enter(part.phase, unreported.pop(part.phase))
+
+        if grip and self._is_late(grip, step, 0.0):
+            self._hand.finish_opening(grip.held.holding, grip.held.holding.grip_force)
+        pass_through(0.0)
         self._check_arm(step.trajectory.start, _ASTRAY)
         while True:
-            checked = self._check_path(step, 0.0)
+            checked, odometer = self._check_path(step, 0.0), _Odometer(self._planner.arm, step.trajectory)
+            self._check_object(grip)
             try:
                 arm.start(step, is_exact)
                 while not arm.advance():
                     if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
                         mark = reading
+                    pass_through(time := odometer.time_at(reading.q))
                     self._check_hold()
                     if self._surroundings.world is not checked:
-                        checked = self._check_path(step, self._time_along(step, reading.q))
-                return
+                        checked = self._check_path(step, time)
+                        self._check_object(grip)
+                    if grip and time < step.parts[-1].start and self._is_late(grip, step, time):
+                        arm.halt()
+                        self._hand.finish_opening(grip.held.holding, grip.held.holding.grip_force)
+                        mark = arm.read()
+                        raise Interrupted("the gripper opened late")
+                return pass_through(np.inf)
             except Interrupted as why:
                 arm.halt()
                 until = arm.read().time + _RETRY_WAIT
                 while (reading := arm.read()).time < until:
                     self._hand_port.wait()
-                time = self._time_along(step, reading.q)
+                time = odometer.time_at(reading.q)
                 self._check_arm(step.trajectory.positions(time), _ASTRAY)
                 self._check_path(step, time)
                 if reading.time - mark.time > self._planner.options.blocked_timeout:
-                    raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {step.phase}: {why}") from None
+                    raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {self.phase}: {why}") from None
                 step = step.resumed(time) if time else step
 
-    def _time_along(self, step: Follow, q: Array) -> float:
-        start = step.trajectory.start
-        return step.trajectory.nearest_time(start + self._planner.arm.difference(q, start))
+    def _enter(self, phase: str, share: float) -> None:
+        self.phase = phase
+        self._report(phase, share)
+
+    def _is_late(self, grip: Grip, step: Follow, time: float) -> bool:
+        """Whether the hand might not be open by the approach. With no time to tell, it might not."""
+        left = step.parts[-1].start - _READY - time
+        return self._hand.time_to_open(grip.held.holding) > max(left, 0.0) or (left <= 0 and not time)
 
     def _check_arm(self, planned: Array, tolerance: float) -> None:
         arm, q = self._planner.arm, self._arm.read().q
@@ -128,16 +173,17 @@ class Runner:
 
     def _check_path(self, step: Follow, since: float) -> World:
         """Returns the world in which the rest of the path is free."""
-        world, margins = self._surroundings.world, step.margins
-        fingers = self._planner.gripper.posture(margins.width)
-        self._collision = self._collision.in_world(margins.overlay.over(world), fingers)
-        if hit := obstruction(step, self._collision, since):
-            raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {step.phase} {hit}")
+        world = self._surroundings.world
+        for part in (part for part in step.parts if part.end >= since):
+            fingers = self._planner.gripper.posture(part.margins.width)
+            self._collision = self._collision.in_world(part.margins.overlay.over(world), fingers)
+            if hit := obstruction(step, part, self._collision, since):
+                raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {part.phase} {hit}")
         return world
 
-    def _check_object(self, grip: Grip) -> None:
-        for body in self._named(grip.held):
-            if pose_distance(body.X_WO, grip.held.holding.X_WO_picked) > _AT_WORK:
+    def _check_object(self, grip: Grip | None) -> None:
+        for body in self._named(grip.held) if grip else ():
+            if grip and pose_distance(body.X_WO, grip.held.holding.X_WO_picked) > _AT_WORK:
                 raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
 
     def _check_hold(self, is_last_look: bool = False) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief, unknown_name
-from grasp_planner.motion.ik import IKOptions, IKResult, nearest_turn, solve_ik
+from grasp_planner.motion.ik import IKOptions, IKResult, descend_from, nearest_turn
 from grasp_planner.robot import Arm, CollisionModel
 from grasp_planner.spatial import Array
 
@@ -20,7 +20,7 @@ MAX_GOALS = 1000
 _SOLUTIONS, _DESCENTS = 4, 60  # of IK for one pose: enough of them, and the most tries
 _ALIKE = 0.2  # rad
 _FARTHEST_RECOVERY = 0.2  # rad
-_ONE_DESCENT = IKOptions(restarts=0)
+_IK = IKOptions()
 
 
 def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
@@ -63,9 +63,9 @@ def postures_at(
         if len(found) == _SOLUTIONS or should_stop():
             break
         seed = near[attempt] if attempt < len(near) else arm.random_positions(rng)
-        result = solve_ik(arm, X_BT, rng, None, seed, _ONE_DESCENT)
-        q = nearest_turn(arm, result.q, near[0])
-        if result.solved and all(np.abs(q - other).max() > _ALIKE for other in found):
+        q, error = descend_from(arm, X_BT, seed.clip(arm.limits.lower, arm.limits.upper), _IK)
+        q = nearest_turn(arm, q, near[0]) if error == 0 else q
+        if error == 0 and all(np.abs(q - other).max() > _ALIKE for other in found):
             if contact := collision.nearest(q, TOUCHING):
                 colliding = colliding or IKResult("colliding", q, contact)
             else:

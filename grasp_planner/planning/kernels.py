@@ -4,9 +4,12 @@ import functools
 
 import numpy as np
 
+from grasp_planner.motion.ik import solve_ik
+from grasp_planner.motion.joint_path import straight_path
+from grasp_planner.planning.curves import rounded
 from grasp_planner.planning.search import find_path
-from grasp_planner.planning.smoothing import bezier_curves, smoothed
-from grasp_planner.planning.timing import quickest
+from grasp_planner.planning.smoothing import are_free, smoothed
+from grasp_planner.planning.timing import Pace, quickest
 from grasp_planner.robot import Arm, CollisionModel
 
 _ONE_JOINT = """<robot name="one"><link name="a"/><link name="b"/><joint name="j" type="continuous">
@@ -18,5 +21,8 @@ def load_kernels() -> None:
     collision, ends, rng = CollisionModel(Arm(_ONE_JOINT)), np.array([[0.0], [1.0]]), np.random.default_rng(0)
     checker = collision.checker(0.01, 0.01, list(ends))
     find_path(checker, ends[0], ends[1:], ends, 0, rng, lambda: False)
-    quickest(collision.arm, bezier_curves(*smoothed(checker, ends, rng)))
+    quickest(collision.arm, rounded(*smoothed(checker, ends, np.ones(1), rng)), Pace())
+    are_free(checker, ends, ends[:1])
+    solve_ik(collision.arm, np.eye(4), rng)
+    straight_path(collision.arm, ends[0], np.eye(4))
     collision.tool_collides(np.eye(4))

@@ -21,3 +21,4 @@ class MotionOptions(Options):
     speed_ratio: float = option(
         1.0, "The share of the joints' speed limits to use, and its square of the others.", above=0, high=1
     )
+    safety_factor: float = option(2.5, "A held body's grip force over its required force.", low=1, high=100)

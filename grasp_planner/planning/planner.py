@@ -10,24 +10,25 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial, values
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.motion.trajectory import Trajectory
-from grasp_planner.planning import ends, smoothing
+from grasp_planner.planning import curves, ends, smoothing
+from grasp_planner.planning.holding import Payload
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.planning.options import MotionOptions
 from grasp_planner.planning.search import find_path
-from grasp_planner.planning.timing import quickest
+from grasp_planner.planning.timing import Pace, quickest
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.robot.collision.sweep import Checker
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
 _JOINT_MARGIN = 0.01  # rad short of the limits, which leaves the servo its own
-_SHARP = 1e-5  # rad: the radius of a corner that is as good as a stop
+_SLOWDOWNS = 0.6 ** np.arange(8)  # for a jerk limit so low that it cuts the path's bends too much
 _STANDING = 0.01  # s of a trajectory that goes nowhere
 
 
 @dataclass(frozen=True, eq=False)
 class MotionResult:
-    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time" or
+    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time", "slips" or
     "canceled"."""
 
     outcome: str
@@ -36,6 +37,8 @@ class MotionResult:
     trajectory: Trajectory | None = None
     path: Array | None = None
     """The corners that the trajectory rounds, from the start to the goal that it chose."""
+    curves: Array | None = None
+    """The rounded path, as the control points of cubic Bézier curves: (curves, 4, joints)."""
 
     @property
     def solved(self) -> bool:
@@ -100,7 +103,7 @@ class MotionPlanner:
             if (
                 path := find_path(checker, first, free, bounds, options.max_samples, rng, must_stop)
             ) is not None:
-                return self._finished(checker, start, path, rng)
+                return self._finished(collision, checker, start, path, rng)
         if should_stop():
             return MotionResult("canceled", "canceled")
         spent = f"{options.time_limit:g} s" if must_stop() else f"{options.max_samples:,} samples"
@@ -171,14 +174,21 @@ class MotionPlanner:
         return np.array([lower, np.clip(limits.upper - _JOINT_MARGIN, high, high + np.pi)])
 
     def _finished(
-        self, checker: Checker, start: Array, path: Array, rng: np.random.Generator
+        self, collision: CollisionModel, checker: Checker, start: Array, path: Array, rng: np.random.Generator
     ) -> MotionResult:
-        corners, radii = smoothing.smoothed(checker, path, rng)
+        corners, radii = smoothing.smoothed(checker, path, self.arm.limits.velocity, rng)
         if not np.array_equal(start, path[0]):  # its way out was checked as a straight line
+            checker = self._checker(collision, start, path[[0, -1]])
             corners, radii = np.vstack([start, corners]), np.append(0.0, radii)
-            radii[1:-1][:1] = min(_SHARP, *np.linalg.norm(np.diff(corners[:3], axis=0), axis=1) / 2)
+            radii[1:-1][:1] = min(curves.SHARP, *np.linalg.norm(np.diff(corners[:3], axis=0), axis=1) / 2)
         if len(corners) == 1:
-            return MotionResult("solved", "", Trajectory([0, _STANDING], [start, start]), corners)
-        curves = smoothing.bezier_curves(corners, radii)
-        trajectory = quickest(self.arm, curves, self.options.speed_ratio, self._tool_limits)
-        return MotionResult("solved", "", trajectory, corners)
+            standing = Trajectory([0, _STANDING], [start, start])
+            return MotionResult("solved", "", standing, corners, np.empty((0, 4, len(start))))
+        rounded, options, held = curves.rounded(corners, radii), self.options, collision.world.held
+        payload = Payload(held, held.hold.grip_force, options.safety_factor) if held and held.hold else None
+        for ratio in options.speed_ratio * _SLOWDOWNS:
+            if (timed := quickest(self.arm, rounded, Pace(ratio, self._tool_limits, payload))) is None:
+                return MotionResult("slips", "the object would slip, however slowly it went")
+            if smoothing.is_free(checker, timed.trajectory):
+                return MotionResult("solved", "", timed.trajectory, corners, rounded)
+        return MotionResult("out_of_time", "out of time: no timing within max_jerk keeps to the free path")

@@ -3,41 +3,68 @@
 import numpy as np
 
 from grasp_planner.jit import batch_kernel, step
+from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.collision.sweep import Checker, blend_into, distance, is_curve_free, is_line_free
 from grasp_planner.spatial import Array
 
 _TRIES = 60
+_LENGTH_WEIGHT = 0.3  # in a path's cost, so that the joints which do not bound its time go straight too
 _WORTH_CHECKING = 0.03  # rad that a shortcut must save
 _HALVINGS = 14  # of a blend, which then leaves its corner by less than any pair's slack
 _SHARE = 0.95  # of an edge that blends may take
 _SAME = 1e-9  # rad
 
 
-def smoothed(checker: Checker, path: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The corners of a shorter path, and at each the radius of the widest blend that is free."""
+def smoothed(checker: Checker, path: Array, speeds: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The corners of a shorter path, and at each the radius of the widest blend that is free.
+
+    Shorter is mostly quicker, at the joints' greatest `speeds`.
+    """
     draws = rng.random((_TRIES if len(path) > 2 else 0, 2 + path.shape[1]))
     points = np.empty((2, len(path) + 2 * len(draws), path.shape[1]))
     points[0, : len(path)], radii = path, np.zeros(points.shape[1])
-    count = _smooth(checker, points[0], points[1], len(path), draws, radii)
+    count = _smooth(checker, points[0], points[1], len(path), draws, speeds.min() / speeds, radii)
     return points[0, :count], radii[:count]
 
 
-def bezier_curves(corners: Array, radii: Array) -> Array:
-    """The lines and the blends in turn, as the control points of quadratic curves: (n, 3, joints)."""
-    chords = np.diff(corners, axis=0)
-    directions = chords / np.linalg.norm(chords, axis=1, keepdims=True)
-    starts, ends = corners[:-1] + radii[:-1, None] * directions, corners[1:] - radii[1:, None] * directions
-    curves = np.empty((2 * len(chords) - 1, 3, corners.shape[1]))
-    curves[::2] = np.stack([starts, (starts + ends) / 2, ends], axis=1)
-    curves[1::2] = np.stack([ends[:-1], corners[1:-1], starts[1:]], axis=1)
-    return curves[np.linalg.norm(curves[:, 1] - curves[:, 0], axis=1) > _SAME]
+def is_free(checker: Checker, trajectory: Trajectory) -> bool:
+    """Whether a timing of a checked path is free too, though limiting its jerk has cut the bends a little.
+
+    Only the pairs that the path may have left with less room than that cut are looked at again.
+    """
+    times, room = trajectory.times, checker.limits - checker.slacks
+    cut = np.abs(trajectory.accelerations(times)).max(axis=0) * np.diff(times).max() ** 2 / 6
+    if not len(pairs := np.flatnonzero(checker.levers @ cut >= room)):
+        return True
+    looser = checker._replace(
+        pairs=checker.pairs[pairs],
+        levers=checker.levers[pairs],
+        limits=np.where(room > 0, room / 2, room - checker.slacks)[pairs],
+        slacks=np.where(room > 0, room / 4, checker.slacks)[pairs],
+        open_pairs=checker.open_pairs.copy(),
+        upright=checker.upright._replace(angle=np.inf),
+    )
+    looser.open_pairs[0, 0] = len(pairs)
+    q, reach = trajectory.positions(times), trajectory.velocities(times)
+    middles = (q[:-1] + q[1:]) / 2 + (reach[:-1] - reach[1:]) * np.diff(times)[:, None] / 4
+    return are_free(looser, q, middles)
 
 
 @batch_kernel
-def _smooth(checker: Checker, path: Array, spare: Array, count: int, draws: Array, radii: Array) -> int:
+def are_free(checker: Checker, ends: Array, middles: Array) -> bool:
+    index = 0
+    while index < len(middles) and is_curve_free(checker, ends[index], middles[index], ends[index + 1]):
+        index += 1
+    return index == len(middles)
+
+
+@batch_kernel
+def _smooth(
+    checker: Checker, path: Array, spare: Array, count: int, draws: Array, weights: Array, radii: Array
+) -> int:
     count = _prune(checker, path, count)
     for attempt in range(len(draws) if count > 2 else 0):
-        count = _try_shortcut(checker, path, spare, count, draws[attempt], attempt % 2 == 1)
+        count = _try_shortcut(checker, path, spare, count, draws[attempt], weights, attempt % 2 == 1)
     count = _prune(checker, path, count)
     for corner in range(1, count - 1):
         before, after = distance(path[corner - 1], path[corner]), distance(path[corner], path[corner + 1])
@@ -71,17 +98,17 @@ def _prune(checker: Checker, path: Array, count: int) -> int:
 
 @step
 def _try_shortcut(
-    checker: Checker, path: Array, new: Array, count: int, draw: Array, is_partial: bool
+    checker: Checker, path: Array, new: Array, count: int, draw: Array, weights: Array, is_partial: bool
 ) -> int:
     """Between two random points. A partial one straightens only about half of the joints."""
-    total = _length(path, count)
+    total = _cost(weights, path, count)
     low, high = (
         total * max(1.2 * min(draw[0], draw[1]) - 0.2, 0.0),
         total * min(1.2 * max(draw[0], draw[1]), 1.0),
     )
     first, last, size, along = 0, 0, 1, 0.0
     for edge in range(count - 1):
-        span = distance(path[edge], path[edge + 1]) + 1e-30
+        span = _edge_cost(weights, path[edge], path[edge + 1]) + 1e-30
         if along <= low:
             first = edge + 1
             blend_into(new[0], path[edge], path[edge + 1], (low - along) / span)
@@ -96,12 +123,14 @@ def _try_shortcut(
         return count
     along = 0.0
     for inner in range(1, size):
-        along += distance(new[0] if inner == 1 else path[first + inner - 2], path[first + inner - 1])
+        along += _edge_cost(
+            weights, new[0] if inner == 1 else path[first + inner - 2], path[first + inner - 1]
+        )
         for joint in range(path.shape[1]):
             if draw[2 + joint] < 0.5:
                 new[inner, joint] = new[0, joint] + along / (high - low) * (new[size, joint] - new[0, joint])
     size += 1
-    if _length(new, size) > high - low - _WORTH_CHECKING:
+    if _cost(weights, new, size) > high - low - _WORTH_CHECKING:
         return count
     for edge in range(size - 1):
         if not is_line_free(checker, new[edge], new[edge + 1]):
@@ -114,8 +143,17 @@ def _try_shortcut(
 
 
 @step
-def _length(path: Array, count: int) -> float:
+def _cost(weights: Array, path: Array, count: int) -> float:
     total = 0.0
     for edge in range(count - 1):
-        total += distance(path[edge], path[edge + 1])
+        total += _edge_cost(weights, path[edge], path[edge + 1])
     return total
+
+
+@step
+def _edge_cost(weights: Array, a: Array, b: Array) -> float:
+    """The time that its slowest joint takes, in rad of the slowest of all, and some of its length."""
+    longest = 0.0
+    for joint in range(len(a)):
+        longest = max(longest, weights[joint] * abs(a[joint] - b[joint]))
+    return longest + _LENGTH_WEIGHT * distance(a, b)

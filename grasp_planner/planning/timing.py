@@ -4,111 +4,116 @@ Along a path q(s), with x = ṡ² and u = s̈, each limit is a row  a u + b x �
 greatest x from which the arm can still stop, and a pass from the start then always takes the greatest u.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner.jit import batch_kernel
 from grasp_planner.motion.move import MoveLimits
-from grasp_planner.motion.trajectory import MAX_POINTS, Trajectory
+from grasp_planner.motion.trajectory import MAX_DURATION, Trajectory
+from grasp_planner.planning.grid import Grid, grid_on
+from grasp_planner.planning.holding import GraspRows, Payload
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
-_CELL = 0.025  # rad along the path
-_LEAST_CELLS = 6  # for each curve
-_TORQUE_LOOKS, _TORQUE_IS_NEAR = 16, 0.7  # below this share of its limit at each look, it cannot bind between
+Rows = tuple[Array, Array, Array]  # a, b and c, at both ends of each cell
+
+_MOST_CUTS = 25
+_MOST_POINTS = 2000
+_CRAWL = 30  # times as long as without the object: it is then as good as unable to hold it
 
 
-class _Grid(NamedTuple):
-    """`q` and its derivatives by s are given at both ends of each cell: (cells, 2, joints)."""
+class Pace(NamedTuple):
+    """What bounds a timing beside the joints' limits.
 
-    lengths: Array
-    q: Array
-    slope: Array
-    bend: Array
-
-
-def quickest(arm: Arm, curves: Array, speed_ratio: float = 1.0, tool: MoveLimits | None = None) -> Trajectory:
-    """From rest to rest along Bézier curves that join smoothly, as `smoothing.blended` makes them.
-
-    It keeps `speed_ratio` of the joints' speed limits, its square of the acceleration and torque, and `tool`.
+    It uses `speed_ratio` of their speeds, and its square of their accelerations and torques.
     """
-    grid, limits = _grid(curves), arm.limits
+
+    speed_ratio: float = 1.0
+    tool: MoveLimits | None = None
+    payload: Payload | None = None
+
+
+class Timed(NamedTuple):
+    trajectory: Trajectory
+    starts: Array  # s, when it enters each curve
+    worst_load: Array | None  # on the payload, as `holding.load_on` gives it
+
+
+def quickest(arm: Arm, curves: Array, pace: Pace, limit_jerk: bool = True) -> Timed | None:
+    """From rest to rest along curves as in `planning.curves`. None if the payload cannot be held on them."""
+    grid = grid_on(arm, curves)
+    top, rows = _limits(arm, grid, pace)
+    speeds, worst = _speeds(grid, top, rows), None
+    if pace.payload:
+        grasp, longest = GraspRows(pace.payload, grid), _CRAWL * _times(grid, speeds)[-1]
+        for _ in range(_MOST_CUTS if grasp.can_hold else 0):
+            x = np.column_stack([speeds[:-1], speeds[1:]]) ** 2
+            loads = grasp.loads(np.diff(x) / (2 * grid.lengths[:, None]), x)
+            force, worst = grasp.worst(loads)
+            if force <= grasp.allowed:
+                break
+            rows.append(grasp.cutting(loads))
+            speeds = _speeds(grid, top, rows)
+        else:
+            return None
+        if _times(grid, speeds)[-1] > min(longest, MAX_DURATION):
+            return None
+    times = _times(grid, speeds)
+    q, slope = (np.vstack([part[:, 0], part[-1, 1]]) for part in (grid.q, grid.slope))
+    trajectory, starts = Trajectory(times, q, slope * speeds[:, None]), times[grid.first_cells]
+    if not limit_jerk:
+        return Timed(trajectory, starts, worst)
+    period = max(arm.limits.jerk_time, trajectory.duration / _MOST_POINTS)
+    return Timed(_jerk_limited(trajectory, period), np.where(starts > 0, starts + period, 0.0), worst)
+
+
+def _limits(arm: Arm, grid: Grid, pace: Pace) -> tuple[Array, list[Rows]]:
+    """The greatest x at both ends of each cell, and the rows."""
+    limits, ratio = arm.limits, pace.speed_ratio
     speeds = limits.speed_at(grid.q, grid.slope) if limits.speed_offset.any() else limits.velocity
-    top = 1 / ((grid.slope / np.maximum(speed_ratio * speeds, 1e-3)) ** 2).max(axis=2).clip(1e-12)
-    most = np.broadcast_to(speed_ratio**2 * limits.acceleration, grid.q.shape)
+    slowness = (np.abs(grid.slope) / np.maximum(ratio * speeds, 1e-3)).max(axis=2)
+    most = np.broadcast_to(ratio**2 * limits.acceleration, grid.q.shape)
     rows = [(grid.slope, grid.bend, most), (-grid.slope, -grid.bend, most)]
-    if tool:
-        tool_top, tool_rows = _tool_rows(arm, grid, tool)
-        top, rows = np.minimum(top, tool_top), rows + tool_rows
-    trajectory = _timed(grid, top, rows)
-    if arm.has_inertias and _may_lack_torque(arm, trajectory, speed_ratio):
-        trajectory = _timed(grid, top, rows + _torque_rows(arm, grid, speed_ratio))
-    return trajectory
+    if tool := pace.tool:
+        # The tool's acceleration is t u + k x, whose length is at most |t| |u| + |k| x.
+        t, k = np.linalg.norm(grid.tool.reshape(-1, 2, 2, 2, 3), axis=4).transpose(2, 0, 1, 3)
+        slowness = np.maximum(slowness, (t / [tool.linear_speed, tool.angular_speed]).max(axis=2))
+        most = np.broadcast_to(
+            np.minimum([tool.linear_acceleration, tool.angular_acceleration], 1e9), t.shape
+        )
+        rows += [(t, k, most), (-t, k, most)]
+    top = 1 / np.maximum(slowness, 1e-6) ** 2
+    if arm.has_inertias:
+        a, b, gravity = grid.torque.transpose(2, 0, 1, 3)
+        limit = np.minimum(limits.torque, 1e12)
+        # As in the servo, an arm that the model says cannot hold itself up must still move.
+        rows += [(s * a, s * b, ratio**2 * np.maximum(limit - s * gravity, 0.1 * limit)) for s in (1, -1)]
+    return top, rows
 
 
-Rows = tuple[Array, Array, Array]  # a, b and c at both ends of each cell
-
-
-def _grid(curves: Array) -> _Grid:
-    spans = 2 * np.linalg.norm(curves[:, 1] - curves[:, 0], axis=1)  # so that q′ is a unit at each joint
-    cell = max(_CELL, 2 * spans.sum() / MAX_POINTS)
-    counts = np.maximum(np.ceil(spans / cell), _LEAST_CELLS).astype(int)
-    curve = np.repeat(np.arange(len(curves)), counts)
-    first = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    u = ((first[:, None] + [0, 1]) / counts[curve, None])[..., None]
-    start, middle, end = curves[curve].transpose(1, 0, 2)[:, :, None]
-    span, turn = spans[curve, None, None], start - 2 * middle + end
-    q = start + 2 * u * (middle - start) + u**2 * turn
-    slope = 2 * (middle - start + u * turn) / span
-    return _Grid((spans / counts)[curve], q, slope, np.broadcast_to(2 * turn / span**2, q.shape))
-
-
-def _timed(grid: _Grid, top: Array, rows: list[Rows]) -> Trajectory:
+def _speeds(grid: Grid, top: Array, rows: list[Rows]) -> Array:
+    """ṡ at the ends of the cells."""
     a, b, c = (np.concatenate(part, axis=2) for part in zip(*rows, strict=True))
     a[:, 1] += 2 * grid.lengths[:, None] * b[:, 1]  # at a cell's end, x has grown by 2 u Δs
     greatest = np.minimum(np.append(top[:, 0], 0.0), np.append(0.0, top[:, 1]))
-    speeds = np.sqrt(_squared_speeds(grid.lengths, greatest, *(m.reshape(len(m), -1) for m in (a, b, c))))
-    times = np.append(0.0, np.cumsum(np.maximum(2 * grid.lengths / (speeds[1:] + speeds[:-1]), 2e-6)))
-    q, slope = (np.vstack([part[:, 0], part[-1, 1]]) for part in (grid.q, grid.slope))
-    return Trajectory(times, q, slope * speeds[:, None])
+    return np.sqrt(_squared_speeds(grid.lengths, greatest, *(m.reshape(len(m), -1) for m in (a, b, c))))
 
 
-def _tool_rows(arm: Arm, grid: _Grid, tool: MoveLimits) -> tuple[Array, list[Rows]]:
-    """The tool's acceleration is t u + k x, whose length is at most |t| |u| + |k| x."""
-    J = np.array([arm.jacobian(q) for q in (*grid.q[:, 0], grid.q[-1, 1])])
-    tangent = np.einsum("ceij,cej->cei", np.stack([J[:-1], J[1:]], axis=1), grid.slope)
-    curving = (tangent[:, 1:] - tangent[:, :1]) / grid.lengths[:, None, None]
-    t, k = (
-        np.linalg.norm(np.broadcast_to(v, tangent.shape).reshape(-1, 2, 2, 3), axis=3)
-        for v in (tangent, curving)
-    )
-    top = 1 / ((t / [tool.linear_speed, tool.angular_speed]) ** 2).max(axis=2).clip(1e-12)
-    most = np.broadcast_to([tool.linear_acceleration, tool.angular_acceleration], t.shape)
-    return top, [(t, k, most), (-t, k, most)]
+def _times(grid: Grid, speeds: Array) -> Array:
+    return np.append(0.0, np.cumsum(np.maximum(2 * grid.lengths / (speeds[1:] + speeds[:-1]), 2e-6)))
 
 
-def _may_lack_torque(arm: Arm, trajectory: Trajectory, speed_ratio: float) -> bool:
-    """At the full acceleration in any direction, so that the moment of the look matters little."""
-    times = np.linspace(0, trajectory.duration, _TORQUE_LOOKS)
-    accelerations = np.abs(trajectory.accelerations(trajectory.times)).max(axis=0)
-    for q, v in zip(trajectory.positions(times), trajectory.velocities(times), strict=True):
-        M, bias = arm.dynamics(q, v)
-        if (
-            np.abs(M) @ accelerations + np.abs(bias) > _TORQUE_IS_NEAR * speed_ratio**2 * arm.limits.torque
-        ).any():
-            return True
-    return False
+def _jerk_limited(trajectory: Trajectory, period: float) -> Trajectory:
+    """The cubic B-spline whose control points are its positions, `period` apart.
 
-
-def _torque_rows(arm: Arm, grid: _Grid, speed_ratio: float) -> list[Rows]:
-    points = (np.vstack([part[:, 0], part[-1, 1]]) for part in (grid.q, grid.slope))
-    terms = [(*arm.dynamics(q, slope), arm.dynamics(q, 0 * q)[1]) for q, slope in zip(*points, strict=True)]
-    M, bias, gravity = (np.stack([part[:-1], part[1:]], axis=1) for part in zip(*terms, strict=True))
-    a, b = (np.einsum("ceij,cej->cei", M, part) for part in (grid.slope, grid.bend))
-    b, limit = b + bias - gravity, np.minimum(arm.limits.torque, 1e12)
-    # As in the servo, an arm that the model says cannot hold itself up must still move.
-    return [(s * a, s * b, speed_ratio**2 * np.maximum(limit - s * gravity, 0.1 * limit)) for s in (1, -1)]
+    Its rates are averages of the trajectory's own. So it keeps their limits, and takes `period` to go from
+    one acceleration to another. It cuts a bend by  acceleration × period² / 6.
+    """
+    times = period * np.arange(-2, math.ceil(trajectory.duration / period) + 3)
+    c = trajectory.positions(times)
+    return Trajectory(times[2:], (c[:-2] + 4 * c[1:-1] + c[2:]) / 6, (c[2:] - c[:-2]) / (2 * period))
 
 
 @batch_kernel
@@ -117,20 +122,25 @@ def _squared_speeds(lengths: Array, greatest: Array, a: Array, b: Array, c: Arra
     x = greatest.copy()
     for cell in range(len(lengths) - 1, -1, -1):
         step = 2 * lengths[cell]
-        # u is eliminated between each row that bounds it from above and each that bounds it from below.
-        for up in range(-1, a.shape[1]):
-            a_up, b_up, c_up = (step, 1.0, x[cell + 1]) if up < 0 else (a[cell, up], b[cell, up], c[cell, up])
-            for down in range(-1, a.shape[1] if a_up >= 0 else -1):
-                a_down, b_down, c_down = (
-                    (-step, -1.0, 0.0) if down < 0 else (a[cell, down], b[cell, down], c[cell, down])
-                )
-                slope = b_down * a_up - b_up * a_down
-                if a_down < 0 and slope > 1e-14:
-                    x[cell] = min(x[cell], (c_down * a_up - c_up * a_down) / slope)
+        # While the least upper bound on u is below the greatest lower one, x falls to where those two meet.
+        for _ in range(a.shape[1]):
+            up, down = (step, 1.0, x[cell + 1]), (-step, -1.0, 0.0)
+            most, least = (x[cell + 1] - x[cell]) / step, -x[cell] / step
+            for index in range(a.shape[1]):
+                row = a[cell, index], b[cell, index], c[cell, index]
+                bound = (row[2] - row[1] * x[cell]) / (row[0] or 1e-100)
+                if row[0] >= 0 and bound < most:
+                    up, most = row, bound
+                elif row[0] < 0 and bound > least:
+                    down, least = row, bound
+            meeting = (down[2] * up[0] - up[2] * down[0]) / (down[1] * up[0] - up[1] * down[0])
+            if least <= most or not meeting < x[cell]:
+                break
+            x[cell] = meeting
     for cell in range(len(lengths)):
         u = np.inf
-        for up in range(a.shape[1]):
-            if a[cell, up] > 1e-9:
-                u = min(u, (c[cell, up] - b[cell, up] * x[cell]) / a[cell, up])
+        for index in range(a.shape[1]):
+            if a[cell, index] > 1e-9:
+                u = min(u, (c[cell, index] - b[cell, index] * x[cell]) / a[cell, index])
         x[cell + 1] = min(x[cell + 1], max(x[cell] + 2 * lengths[cell] * u, 1e-9))
     return x

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief, unknown_name
+from grasp_planner.robot.kinematics import Chain, Linkage
 from grasp_planner.robot.limits import LimitOptions, joint_limits
 from grasp_planner.robot.urdf.model import TreeModel
 from grasp_planner.robot.urdf.tree import LinkTree
@@ -64,6 +65,7 @@ class Arm:
         X_JT = pin.SE3(X_JF @ self.tool_offset)
         self._tool = self._model.addFrame(pin.Frame("tool", index, 0, X_JT, pin.FrameType.OP_FRAME))
         self._scratch = _Scratch(self._model)
+        self.chain = _compiled_chain(built, self.coupling, X_JT.homogeneous)
         above_base = set(tree.joints_above(self.base_frame))
         self._mounts = {
             link: mount
@@ -150,6 +152,23 @@ class Arm:
         if unknown:
             return (f"a missing or zero effort limit for {', '.join(unknown)}; set max_torque to limit them",)
         return ()
+
+
+def _compiled_chain(built: TreeModel, coupling: Array, X_JT: Array) -> Chain:
+    model, count = built.model, len(built.joints)
+    linkage = Linkage(
+        parents=np.array(list(model.parents), np.int64),
+        X_PJ=np.array([X.homogeneous for X in model.jointPlacements]),
+        axes=np.array([np.zeros(3), *(joint.axis for joint in built.joints)]),
+        slides=np.array([False, *(joint.kind == "prismatic" for joint in built.joints)]),
+        joints=np.array([count]),
+        X_JS=np.array([X_JT]),
+    )
+    masses, centers, inertias = (
+        np.array([getattr(body, part) for body in model.inertias]) for part in ("mass", "lever", "inertia")
+    )
+    x, y, z = model.gravity.linear.tolist()
+    return Chain(linkage, coupling, built.offsets.astype(float), masses, centers, inertias, (x, y, z))
 
 
 def _only_tip(tree: LinkTree) -> str:

@@ -1,5 +1,6 @@
 """The simulator and a servo, stepped together as the executor asks: as a `Cell`, and as ports."""
 
+import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -38,9 +39,12 @@ class SimulatedCell:
     ) -> None:
         self.simulator, self._look, self._watch = simulator, look, watch
         self._gripper, self.collision = planner.gripper, planner.collision.copy()
-        self.servo = Servo(planner.arm, ServoOptions(rate=_SERVO_RATE), self.collision)
+        options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed)
+        self.servo = Servo(planner.arm, options, self.collision)
         self._gripped_at = -np.inf
         self.progress = Progress("planning", 0, 0.0, None)
+        self.planning_time = 0.0  # s of processor time
+        self._planning_since: float | None = None
 
     def ports(self, world: World | None = None) -> Ports:
         """For an `Executor`. The servo then follows trajectories, and knows the world as the planner does."""
@@ -97,7 +101,9 @@ class SimulatedCell:
         return self._look()
 
     def report(self, progress: Progress) -> None:
-        self.progress = progress
+        self.progress, now = progress, time.thread_time()
+        self.planning_time += 0.0 if self._planning_since is None else now - self._planning_since
+        self._planning_since = now if progress.phase == "planning" else None
 
 
 class SimulatedArm:

@@ -48,6 +48,8 @@ class Trial:
     """Simulated seconds, without planning."""
     placement_error: float | None
     """How far the object's centre of mass ended from where the plan meant it to."""
+    planning_time: float = 0.0
+    """Seconds of processor time, over all its plans."""
 
 
 def run_trial(
@@ -57,7 +59,7 @@ def run_trial(
     max_grip_force: float | None = None,
     watch: Callable[[Sample], None] | None = None,
 ) -> Trial:
-    """Move the scene's first object from the first bin to the second."""
+    """Move the scene's first object to its `place`, or else from the first bin to the second."""
     if not simulator.scene.objects:
         raise InputError("the scene has no object to pick")
     item, start = simulator.scene.objects[0], simulator.time
@@ -67,6 +69,9 @@ def run_trial(
     def look() -> PickGoal:
         _settle(simulator, item, judge)
         goal = dataclasses.replace(perceive(simulator, item), max_grip_force=max_grip_force)
+        if item.X_WO_placed is not None:  # what was seen must move as the object has to
+            X_WO = item.X_WO_placed @ spatial.invert(simulator.object_pose(item.name)) @ goal.X_WO
+            goal = dataclasses.replace(goal, X_WO_placed=X_WO, allow_turn=False)
         seen.append((goal, judge.position))
         return goal
 
@@ -79,6 +84,7 @@ def run_trial(
     ports = cell.ports()
     result = PickExecutor(planner, cell, ports).run(look())
     duration = simulator.time - start
+    cell.report(cell.progress)  # a refusal ends in its planning
     _settle(simulator, item, judge)
 
     error = None
@@ -87,14 +93,14 @@ def run_trial(
         meant = spatial.transform_points(result.plan.X_WO_placed @ spatial.invert(goal.X_WO), p_WM_before)
         error = float(np.linalg.norm(judge.position - meant))
     outcome, message = judge.foul() or _ending(simulator, item, result, error)
-    return Trial(outcome == "placed", outcome, message, result, duration, error)
+    return Trial(outcome == "placed", outcome, message, result, duration, error, cell.planning_time)
 
 
 def _sample(cell: SimulatedCell, arm: SimulatedArm, held: Body | None) -> Sample:
     assert arm.step and arm.follower
     sim, kinematics, time, required = cell.simulator, cell.servo.arm, arm.follower.time, np.nan
     (q, velocity), motion = sim.joint_state(), tool_motion(kinematics, arm.step)
-    if held and cell.progress.phase == arm.step.phase:
+    if held and any(part.phase == cell.progress.phase for part in arm.step.parts):
         wrench = moving_wrench(held, motion, time)
         required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
     error = pose_distance(kinematics.tool_pose(q), motion.pose(time))
@@ -108,7 +114,7 @@ def _ending(
         return result.outcome.value, result.message
     if not simulator.is_at_rest(item.name):
         return "rolling", f"the object was not at rest {_SETTLING_TIME:g} s after its release"
-    if not simulator.is_at_rest_in(item.name, simulator.scene.bins[1]):
+    if item.X_WO_placed is None and not simulator.is_at_rest_in(item.name, simulator.scene.bins[1]):
         return "not_in_bin", "the object came to rest outside the second bin"
     if error > GOAL_TOLERANCE:
         return "misplaced", f"the object came to rest {error * 1000:.0f} mm from its goal"

@@ -29,6 +29,7 @@ class Bin:
     size: Array  # inside: length, width and wall height
     X_WB: Array  # the centre of the floor's top face
     wall: float = 0.01  # the thickness of the walls and the floor
+    heaped: bool = False  # objects with no pose are dropped into it, one on another
 
     def obstacles(self) -> list[Obstacle]:
         (x, y, z), wall = self.size, self.wall
@@ -61,6 +62,7 @@ class SceneObject:
     friction: float = 0.6
     color: Color = RED
     X_WO: Array | None = None  # None: at rest in the first bin, where the seed puts it
+    X_WO_placed: Array | None = None  # None: in the middle of the second bin, the same way up
 
     def __post_init__(self) -> None:
         for key, (low, high) in _RANGES.items():
@@ -117,10 +119,10 @@ def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
         Obstacle(item["name"].text(), read_shape(item), _read_nearby_pose(item))
         for item in named_items("obstacles", (), SHAPE_KEYS)
     )
-    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall",)))
+    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall", "heaped")))
     objects = tuple(
         _read_object(item, colors[item["name"].text()], has_bin=bool(bins))
-        for item in named_items("objects", ("mass",), ("friction", *SHAPE_KEYS))
+        for item in named_items("objects", ("mass",), ("friction", "place", *SHAPE_KEYS))
     )
     cameras = cameras_around(bins[0].X_WB[:3, 3]) if bins else ()
     if "cameras" in fields:
@@ -133,7 +135,8 @@ def _read_bin(fields: dict[str, Entry]) -> Bin:
     with fields["size"].blamed():
         size = Box(fields["size"].vector(3, above=0)).size
         values.check_range(size.max(), high=_MAX_DISTANCE)
-    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall)
+    is_heaped = "heaped" in fields and fields["heaped"].flag()
+    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped)
 
 
 def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> SceneObject:
@@ -146,7 +149,10 @@ def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> Scene
         check_object_size(shape)
     numbers = {key: fields[key].number(*_RANGES[key]) for key in _RANGES if key in fields}
     X_WO = _read_nearby_pose(fields) if "position" in fields else None
-    return SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, **numbers)
+    place = (
+        _read_nearby_pose(fields["place"].mapping(("position",), POSE_KEYS)) if "place" in fields else None
+    )
+    return SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, X_WO_placed=place, **numbers)
 
 
 def _read_nearby_pose(fields: dict[str, Entry]) -> Array:

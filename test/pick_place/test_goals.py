@@ -79,8 +79,8 @@ class Cell:
         self.at_each_period = watch
 
 
-def travel(step):
-    return (step.move.X_WB - step.move.X_WA)[:3, 3]
+def travel(move):
+    return (move.X_WB - move.X_WA)[:3, 3]
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
@@ -128,8 +128,10 @@ def test_a_goal_sets_its_approach_retreat_speed_and_safety_factor():
     cell.at_each_period = lambda: poses.append(cell.sim.link_pose())
     settings = {"approach": Straight(slant, 0.05), "retreat": Straight([0, 1, 2], 0.07), "speed": 0.15}
     plan = cell.do(cell.pick(**settings, safety_factor=6)).plan
-    np.testing.assert_allclose(travel(plan.motions[-2]), 0.05 * slant, atol=1e-4)
-    np.testing.assert_allclose(travel(plan.motions[-1]), 0.07 * np.array([0, 1, 2]) / 5**0.5, atol=1e-4)
+    np.testing.assert_allclose(travel(plan.moves["pick"]), 0.05 * slant, atol=1e-4)
+    np.testing.assert_allclose(
+        travel(plan.moves["post_pick"]), 0.07 * np.array([0, 1, 2]) / 5**0.5, atol=1e-4
+    )
     speeds = np.linalg.norm(np.diff(np.array(poses)[:, :3, 3], axis=0), axis=1) / cell.cell.period
     assert 0.1 < speeds.max() < 0.153
     assert plan.grip_force >= 6 * plan.required_force > usual.grip_force

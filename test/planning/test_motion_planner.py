@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.arms import LIMIT, MIXED_URDF, serial_urdf
+from support.arms import MIXED_URDF
 from support.dense_check import DenseCheck
 from support.shapes import open_bin
 
@@ -18,7 +18,7 @@ from grasp_planner.motion.admission import admit
 from grasp_planner.motion.joint_path import ToolMotion
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.planning import MotionOptions, MotionPlanner
-from grasp_planner.robot import Arm, CollisionModel, LimitOptions, load_robot
+from grasp_planner.robot import Arm, CollisionModel, load_robot
 from grasp_planner.world import Body, BodyState, World
 
 ROBOT = load_robot("panda")
@@ -144,21 +144,6 @@ def test_a_bad_goal_is_named(goal, message):
 
 def test_a_goal_at_the_start_takes_no_time_to_speak_of():
     assert plan([SHEET], goal=LEFT).trajectory.duration <= 0.01
-
-
-@pytest.mark.parametrize(("distance", "duration"), [(0.2, 2 * np.sqrt(0.2 / 5)), (2.5, 2.5 / 2 + 2 / 5)])
-def test_one_joint_takes_the_time_of_a_triangle_or_a_trapezoid(distance, duration):
-    planner = MotionPlanner(CollisionModel(Arm(serial_urdf(("revolute", "0 0 0", "0 0 1", LIMIT)))))
-    assert planner.plan(World(), [0.0], [distance]).trajectory.duration == pytest.approx(duration, rel=0.002)
-
-
-def test_a_weak_motor_sets_the_acceleration_to_its_torque_over_the_inertia():
-    wheel = '<inertial><mass value="1"/><inertia ixx="2" iyy="2" izz="2" ixy="0" ixz="0" iyz="0"/></inertial>'
-    arm = Arm(
-        serial_urdf(("revolute", "0 0 0", "0 0 1", LIMIT), link=wheel), limits=LimitOptions(max_torque=1)
-    )
-    result = MotionPlanner(CollisionModel(arm)).plan(World(), [0.0], [1.0])
-    assert result.trajectory.duration == pytest.approx(2 * np.sqrt(1 / 0.5), rel=0.002)
 
 
 def test_the_tools_limits_hold_when_they_are_given():

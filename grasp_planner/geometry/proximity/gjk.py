@@ -26,15 +26,17 @@ from grasp_planner.spatial import Array
 TOUCHING = 1e-9  # m
 _TOLERANCE = 1e-8  # m
 _ITERATIONS = 64
+_ROUGHNESS = 0.2  # of the distance beyond the floor
 
 
 @step
 def separation(
-    pieces: Pieces, a: int, b: int, X_AB: Pose, cutoff: float, simplex: Array
+    pieces: Pieces, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, simplex: Array
 ) -> tuple[float, Vector, Vector]:
     """The distance, the unit normal from A to B, and A's nearest point, in A's frame.
 
     The distance is zero if they overlap. Past `cutoff`, it is only a lower bound.
+    With a `floor` above zero it is rough: any distance below that, or else a fair lower bound.
     """
     toward_b = minus(transform(X_AB, row(pieces.centers, b)), row(pieces.centers, a))
     nearest, witness = difference_support(pieces, a, b, X_AB, toward_b)
@@ -42,12 +44,12 @@ def separation(
     set_row(simplex, 4, witness)
     count, distance = np.int64(1), length(nearest)
     for _ in range(_ITERATIONS):
-        if distance < TOUCHING:
+        if distance < max(floor, TOUCHING):
             break
         normal = times(nearest, -1 / distance)
         corner, on_a = difference_support(pieces, a, b, X_AB, normal)
         at_least = -dot(corner, normal)
-        if at_least > cutoff:
+        if at_least > cutoff or (floor > 0 and at_least > distance - _ROUGHNESS * (distance - floor)):
             return at_least, normal, witness
         if distance - at_least < _TOLERANCE:
             break

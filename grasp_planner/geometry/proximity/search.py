@@ -26,6 +26,7 @@ from grasp_planner.jit import kernel, step
 from grasp_planner.spatial import Array
 
 _ACCURACY = 5e-5  # m by which a part of a tree must be able to beat the best so far, to be searched
+_ROUGHLY = 0.5  # of a distance beyond its floor. Proving more costs more than a second look does.
 _OVERLAPS = 64  # leaves, the deepest of which stands for all that overlap
 _CROSSING = 0.003  # m: two hollow shapes that are this near may have passed through each other
 
@@ -59,7 +60,7 @@ def measure(shapes: Shapes, poses: Array, pairs: np.ndarray, cutoffs: Array) -> 
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         X_WA = pose_at(poses, a)
-        found = nearest(shapes, a, b, relative(X_WA, pose_at(poses, b)), cutoffs[pair], workspace)
+        found = nearest(shapes, a, b, relative(X_WA, pose_at(poses, b)), -np.inf, cutoffs[pair], workspace)
         distances[pair] = found[0]
         set_row(normals, pair, rotate(X_WA, found[1]))
         set_row(points, pair, transform(X_WA, found[2]))
@@ -68,13 +69,16 @@ def measure(shapes: Shapes, poses: Array, pairs: np.ndarray, cutoffs: Array) -> 
 
 @step
 def nearest(
-    shapes: Shapes, a: int, b: int, X_AB: Pose, cutoff: float, workspace: Workspace
+    shapes: Shapes, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: Workspace
 ) -> tuple[float, Vector, Vector]:
-    """As `measure`, for one pair of bodies, in A's frame."""
+    """As `measure`, for one pair of bodies, in A's frame.
+
+    With a finite `floor`, the distance to a tree is only a lower bound that lies on the right side of it.
+    """
     pieces = shapes.pieces
-    found = _nearest(pieces, shapes.hulls[a], shapes.roots[b], X_AB, cutoff, workspace)
+    found = _nearest(pieces, shapes.hulls[a], shapes.roots[b], X_AB, floor, cutoff, workspace)
     if shapes.hulls[a] != shapes.roots[a] and found[0] < cutoff:
-        exact = _nearest(pieces, shapes.roots[a], shapes.roots[b], X_AB, cutoff, workspace)
+        exact = _nearest(pieces, shapes.roots[a], shapes.roots[b], X_AB, floor, cutoff, workspace)
         if exact[0] > _CROSSING or not pieces.nodes[shapes.roots[b], CHILD]:
             return exact
     return found
@@ -97,7 +101,7 @@ def box_gap(pieces: Pieces, a: int, b: int, X_AB: Pose) -> float:
 
 @step
 def _nearest(
-    pieces: Pieces, a: int, b: int, X_AB: Pose, cutoff: float, workspace: Workspace
+    pieces: Pieces, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: Workspace
 ) -> tuple[float, Vector, Vector]:
     """The same for one pair of nodes."""
     table, faces, stack = workspace
@@ -110,17 +114,22 @@ def _nearest(
         if box_gap(pieces, a, b, X_AB) > enough:
             continue
         radii = radius(pieces, a) + radius(pieces, b)
-        distance, direction, point = separation(pieces, a, b, X_AB, enough + radii, table)
+        below_a, below_b = np.int64(pieces.nodes[a, CHILD]), np.int64(pieces.nodes[b, CHILD])
+        least = (enough if below_a or below_b else floor) + radii  # of a branch, only the side matters
+        distance, direction, point = separation(pieces, a, b, X_AB, least, enough + radii, table)
         if distance > enough + radii:
             continue
-        below_a, below_b = np.int64(pieces.nodes[a, CHILD]), np.int64(pieces.nodes[b, CHILD])
         if not below_a and not below_b:
-            if distance == 0:
+            if distance == 0 and floor + radii <= 0:
                 depth, direction, point = penetration(pieces, a, b, X_AB, table, faces)
                 distance = -depth
             overlaps += distance <= radii
             if distance - radii < best:
                 best, normal, witness = distance - radii, direction, point
+                if height and floor > -np.inf:
+                    if best < floor:
+                        break
+                    best = floor + _ROUGHLY * (best - floor)
             continue
         # Split the larger node, and look first at the child that lies toward the other.
         splits_a = not below_b or (

@@ -1,7 +1,5 @@
 """The compiled queries: the pairs that are near at one posture, and the first collision along a path."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from grasp_planner.geometry.proximity.search import Shapes, box_gap, measure
@@ -13,28 +11,17 @@ from grasp_planner.geometry.proximity.vectors import (
     plus,
     pose_at,
     relative,
-    rotate,
     row,
     set_row,
     times,
     transform,
 )
-from grasp_planner.jit import batch_kernel, kernel, step
+from grasp_planner.jit import batch_kernel, kernel
+from grasp_planner.robot.kinematics import Linkage, place, unit_twist
 from grasp_planner.spatial import Array
 
 _LEAST_STEP = 0.002  # m that any point may travel between two looks at a pair
 _LOOK_AHEAD = 0.02  # m beyond a pair's limit, past which its exact distance is not worth finding
-
-
-class Linkage(NamedTuple):
-    """A tree of joints, parents first, and the bodies on it. Joint 0 is the base, and has no position."""
-
-    parents: np.ndarray
-    X_PJ: Array  # each joint in its parent, at position zero
-    axes: Array
-    slides: np.ndarray
-    joints: np.ndarray  # the one that carries each body
-    X_JS: Array  # each body in that joint
 
 
 @kernel
@@ -51,10 +38,9 @@ def near_pairs(
     linear, angular = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
     shifts, turns = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
     for joint in range(1, len(X_WJ)):
-        X, parent = pose_at(X_WJ, joint), linkage.parents[joint]
-        axis = rotate(X, row(linkage.axes, joint))
-        set_row(linear, joint, axis if linkage.slides[joint] else cross(X[3], axis))
-        set_row(angular, joint, times(axis, 0.0 if linkage.slides[joint] else 1.0))
+        twist, parent = unit_twist(linkage, X_WJ, joint), linkage.parents[joint]
+        set_row(linear, joint, twist[0])
+        set_row(angular, joint, twist[1])
         set_row(shifts, joint, plus(row(shifts, parent), times(row(linear, joint), sweep[joint - 1])))
         set_row(turns, joint, plus(row(turns, parent), times(row(angular, joint), sweep[joint - 1])))
 
@@ -140,36 +126,3 @@ def body_poses(linkage: Linkage, positions: Array, bodies: int) -> Array:
     X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), np.empty((bodies, 4, 4))
     place(linkage, positions, X_WJ, X_WS, bodies)
     return X_WS
-
-
-@step
-def place(linkage: Linkage, positions: Array, X_WJ: Array, X_WS: Array, bodies: int) -> None:
-    """Fill in the poses of the joints and of the first `bodies`, but for their last rows."""
-    for i in range(3):
-        for k in range(4):
-            X_WJ[0, i, k] = 1.0 if i == k else 0.0
-    for joint in range(1, len(X_WJ)):
-        _compose(X_WJ, linkage.parents[joint], linkage.X_PJ, joint, X_WJ)
-        X, position = pose_at(X_WJ, joint), positions[joint - 1]
-        axis = rotate(X, row(linkage.axes, joint))
-        if linkage.slides[joint]:
-            for i in range(3):
-                X_WJ[joint, i, 3] += axis[i] * position
-            continue
-        cos, sin = np.cos(position), np.sin(position)
-        for k in range(3):  # Rodrigues' formula
-            turned = plus(times(X[k], cos), times(cross(axis, X[k]), sin))
-            turned = plus(turned, times(axis, dot(axis, X[k]) * (1 - cos)))
-            X_WJ[joint, 0, k], X_WJ[joint, 1, k], X_WJ[joint, 2, k] = turned
-    for body in range(bodies):
-        _compose(X_WJ, linkage.joints[body], linkage.X_JS, body, X_WS)
-
-
-@step
-def _compose(X_WA: Array, a: int, X_AB: Array, b: int, X_WB: Array) -> None:
-    for i in range(3):
-        for k in range(4):
-            total = X_WA[a, i, 3] if k == 3 else 0.0
-            for j in range(3):
-                total += X_WA[a, i, j] * X_AB[b, j, k]
-            X_WB[b, i, k] = total

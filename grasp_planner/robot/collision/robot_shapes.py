@@ -10,7 +10,7 @@ import numpy as np
 from grasp_planner.errors import InputError
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision.bodies import Mounted, read_collision
-from grasp_planner.robot.collision.kernels import Linkage
+from grasp_planner.robot.kinematics import Linkage
 from grasp_planner.robot.urdf.model import TreeModel
 from grasp_planner.robot.urdf.tree import SINGLE_AXIS
 from grasp_planner.spatial import Array

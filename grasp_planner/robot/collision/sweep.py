@@ -11,7 +11,7 @@ import numpy as np
 from grasp_planner.geometry.proximity.search import Shapes, Workspace, box_gap, nearest, new_workspace
 from grasp_planner.geometry.proximity.vectors import cross, dot, length, pose_at, relative, rotate, row
 from grasp_planner.jit import step
-from grasp_planner.robot.collision.kernels import Linkage, place
+from grasp_planner.robot.kinematics import Linkage, place
 from grasp_planner.spatial import Array
 
 _LEVELS = 30  # of halving, by which any motion is far below a pair's slack
@@ -192,7 +192,7 @@ def _look(c: Checker, level: int, half: float) -> float:
         )
         gap = box_gap(shapes.pieces, shapes.roots[a], shapes.roots[b], X_AB)
         if gap <= max(limit if motion > _COARSE else enough, 0.0):
-            gap = nearest(shapes, a, b, X_AB, min(enough, limit + _COARSE), c.workspace)[0]
+            gap = nearest(shapes, a, b, X_AB, limit, min(enough, limit + _COARSE), c.workspace)[0]
         if not gap >= limit:
             return -1.0
         if gap < enough:

@@ -57,6 +57,10 @@ class HandControl(ABC):
     @abstractmethod
     def finish_opening(self, fit: Fit, force: float) -> None: ...
 
+    def time_to_open(self, fit: Fit) -> float:
+        """The s that it still needs, at its full speed, to be ready for the approach."""
+        return 0.0
+
     @abstractmethod
     def grip(self, fit: Fit, force: float) -> float | None:
         """Take hold. Returns the width at which it holds, or None if it is sure that it holds nothing."""

@@ -51,7 +51,7 @@ class Gripper(Hand):
         return {self.joint: self.joint_position(width)}
 
     def control(self, port: HandPort, options: HandOptions) -> HandControl:
-        return JawControl(port, self.max_opening, options)
+        return JawControl(port, self.max_opening, self.speed, options)
 
     def joint_position(self, width: float) -> float:
         return float(np.interp(width, self.stroke[:, 1], self.stroke[:, 0]))

@@ -10,8 +10,8 @@ _DEAD_TIME = 1.0  # s that fingers may take to start, though their driver has al
 
 
 class JawControl(HandControl):
-    def __init__(self, port: HandPort, max_opening: float, options: HandOptions) -> None:
-        self._port, self._max_opening, self._options = port, max_opening, options
+    def __init__(self, port: HandPort, max_opening: float, speed: float, options: HandOptions) -> None:
+        self._port, self._max_opening, self._speed, self._options = port, max_opening, speed, options
         self._empty_since: float | None = None
 
     def start_opening(self, fit: Fit, force: float) -> None:
@@ -28,6 +28,11 @@ class JawControl(HandControl):
             raise HandError(
                 f"the gripper opened to {width * 1000:.0f} mm, not to {fit.opening * 1000:.0f} mm"
             )
+
+    def time_to_open(self, fit: Fit) -> float:
+        reading = self._port.read()
+        short = fit.opening - reading.width
+        return max((abs(short) if reading.is_busy else short) - _WIDTH_TOLERANCE, 0.0) / self._speed
 
     def grip(self, fit: Fit, force: float) -> float | None:
         self._empty_since = None

@@ -21,9 +21,12 @@ def point_message(time: float, position: Array, velocity: Array) -> JointTraject
     )
 
 
-def trajectory_message(trajectory: Trajectory, joint_names: Sequence[str]) -> JointTrajectory:
-    times = trajectory.times
-    points = map(point_message, times, trajectory.positions(times), trajectory.velocities(times))
+def trajectory_message(
+    trajectory: Trajectory, joint_names: Sequence[str], start: float = 0.0, end: float = np.inf
+) -> JointTrajectory:
+    """Of its part between two times, with the first of them as zero."""
+    times = np.unique(trajectory.times.clip(start, end))
+    points = map(point_message, times - start, trajectory.positions(times), trajectory.velocities(times))
     return JointTrajectory(joint_names=joint_names, points=list(points))
 
 

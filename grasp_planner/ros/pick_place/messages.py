@@ -4,6 +4,7 @@ from typing import Any
 
 from grasp_planner.msg import PlanStep
 from grasp_planner.pick_place import Follow, PickResult, Plan, Progress
+from grasp_planner.pick_place.plan import Step
 from grasp_planner.robot import RobotPreset
 from grasp_planner.ros.convert.standard import stamped_pose_message
 from grasp_planner.ros.convert.trajectories import trajectory_message
@@ -15,18 +16,26 @@ def feedback_message(kind: Any, progress: Progress[Plan], robot: RobotPreset) ->
 
 
 def result_message(kind: Any, result: PickResult[Plan], robot: RobotPreset) -> Any:
-    steps = [PlanStep(phase=step.phase) for step in result.plan.steps] if result.plan else []
-    for message, step in zip(steps, result.plan.steps if result.plan else (), strict=True):
-        if isinstance(step, Follow):
-            message.trajectory = trajectory_message(step.trajectory, robot.joints)
     fields = {
         "error_code": getattr(kind.Result, result.outcome.name),
         "message": result.message,
         "attempts": result.attempts,
         "holding": result.holding,
-        "plan": steps,
+        "plan": [each for step in result.plan.steps for each in _phases(step, robot)] if result.plan else [],
     }
     return _filled(kind.Result, fields | _plan_fields(result.plan, robot))
+
+
+def _phases(step: Step, robot: RobotPreset) -> list[PlanStep]:
+    if not isinstance(step, Follow):
+        return [PlanStep(phase=step.phase)]
+    return [
+        PlanStep(
+            phase=part.phase,
+            trajectory=trajectory_message(step.trajectory, robot.joints, part.start, part.end),
+        )
+        for part in step.parts
+    ]
 
 
 def _plan_fields(plan: Plan | None, robot: RobotPreset) -> dict[str, Any]:
