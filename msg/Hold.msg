@@ -3,7 +3,7 @@
 Contact[] contacts                  # in the body's frame
 float64 width                       # m between the closed pads
 float64 opening                     # m to open to, to let go
-float64 grip_force                  # N on each pad
+float64 grip_force                  # N on each pad, or of vacuum force
 float64 mass                        # kg
 geometry_msgs/Point center_of_mass  # in the body's frame
 geometry_msgs/Pose picked_from      # where the body lay, in the arm's base frame

@@ -16,3 +16,5 @@ float64 rotation_noise        # rad
 float64 friction_noise        # fraction
 float64 mass_noise            # fraction
 float64 center_of_mass_noise  # m
+
+float64 max_vacuum  # Pa that suction cups can draw, below the air's pressure

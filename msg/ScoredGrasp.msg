@@ -24,3 +24,7 @@ geometry_msgs/Twist escape_twist         # of the centre of mass, when the outco
 
 string[] metric_names  # those asked for, and hold_probability and mean_epsilon under noise
 float64[] metric_values
+
+# For suction cups, whose required_force is the vacuum force of the largest
+float64 required_vacuum  # Pa below the air's pressure; NaN with no cup
+string failure           # how they would let go: pull, shear, peel or twist

@@ -70,6 +70,10 @@ def _records(file: GraspFile, scores: Scores) -> list[dict[str, Any]]:
     wrenches, twists = (scores.equilibria.contact_wrenches + 0.0).tolist(), scores.escape_twists
     force, mass, epsilon = map(_or_null, (scores.required_force, scores.max_mass, scores.epsilon))
     metrics = {name: _or_null(found) for name, found in scores.metrics.items()}
+    cups: dict[str, list[Any]] = {}
+    if scores.cups:
+        cups["required_vacuum"] = _or_null(scores.cups.required_vacuum)
+        cups["failure"] = [failure or None for failure in scores.cups.failures]
     reasons, names = scores.reasons(), {outcome.value: outcome.name.lower() for outcome in Outcome}
     return [
         {
@@ -83,6 +87,7 @@ def _records(file: GraspFile, scores: Scores) -> list[dict[str, Any]]:
             "epsilon": epsilon[i],
             "contact_wrenches": wrenches[starts[i] : starts[i + 1]],
             "escape_twist": twists[i].tolist() if outcomes[i] == Outcome.ESCAPES else None,
+            **{key: found[i] for key, found in cups.items()},
             **{name: found[i] for name, found in metrics.items()},
         }
         for i in scores.order.tolist()
@@ -95,7 +100,7 @@ def _or_null(numbers: Array) -> list[float | None]:
 
 def _table(file: GraspFile, scores: Scores) -> str:
     columns = {"force (N)": scores.required_force, "epsilon": scores.epsilon}
-    if np.isfinite(scores.max_normal_force):
+    if np.isfinite(scores.max_normal_force) or scores.cups:
         columns["max mass (kg)"] = scores.max_mass
     columns |= {"margin (N)" if name == "margin" else name: found for name, found in scores.metrics.items()}
     reasons = scores.reasons()

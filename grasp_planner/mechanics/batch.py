@@ -11,12 +11,12 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
 from grasp_planner.mechanics import contact as single
 from grasp_planner.mechanics.contact import Contact
-from grasp_planner.mechanics.models import MAX_VERTICES, MODELS, model_name, section
+from grasp_planner.mechanics.models import MAX_VERTICES, MODELS, edge_count, model_name
 from grasp_planner.spatial import Array
 
 Indices = NDArray[np.int64]
 
-MAX_CONTACTS = 64
+MAX_CONTACTS = 64  # in one grasp, like the next: the simplex's dense tableau grows with their square
 MAX_POINTS = 256
 _MAX_PATCH_TILT = 0.05  # rad between a patch and the plane that its normal defines
 
@@ -34,7 +34,8 @@ class GraspBatch:
 
     `normals` has a row for each contact and `points` one for each vertex. `contact_counts` has the number of
     contacts of each grasp and `vertex_counts` the number of vertices of each contact. These two, `models`,
-    `friction` and `torsion` each take one value for all, or one for each.
+    `friction`, `torsion`, `radius` and `preload` each take one value for all, or one for each, and mean what
+    `Contact`'s do. Raises `InputError`, which names the candidate and the contact at fault.
     """
 
     def __init__(
@@ -47,6 +48,9 @@ class GraspBatch:
         torsion: ArrayLike = single.DEFAULT_TORSION,
         vertex_counts: ArrayLike = 1,
         fidelity: str = "medium",
+        *,
+        radius: ArrayLike = 0.0,
+        preload: ArrayLike = 0.0,
     ) -> None:
         self.points = _rows(points, "points")
         self.normals = _rows(normals, "normals")
@@ -58,14 +62,18 @@ class GraspBatch:
         )
         self.friction = _for_each(friction, contacts, "friction")
         self.torsion = _for_each(torsion, contacts, "torsion")
+        self.radius = _for_each(radius, contacts, "radius")
+        self.preload = _for_each(preload, contacts, "preload")
         self._check_numbers()
         self.normals /= np.abs(self.normals).max(axis=1, keepdims=True)  # so that the norm cannot overflow
         self.normals /= np.linalg.norm(self.normals, axis=1, keepdims=True)
         self.models = self._model_indices(models, fidelity)
         self._check_patches()
+        self._check_cups()
 
     @classmethod
     def from_contacts(cls, grasps: Iterable[Sequence[Contact]], fidelity: str = "medium") -> "GraspBatch":
+        """A grasp for each list of contacts. `fidelity` picks the model of those that name none."""
         grasps = list(grasps)
         contacts = [contact for grasp in grasps for contact in grasp]
         return cls(
@@ -77,6 +85,8 @@ class GraspBatch:
             [contact.torsion for contact in contacts],
             [len(contact.vertices) for contact in contacts],
             fidelity,
+            radius=[contact.radius for contact in contacts],
+            preload=[contact.preload for contact in contacts],
         )
 
     def __len__(self) -> int:
@@ -92,6 +102,8 @@ class GraspBatch:
                 model=names[self.models[c]],
                 friction=self.friction[c],
                 torsion=self.torsion[c],
+                radius=self.radius[c],
+                preload=self.preload[c],
             )
             for c in range(self.grasp_starts[grasp], self.grasp_starts[grasp + 1])
         ]
@@ -111,15 +123,27 @@ class GraspBatch:
         """For each contact, whether its model uses its friction."""
         return np.array([any(model.is_used[:2]) for model in MODELS.values()])[self.models]
 
+    @property
+    def is_cup(self) -> NDArray[np.bool_]:
+        """For each contact, whether it is a suction cup."""
+        return np.array([model.is_cup for model in MODELS.values()])[self.models]
+
+    @property
+    def cup_areas(self) -> Array:
+        """m² of each grasp's largest suction cup, or 0 where it has none."""
+        return np.pi * np.maximum.reduceat(self.radius * self.is_cup, self.grasp_starts[:-1]) ** 2
+
     def edge_counts(self, cone_edges: int) -> Indices:
         """How many edges each grasp's polyhedral cones have in all."""
-        sizes = np.array([len(section(model, cone_edges)) for model in MODELS.values()])
+        sizes = np.array([edge_count(model, cone_edges) for model in MODELS.values()])
         return np.add.reduceat(sizes[self.models] * np.diff(self.contact_starts), self.grasp_starts[:-1])
 
     def at_points(self, per_contact: NDArray[Any]) -> NDArray[Any]:
+        """Each contact's row, repeated for its vertices."""
         return np.repeat(per_contact, np.diff(self.contact_starts), axis=0)
 
     def at_contacts(self, per_grasp: NDArray[Any]) -> NDArray[Any]:
+        """Each grasp's row, repeated for its contacts."""
         return np.repeat(per_grasp, np.diff(self.grasp_starts), axis=0)
 
     def lever_arms(self, center: Array) -> Array:
@@ -150,10 +174,12 @@ class GraspBatch:
             ("a coordinate's size", reach, single.MAX_LENGTH),
             ("friction", self.friction, single.MAX_FRICTION),
             ("torsion", self.torsion, single.MAX_LENGTH),
+            ("radius", self.radius, single.MAX_LENGTH),
+            ("preload", self.preload, single.MAX_PRELOAD),
         ):
-            for c in np.flatnonzero(~((numbers >= 0) & (numbers <= high))):
+            if (c := _first(~((numbers >= 0) & (numbers <= high)))) is not None:
                 raise self._blame(c, f"{name} must be a number from 0 to {high:g}, got {numbers[c]}")
-        for c in np.flatnonzero(~np.isfinite(length) | (length < 1e-12)):
+        if (c := _first(~np.isfinite(length) | (length < 1e-12))) is not None:
             raise self._blame(c, f"normal must be finite and not zero, got {self.normals[c].tolist()}")
 
     def _model_indices(self, models: str | Sequence[str | None] | None, fidelity: str) -> Indices:
@@ -181,12 +207,21 @@ class GraspBatch:
         heights = np.abs(np.einsum("ij,ij->i", offsets, self.at_points(self.normals)))
         height = np.maximum.reduceat(heights, self.contact_starts[:-1])
         size = np.maximum.reduceat(np.linalg.norm(offsets, axis=1), self.contact_starts[:-1])
-        for c in np.flatnonzero(height > _MAX_PATCH_TILT * size + 1e-6):
+        if (c := _first(height > _MAX_PATCH_TILT * size + 1e-6)) is not None:
             raise self._blame(c, "the vertices must lie in a plane at right angles to the normal")
 
-    def _blame(self, contact: int | np.integer, problem: str) -> BadContactError:
+    def _check_cups(self) -> None:
+        least, most = single.CUP_RADII
+        if (c := _first(self.is_cup & ((self.radius < least) | (self.radius > most)))) is not None:
+            raise self._blame(c, single.cup_radius_problem(self.radius[c]))
+
+    def _blame(self, contact: int, problem: str) -> BadContactError:
         grasp = int(np.searchsorted(self.grasp_starts, contact, side="right")) - 1
         return BadContactError(grasp, int(contact - self.grasp_starts[grasp]), problem)
+
+
+def _first(is_faulty: NDArray[np.bool_]) -> int | None:
+    return int(is_faulty.argmax()) if is_faulty.any() else None
 
 
 def _numbers(value: ArrayLike, name: str) -> Array:
@@ -214,7 +249,7 @@ def _starts(value: ArrayLike, total: int, name: str, counted: str, most: int) ->
     counts = _numbers(value, name).ravel()
     if not len(counts):
         raise InputError("there are no candidates")
-    for i in np.flatnonzero(~((counts >= 1) & (counts <= most) & (counts == np.floor(counts)))):
+    if (i := _first(~((counts >= 1) & (counts <= most) & (counts == np.floor(counts))))) is not None:
         raise InputError(f"{name}[{i}] must be a whole number from 1 to {most}, got {counts[i]:g}")
     if len(counts) == 1:
         counts = np.repeat(counts, max(total // int(counts[0]), 1))

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +17,17 @@ from grasp_planner.mechanics.equilibrium import required_force
 from grasp_planner.spatial import Array
 
 
+class Epsilons(NamedTuple):
+    epsilon: Array
+    """NaN where every solver broke down."""
+    used_fallback: NDArray[np.bool_]
+    """Where Qhull had to give it."""
+
+
 def solve_epsilons(
     batch: GraspBatch, center: Array, scales: Array, cone_edges: int, executor: Executor | None = None
-) -> tuple[Array, NDArray[np.bool_]]:
-    """Each grasp's L1 epsilon, NaN where every solver broke down, and where Qhull had to give it."""
+) -> Epsilons:
+    """Each grasp's L1 epsilon, with torque about `center` and divided by its one of `scales`, in m."""
     epsilon = compiled.epsilons(batch, center, scales, cone_edges, executor)
     used_fallback = np.isnan(epsilon)
     for grasp in np.flatnonzero(used_fallback).tolist():
@@ -28,7 +36,7 @@ def solve_epsilons(
         edges = Cones.of(batch, grasp, center, scales[grasp]).edges(cone_edges)
         with contextlib.suppress(SolverError):
             epsilon[grasp] = hull_epsilon(np.concatenate(edges))
-    return epsilon, used_fallback
+    return Epsilons(epsilon, used_fallback)
 
 
 def has_force_closure(contacts: Sequence[Contact]) -> bool:

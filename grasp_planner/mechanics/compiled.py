@@ -9,18 +9,23 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from grasp_planner.mechanics import tolerances
 from grasp_planner.mechanics.batch import GraspBatch
+from grasp_planner.mechanics.edges import passive_edges
 from grasp_planner.mechanics.models import MODELS, section
 from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
 
-_GRASPS_IN_A_TASK = 512
-_MAX_FACETS = 2**17
+if TYPE_CHECKING:
+    from grasp_planner.mechanics.kernels.force_check import Forces
+
+_GRASPS_IN_A_TASK = 512  # with fewer, making a task's work space costs as much as solving
+_GRASPS_AT_ONCE = 4096  # whose pads' edges are in memory together: about 40 MB
+_MAX_FACETS = 2**17  # a hull that outgrows this or the next two is left to Qhull
 _MAX_HULL_VERTICES = 512
 _RIDGE_SLOTS = 2**16
 
@@ -31,6 +36,7 @@ class Threads(Options):
 
     @property
     def count(self) -> int:
+        """The number of threads, with 0 resolved."""
         return self.threads or os.cpu_count() or 1
 
 
@@ -49,8 +55,8 @@ def forces(
     scales: Array,
     decide_at: float | None,
     executor: Executor | None,
-) -> tuple[Any, ...]:
-    """The fields of `Equilibria`: force, worst case, twists and point loads. An unproved force is NaN."""
+) -> "Forces":
+    """The fast answers for `solve_equilibria`. An unproved force is NaN."""
     from grasp_planner.mechanics.kernels.force import Demands
     from grasp_planner.mechanics.kernels.force_check import Forces, solve_forces
 
@@ -65,7 +71,7 @@ def forces(
     )
     count, grasps = len(batch), _grasps(batch, center, scales)
     out = Forces(
-        np.empty(count), np.zeros(count, np.int64), np.zeros((count, 6)), np.zeros((len(batch.points), 4))
+        np.empty(count), np.zeros(count, np.int64), np.zeros((count, 6)), np.zeros((len(batch.points), 6))
     )
     _share(lambda *span: solve_forces(grasps, cases, demands, _simplex(batch), out, *span), count, executor)
     return out
@@ -74,18 +80,21 @@ def forces(
 def epsilons(
     batch: GraspBatch, center: Array, scales: Array, cone_edges: int, executor: Executor | None
 ) -> Array:
-    """An unproved one is NaN."""
+    """The fast answers for `solve_epsilons`. An unproved one is NaN."""
     from grasp_planner.mechanics.kernels.epsilon import solve_epsilons
 
-    sections = [section(model, cone_edges) for model in MODELS.values()]
+    sections = [section(model, cone_edges)[: 0 if model.is_passive else None] for model in MODELS.values()]
     problem = (_grasps(batch, center, scales), np.concatenate(sections), np.cumsum([0, *map(len, sections)]))
     demands = (tolerances.CLOSURE, tolerances.EPSILON_TOLERANCE)
-    out, room = np.empty(len(batch)), int(batch.edge_counts(cone_edges).max())
-    _share(
-        lambda *span: solve_epsilons(*problem, *demands, _simplex(batch), _hull(room), out, *span),
-        len(batch),
-        executor,
-    )
+    out, most_edges = np.empty(len(batch)), int(batch.edge_counts(cone_edges).max())
+
+    def solve(first: int, last: int) -> None:
+        for start in range(first, last, _GRASPS_AT_ONCE):
+            end = min(start + _GRASPS_AT_ONCE, last)
+            given = passive_edges(batch, start, end, center, scales, cone_edges)
+            solve_epsilons(*problem, *given, *demands, _simplex(batch), _hull(most_edges), out, start, end)
+
+    _share(solve, len(batch), executor)
     return out
 
 
@@ -106,6 +115,8 @@ def _grasps(batch: GraspBatch, center: Array, scales: Array) -> Any:
         batch.normals,
         batch.friction,
         batch.torsion,
+        batch.radius,
+        batch.preload,
         batch.models,
         batch.grasp_starts,
         batch.contact_starts,
@@ -113,23 +124,33 @@ def _grasps(batch: GraspBatch, center: Array, scales: Array) -> Any:
         np.array(scales, dtype=float),
         np.array([model.is_used for model in MODELS.values()], dtype=float),
         np.array([model.is_coupled for model in MODELS.values()], dtype=float),
+        np.array([model.is_passive for model in MODELS.values()], dtype=np.int64),
+        np.array([model.is_cup for model in MODELS.values()], dtype=np.int64),
     )
 
 
 def _simplex(batch: GraspBatch) -> Any:
     from grasp_planner.mechanics.kernels.force import Simplex
 
-    points, rows = int(np.diff(batch.point_starts).max()), 6 + int(np.diff(batch.grasp_starts).max())
+    cups = np.add.reduceat(batch.is_cup.astype(np.int64), batch.grasp_starts[:-1])
+    points = int((np.diff(batch.point_starts) + 2 * cups).max())
+    rows = 6 + int((np.diff(batch.grasp_starts) + cups).max())
     return Simplex(
         generators=np.zeros((points, 4, 6)),
         coupled=np.zeros((points, 3)),
         owners=np.zeros(points, np.int64),
+        is_passive=np.zeros(points, np.int64),
+        vertices=np.zeros(points, np.int64),
+        spin=np.zeros(points),
+        tilt=np.zeros(points),
         target=np.zeros(6),
         tableau=np.zeros((rows + 1, rows + 3)),
         column=np.zeros(rows + 3),
+        wrench=np.zeros(6),
         basic=np.zeros(rows, np.int64),
-        leans=np.zeros((rows, 3)),
-        per_contact=np.zeros(rows),
+        duals=np.zeros((rows, 6)),
+        supports=np.zeros(rows),
+        best_points=np.zeros(rows, np.int64),
         dual=np.zeros(6),
         amounts=np.zeros((points, 4)),
         twist=np.zeros(6),

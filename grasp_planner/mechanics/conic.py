@@ -1,6 +1,6 @@
 """Equilibrium on the exact friction cones, as a problem for Clarabel."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import clarabel
 import numpy as np
@@ -25,6 +25,13 @@ _ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
 )
 
 
+class ConicSolution(NamedTuple):
+    amounts: Array | None
+    """None when nothing holds the load."""
+    twist: Array
+    """The dual."""
+
+
 class ConicProblem:
     """Variables: the amounts that the points can use, then `extra` more. The cones are already required."""
 
@@ -39,13 +46,14 @@ class ConicProblem:
         self.wrench = cones.generators.reshape(-1, 6).T @ self.amounts.reshape(-1, self.size)
         self.normal_forces = np.eye(cones.contact_count)[cones.owners].T @ self.amounts[:, 0]
         self._is_coupled = np.array([model.is_coupled for model in cones.models])
+        self._is_passive = np.array([model.is_passive for model in cones.models])
         self._constraints: list[tuple[Array, Array, Any]] = []
-        for amounts, used, is_coupled in zip(self.amounts, is_used[:, 1:], self._is_coupled, strict=True):
-            normal, alone, coupled = (
-                amounts[:1],
-                amounts[1:][used & ~is_coupled],
-                amounts[1:][used & is_coupled],
-            )
+        for point, (amounts, used) in enumerate(zip(self.amounts, is_used[:, 1:], strict=True)):
+            normal, is_coupled = amounts[:1], self._is_coupled[point]
+            alone, coupled = amounts[1:][used & ~is_coupled], amounts[1:][used & is_coupled]
+            if self._is_passive[point]:
+                self.at_least_zero(normal)
+                normal = self.normal_forces[cones.owners[point], None]
             if len(alone):
                 self.at_least_zero(np.vstack([normal - alone, normal + alone]))
             rows = np.vstack([normal, coupled])
@@ -56,8 +64,8 @@ class ConicProblem:
         """Require `rows @ x + offset >= 0`."""
         self._constraints.append((rows, np.zeros(len(rows)) + offset, clarabel.NonnegativeConeT(len(rows))))
 
-    def solve(self, load: Array, linear: Array, quadratic: Array | None = None) -> tuple[Array | None, Array]:
-        """The amounts that hold a load of about size 1 at least cost, or None; and the dual twist.
+    def solve(self, load: Array, linear: Array, quadratic: Array | None = None) -> ConicSolution:
+        """The amounts that hold a load of about size 1 at least cost. Raises `SolverError` on a breakdown.
 
         Like the fast solver, it may leave `RESIDUAL` of the load unbalanced. With none at all, a finger that
         is out of line by a rounding error would hold nothing.
@@ -70,11 +78,11 @@ class ConicProblem:
                 continue
             twist = np.subtract(found.z[6:12], found.z[:6])
             if found.status in _INFEASIBLE:
-                return None, twist
+                return ConicSolution(None, twist)
             amounts = self._into_cones(self.amounts @ found.x)
             residual = np.abs(np.einsum("pk,pkj->j", amounts, self._cones.generators) + load).max()
             if residual <= LOOSE_RESIDUAL * max(amounts.max(), 1.0):
-                return amounts, twist
+                return ConicSolution(amounts, twist)
         raise SolverError(f"Clarabel broke down ({found.status})")
 
     def arguments(
@@ -98,7 +106,8 @@ class ConicProblem:
 
     def _into_cones(self, amounts: Array) -> Array:
         """The amounts, pulled inside the cones that the solver's tolerance let them leave."""
-        normal, friction = np.maximum(amounts[:, :1], 0.0), amounts[:, 1:]
+        own, friction, owners = np.maximum(amounts[:, 0], 0.0), amounts[:, 1:], self._cones.owners
+        normal = np.where(self._is_passive, np.bincount(owners, own)[owners], own)[:, None]
         coupled = np.linalg.norm(friction * self._is_coupled, axis=1, keepdims=True)
         sizes = np.maximum(np.where(self._is_coupled, coupled, abs(friction)), normal)
-        return np.hstack([normal, friction * normal / np.maximum(sizes, 1e-300)])
+        return np.column_stack([own, friction * normal / np.maximum(sizes, 1e-300)])

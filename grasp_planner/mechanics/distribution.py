@@ -47,11 +47,17 @@ def distribute(
     shares: Sequence[Share] = (),
     options: ScoreOptions | None = None,
 ) -> Distribution:
-    """`shares` is empty or has one for each contact. The options give the force limit, scale and fidelity."""
+    """The contact wrenches that hold `load` and are nearest to the preferred ones. Infeasible is a result.
+
+    `shares` is empty or has one for each contact. The options give the force limit, scale and fidelity.
+    Raises `InputError` for a load of several cases, or for a suction cup.
+    """
     options, shares = options or ScoreOptions(), shares or [Share()] * len(contacts)
     batch = GraspBatch.from_contacts([contacts], options.fidelity)
     if len(shares) != len(contacts):
         raise InputError(f"expected a share for each of the {len(contacts)} contacts, got {len(shares)}")
+    if batch.is_cup.any():
+        raise InputError("a suction cup cannot choose its share of a load; use score for cups")
     if len(load.cases()) > 1:
         raise InputError("a distribution is for one load: give no task_wrenches or accelerations")
     scale = options.torque_scales(batch, load)[0]
@@ -93,7 +99,7 @@ def _distribution(batch: GraspBatch, cones: Cones, amounts: Array, idle: float) 
     pressed = np.bincount(cones.owners, amounts[:, 0])
     moments = np.add.reduceat(amounts[:, :1] * batch.points, batch.contact_starts[:-1])
     centers = np.divide(moments, pressed[:, None], out=batch.positions, where=pressed[:, None] > idle)
-    wrenches = contact_wrenches(batch, cones.point_loads(amounts))
+    wrenches = contact_wrenches(batch, cones.point_loads(amounts)[:, :4])
     return Distribution(
         True, f"the largest normal force is {pressed.max():.4g} N", wrenches, pressed, centers
     )
@@ -102,7 +108,7 @@ def _distribution(batch: GraspBatch, cones: Cones, amounts: Array, idle: float) 
 def _depths(contact: Contact) -> Array:
     """How far inside each edge of the patch, or each end of the line, each vertex lies."""
     if len(contact.vertices) == 1:
-        raise InputError("pressure_margin is for line and planar contacts, not for a point")
+        raise InputError("pressure_margin is for a patch, not for a point")
     flat = (contact.vertices - contact.position) @ contact.frame[:3, :2]
     _, spread, directions = np.linalg.svd(flat)
     if spread[1] <= 1e-9 * spread[0]:

@@ -16,10 +16,11 @@ from grasp_planner.mechanics.batch import GraspBatch, Indices
 from grasp_planner.mechanics.cones import Cones, contact_wrenches
 from grasp_planner.mechanics.contact import MAX_LENGTH, Contact
 from grasp_planner.mechanics.load import Load, within
+from grasp_planner.mechanics.models import LIP_LOAD_RATIO
 from grasp_planner.mechanics.tolerances import FORCE_TOLERANCE
 from grasp_planner.spatial import Array
 
-_MAX_MASS_STEPS = 60
+_MAX_MASS_STEPS = 60  # Newton's method takes under ten; past this it has stalled, and the mass is unknown
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Equilibria:
 
     batch: GraspBatch
     required_force: Array
-    """N. Infinite where no force holds, and NaN where every solver broke down."""
+    """N: a normal force, or the largest cup's vacuum force. Infinite if none holds; NaN on a breakdown."""
     worst_case: Indices
     """Which of the wrenches needs that force."""
     twists: Array
@@ -36,17 +37,21 @@ class Equilibria:
     used_fallback: NDArray[np.bool_]
     """Where the fast answer failed its check, so that a library solver gave this one."""
     point_loads: Array
+    """For each vertex: the force in the object's axes, and the torque about the normal."""
+    tilting_torques: Array | None = None
+    """For each vertex: the torque about the contact's x and y axes, which only a cup has."""
 
     @functools.cached_property
     def contact_wrenches(self) -> Array:
         """A row for each contact, in the object's axes, about its position. Zero where no force holds."""
-        return contact_wrenches(self.batch, self.point_loads)
+        return contact_wrenches(self.batch, self.point_loads, self.tilting_torques)
 
 
 def required_force(contacts: Sequence[Contact], wrenches: ArrayLike, center: ArrayLike = (0, 0, 0)) -> float:
     """The force, in newtons, that holds each of `wrenches` in turn. Infinite when none does.
 
     The wrenches act on the object at `center`, in the contacts' axes. `Load.cases()` makes them.
+    Raises `InputError` for bad input, and `SolverError` if every solver breaks down.
     """
     force = solve_equilibria(GraspBatch.from_contacts([contacts]), wrenches, center).required_force[0]
     if math.isnan(force):
@@ -77,34 +82,37 @@ def solve_equilibria(
 
         cones = Cones.of(batch, grasp, center, scales[grasp])
         units = np.repeat([1.0, 1.0 / scales[grasp]], 3)
-        points = slice(*batch.contact_starts[batch.grasp_starts[grasp : grasp + 2]])
+        points = slice(*batch.point_starts[grasp : grasp + 2])
         point_loads[points] = twists[grasp] = 0.0
         with contextlib.suppress(SolverError):  # the force stays NaN, and the other grasps keep their answers
             solutions = [conic_force(cones, case * units) for case in cases[grasp % len(cases)]]
             worst[grasp] = np.argmax([solution.force for solution in solutions])
             force[grasp], amounts, twist = solutions[worst[grasp]]
             twists[grasp], point_loads[points] = twist * units, cones.point_loads(amounts)
-    return Equilibria(batch, force, worst, twists, used_fallback, point_loads)
+    return Equilibria(batch, force, worst, twists, used_fallback, point_loads[:, :4], point_loads[:, 4:])
 
 
-def within_limit(force: Array, limit: float) -> NDArray[np.bool_]:
+def within_limit(force: Array, limit: float | Array) -> NDArray[np.bool_]:
     """A force that equals the limit, to the solver's tolerance, is within it."""
     return np.isfinite(force) & (force <= limit * (1 + FORCE_TOLERANCE / 5))
 
 
-def max_mass(nominal: Equilibria, load: Load, limit: float, executor: Executor | None = None) -> Array:
+def max_mass(
+    nominal: Equilibria, load: Load, limit: float | Array, executor: Executor | None = None
+) -> Array:
     """The greatest mass that each grasp holds within the force limit, or 0. NaN where that is unknown."""
     per_kilogram, fixed = load.case_parts()
     force, batch = nominal.required_force, nominal.batch
     if load.mass > 0 and per_kilogram.any() and not fixed.any():
         with np.errstate(invalid="ignore"):
             return np.where(np.isinf(force), 0.0, load.mass * limit / force)
-    if math.isinf(limit) or not per_kilogram.any():
+    if np.isinf(limit).any() or not per_kilogram.any():
         return np.full(len(batch), np.nan)
 
     # The force is convex in the mass and each dual twist gives a tangent, so Newton's method descends to
     # the answer from a mass that no contact forces within the limit could carry.
-    strongest = limit * np.add.reduceat(np.hypot(1.0, 2 * batch.friction), batch.grasp_starts[:-1])
+    per_newton = np.hypot(1.0, 2 * batch.friction) * np.where(batch.is_cup, 1 + LIP_LOAD_RATIO, 1.0)
+    strongest = limit * np.add.reduceat(per_newton, batch.grasp_starts[:-1])
     mass = 2 * (strongest + np.linalg.norm(fixed, axis=1).max()) / np.linalg.norm(per_kilogram, axis=1).max()
     is_open = np.ones(len(batch), dtype=bool)
     for _ in range(_MAX_MASS_STEPS):
@@ -116,8 +124,8 @@ def max_mass(nominal: Equilibria, load: Load, limit: float, executor: Executor |
             return mass
         slope = np.einsum("ij,ij->i", found.twists, per_kilogram[found.worst_case])
         offset = np.einsum("ij,ij->i", found.twists, fixed[found.worst_case])
-        room = np.where(np.isinf(found.required_force), 0.0, limit) - offset
-        lighter = np.divide(room, slope, out=np.zeros(len(batch)), where=(slope > 0) & (room > 0))
+        margin = np.where(np.isinf(found.required_force), 0.0, limit) - offset
+        lighter = np.divide(margin, slope, out=np.zeros(len(batch)), where=(slope > 0) & (margin > 0))
         mass[is_open] = np.minimum(lighter, mass * (1 - FORCE_TOLERANCE))[is_open]
         is_open &= mass > 0
     return np.where(is_open, np.nan, mass)

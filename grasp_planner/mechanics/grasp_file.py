@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from grasp_planner import spatial
 from grasp_planner.documents import POSE_KEYS, Entry, read_document, read_pose
@@ -23,12 +23,15 @@ _SECTIONS = ("object", "candidates")
 _OPTIONAL_SECTIONS = ("version", "load", "uncertainty")
 _CANDIDATE_KEYS = frozenset(("id", "contacts"))
 _POINT_KEYS = frozenset(("position", "normal", "model", "friction", "torsion"))
+_CUP_KEYS = ("radius", "preload")
 _SHARE_KEYS = tuple(spec.name for spec in specs(Share))
 _NUMBER_TYPES = frozenset((int, float))
 
 
 @dataclass(frozen=True)
 class GraspFile:
+    """All that a file says, checked."""
+
     ids: list[str]
     batch: GraspBatch
     load: Load
@@ -40,7 +43,7 @@ class GraspFile:
 
 
 def read_grasp_file(path: str | Path, fidelity: str | None = None) -> GraspFile:
-    """`fidelity` replaces the file's."""
+    """`fidelity` replaces the file's. Raises `InputError`, which names the line and the key at fault."""
     document = read_document(path)
     option_names = [spec.name for spec in specs(ScoreOptions)]
     if "version" in (named := {key.lower(): entry for key, entry in document.named().items()}):
@@ -82,6 +85,16 @@ def _read_load(described: Entry, acting: Entry | None) -> Load:
         return Load(**given)
 
 
+class _Row(NamedTuple):
+    normal: Any
+    model: str
+    friction: float
+    torsion: float
+    vertex_count: int = 1
+    radius: float = 0.0
+    preload: float = 0.0
+
+
 class _Columns:
     """Gathers `GraspBatch`'s arguments.
 
@@ -94,7 +107,7 @@ class _Columns:
         self.shares: dict[int, Share] = {}
         self._contact_counts: list[int] = []
         self._points: list[float] = []
-        self._contacts: list[tuple[Any, ...]] = []
+        self._contacts: list[_Row] = []
         self._without_friction: list[int] = []
 
     def add_candidate(self, entry: Entry) -> None:
@@ -117,7 +130,7 @@ class _Columns:
         if type(raw) is not dict or not _POINT_KEYS.issuperset(raw):
             return False
         position, normal, model = raw.get("position"), raw.get("normal"), raw.get("model", "")
-        friction, torsion = raw.get("friction"), raw.get("torsion", DEFAULT_TORSION)
+        friction, torsion = raw.get("friction", ""), raw.get("torsion", DEFAULT_TORSION)
         if not (type(position) is type(normal) is list and len(position) == len(normal) == 3):
             return False
         if type(model) is not str or not _NUMBER_TYPES.issuperset(
@@ -125,11 +138,12 @@ class _Columns:
         ):
             return False
         self._points += position
-        self._contacts.append((normal, model, friction, torsion, 1))
+        self._contacts.append(_Row(normal, model, friction, torsion))
         return True
 
     def _add_contact(self, entry: Entry) -> None:
-        fields = entry.mapping(("normal",), (*sorted(_POINT_KEYS - {"normal"}), "vertices", *_SHARE_KEYS))
+        keys = (*sorted(_POINT_KEYS - {"normal"}), "vertices", *_CUP_KEYS)
+        fields = entry.mapping(("normal",), (*keys, *_SHARE_KEYS))
         if ("position" in fields) == ("vertices" in fields):
             raise entry.error("a contact needs either 'position' or 'vertices', and not both")
         vertices = fields["vertices"].items(MAX_VERTICES) if "vertices" in fields else [fields["position"]]
@@ -138,7 +152,7 @@ class _Columns:
         for vertex in vertices:
             self._points += vertex.vector(3).tolist()
         if any(key in fields for key in _SHARE_KEYS):
-            self.shares[len(self._contacts)] = entry.options(Share, (*_POINT_KEYS, "vertices"))
+            self.shares[len(self._contacts)] = entry.options(Share, ("normal", *keys))
         if "friction" not in fields:
             self._without_friction.append(len(self._contacts))
         with fields["normal"].blamed():
@@ -146,12 +160,13 @@ class _Columns:
         model = fields["model"].text() if "model" in fields else ""
         friction = fields["friction"].number(low=0) if "friction" in fields else DEFAULT_FRICTION
         torsion = fields["torsion"].number(low=0) if "torsion" in fields else DEFAULT_TORSION
-        self._contacts.append((normal, model, friction, torsion, len(vertices)))
+        radius, preload = (fields[key].number(low=0) if key in fields else 0.0 for key in _CUP_KEYS)
+        self._contacts.append(_Row(normal, model, friction, torsion, len(vertices), radius, preload))
 
     def batch(self, candidates: Entry, fidelity: str) -> GraspBatch:
         if not self.ids:
             raise candidates.error("there are no candidates")
-        normals, models, friction, torsion, vertex_counts = zip(*self._contacts, strict=True)
+        normals, models, friction, torsion, vertex_counts, radius, preload = zip(*self._contacts, strict=True)
         try:
             return GraspBatch(
                 self._points,
@@ -162,6 +177,8 @@ class _Columns:
                 torsion,
                 vertex_counts,
                 fidelity,
+                radius=radius,
+                preload=preload,
             )
         except BadContactError as error:
             contacts = candidates.child(error.grasp).mapping(("contacts",), ("id",))["contacts"]

@@ -1,6 +1,7 @@
 """What a grasp has to hold."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,15 @@ from grasp_planner.mechanics.contact import MAX_LENGTH, bounded
 from grasp_planner.spatial import Array
 
 GRAVITY = (0.0, 0.0, -9.81)
-MAX_LOAD = 1e12
-MAX_CASES = 1024
+MAX_LOAD = 1e12  # far past anything real, and small enough that no product overflows
+MAX_CASES = 1024  # each is one more solve for every grasp
+
+
+class CaseParts(NamedTuple):
+    """Each has a wrench for each case."""
+
+    per_kilogram: Array
+    fixed: Array
 
 
 @dataclass(init=False, eq=False)
@@ -67,7 +75,7 @@ class Load:
         per_kilogram, fixed = self.case_parts()
         return self.mass * per_kilogram + fixed
 
-    def case_parts(self) -> tuple[Array, Array]:
+    def case_parts(self) -> CaseParts:
         """The part of each case that grows with the mass, for one kilogram, and the part that does not."""
         first_moving = 1 + len(self.task_wrenches)
         parts = np.zeros((2, first_moving + len(self.accelerations), 6))
@@ -75,8 +83,7 @@ class Load:
         parts[0, first_moving:, :3] -= self.accelerations
         parts[1] = self.wrench
         parts[1, 1:first_moving] += self.task_wrenches
-        per_kilogram, fixed = (parts.reshape(-1, 3) @ self.R_WO).reshape(parts.shape)
-        return per_kilogram, fixed
+        return CaseParts(*(parts.reshape(-1, 3) @ self.R_WO).reshape(parts.shape))
 
 
 def within(value: ArrayLike, shape: tuple[int, ...], name: str, largest: float = MAX_LOAD) -> Array:

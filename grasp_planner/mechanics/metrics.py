@@ -9,7 +9,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics.tolerances import CLOSURE
 from grasp_planner.spatial import Array
 
-MAX_LINF_POINTS = 1000
+MAX_LINF_POINTS = 1000  # in six dimensions, Qhull can take minutes over more
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class WrenchSpace:
 
     @property
     def edges(self) -> Array:
+        """Those of all contacts."""
         return np.concatenate(self.contact_edges)
 
 

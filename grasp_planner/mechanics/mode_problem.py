@@ -18,12 +18,14 @@ from grasp_planner.spatial import Array
 Choice = tuple[int, ...] | None
 """The edges that carry a point's force: none as it separates, one or two as it slides. None: it sticks."""
 
-MAX_MODE_EDGES = 16
-_STRICTLY = 1e-6
+MAX_MODE_EDGES = 16  # each edge adds two sliding modes to every point
+_STRICTLY = 1e-6  # a smaller margin is within linprog's own tolerance, so the mode may not exist
 
 
 @dataclass(frozen=True)
 class Point:
+    """One Coulomb contact point, with a polyhedral cone."""
+
     jacobian: Array
     """From the object's twist to the point's velocity."""
     normal: Array
@@ -33,9 +35,11 @@ class Point:
 
     @property
     def edges(self) -> Array:
+        """The cone's edges, each with normal force 1."""
         return self.normal + self.friction * self.leans
 
     def choices(self) -> list[Choice]:
+        """Every mode that it can have."""
         count = len(self.leans)
         sides = [(k, (k + 1) % count) for k in range(count) if count > 2]
         return [None, (), *((k,) for k in range(count)), *sides]
@@ -48,6 +52,7 @@ class Point:
         return tuple(np.flatnonzero(dissipation > dissipation.max() * (1 - 1e-9)).tolist())
 
     def slip_of(self, choice: tuple[int, ...]) -> tuple[float, ...]:
+        """The unit direction of slip that those edges oppose."""
         slip = -self.leans[list(choice)].sum(axis=0)
         return tuple((np.round(slip / np.linalg.norm(slip), 12) + 0.0).tolist())
 
@@ -134,7 +139,7 @@ def _points_of(contact: Contact | Contact2D, cone_edges: int) -> list[Point]:
         leans = np.array([contact.tangent, -contact.tangent])
         return [Point(np.array([[1, 0, -y], [0, 1, x]]), contact.normal, leans, contact.friction)]
     name = model_name(contact.model, len(contact.vertices), "medium")
-    if MODELS[name].independent or MODELS[name].coupled not in ((), ("fx", "fy")):
+    if MODELS[name].is_passive or MODELS[name].independent or MODELS[name].coupled not in ((), ("fx", "fy")):
         raise InputError(f"modes need Coulomb points, not a {name} contact; model its patch as planar")
     if not 3 <= cone_edges <= MAX_MODE_EDGES:
         raise InputError(f"cone_edges must be from 3 to {MAX_MODE_EDGES} for modes, got {cone_edges}")

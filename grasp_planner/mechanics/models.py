@@ -3,6 +3,9 @@
 A point resists three things by friction: the forces `fx` and `fy` along its surface, in units of
 `friction`·fn, and the torque `mz` about its normal, in units of `torsion`·fn. A model says which of them
 share one budget and which have their own. Every solver works from that description alone.
+
+A suction cup is three such points at its centre: the vacuum's pull, the lip's friction, and the lip's
+resistance to tilting. The last two form one passive contact, whose normal force is the lip's.
 """
 
 import functools
@@ -18,7 +21,9 @@ from grasp_planner.spatial import Array
 COMPONENTS = ("fx", "fy", "mz")
 MAX_VERTICES = 64
 MAX_CONE_EDGES = 256
-_MAX_RINGS = 3  # on each side of an ellipsoid's equator
+LIP_LOAD_RATIO = 100.0
+"""The most that a cup's lip may press, over its vacuum force. Unbounded, no dual twist proves a force."""
+_MAX_RINGS = 3  # on each side of an ellipsoid's equator; more only slow the hulls down
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class ContactModel:
     """Components that each stay between -1 and 1."""
     vertices: tuple[int, int] = (1, 1)
     """The fewest and the most points. The contact's normal force is the sum of theirs."""
+    is_passive: bool = False
+    """Each point's friction has an equal share of the contact's normal force, wherever that is centred."""
+    is_cup: bool = False
 
     @property
     def is_used(self) -> list[bool]:
@@ -46,6 +54,8 @@ MODELS = {
     "soft_elliptic": ContactModel(coupled=("fx", "fy", "mz")),
     "line": ContactModel(coupled=("fx", "fy"), vertices=(2, 2)),
     "planar": ContactModel(coupled=("fx", "fy"), vertices=(3, MAX_VERTICES)),
+    "pad": ContactModel(coupled=("fx", "fy"), vertices=(2, MAX_VERTICES), is_passive=True),
+    "suction": ContactModel(coupled=COMPONENTS, is_passive=True, is_cup=True),
 }
 
 FIDELITIES = {"low": "frictionless", "medium": "frictional", "high": "soft"}
@@ -58,6 +68,14 @@ def model_name(name: str | None, vertex_count: int, fidelity: str) -> str:
     if vertex_count > 1:
         return "line" if vertex_count == 2 else "planar"
     return FIDELITIES[values.as_choice(fidelity, FIDELITIES, "fidelity")]
+
+
+def edge_count(model: ContactModel, cone_edges: int) -> int:
+    """How many edges the polyhedral cone has for each vertex of a contact."""
+    if not model.is_passive:
+        return len(section(model, cone_edges))
+    slips = len(section(MODELS["soft_elliptic"], cone_edges))
+    return slips * (cone_edges + 1) if model.is_cup else slips
 
 
 @functools.lru_cache(maxsize=256)

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +17,12 @@ from grasp_planner.spatial import Array
 
 __all__ = ["ContactMode", "Mode", "Motion", "classify", "feasible_modes", "motion_in"]
 
-MAX_MODE_POINTS = 8
+MAX_MODE_POINTS = 8  # the assignments grow tenfold with each point
 
 
 class Mode(enum.Enum):
+    """What a contact does."""
+
     SEPARATE = "separate"
     STICK = "stick"
     SLIDE = "slide"
@@ -27,6 +30,8 @@ class Mode(enum.Enum):
 
 @dataclass(frozen=True)
 class ContactMode:
+    """A mode, with its direction if it slides."""
+
     mode: Mode
     slip: tuple[float, ...] = ()
     """For a slide: the direction in which the object's point moves over its support, in the object's axes."""
@@ -43,9 +48,14 @@ class Motion:
     """On the object, a row for each point."""
 
 
+class Classification(NamedTuple):
+    mode: Mode
+    residual: float
+
+
 def classify(
     gap: float, velocity: ArrayLike, force: ArrayLike, friction: float, tolerance: float = 1e-6
-) -> tuple[Mode, float]:
+) -> Classification:
     """A contact's mode, and its complementarity residual, which is 0 when Coulomb's law holds.
 
     `velocity` is the object's, relative to its support, and `force` is on the object. Both are in the
@@ -65,8 +75,8 @@ def classify(
     faults = [min(gap, f[-1]), min(v[-1], f[-1]) * is_touching, np.linalg.norm(f[:-1] - projected)]
     residual = float(np.abs(faults).max())
     if not is_touching or v[-1] > tolerance:
-        return Mode.SEPARATE, residual
-    return (Mode.SLIDE if np.linalg.norm(v[:-1]) > tolerance else Mode.STICK), residual
+        return Classification(Mode.SEPARATE, residual)
+    return Classification(Mode.SLIDE if np.linalg.norm(v[:-1]) > tolerance else Mode.STICK, residual)
 
 
 def motion_in(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,15 @@ class Contact2D:
 
     @property
     def tangent(self) -> Array:
+        """The normal, turned a quarter clockwise."""
         return np.array([self.normal[1], -self.normal[0]])
+
+
+class Equilibrium2D(NamedTuple):
+    required_force: float
+    """N. Infinite when none holds."""
+    contact_forces: Array
+    """Each contact's (fx, fy)."""
 
 
 def wrench_space(
@@ -53,13 +62,13 @@ def wrench_space(
 
 def equilibrium(
     contacts: Sequence[Contact2D], wrench: ArrayLike, center: ArrayLike = (0, 0)
-) -> tuple[float, Array]:
-    """The force that holds a wrench at `center`, infinite if none does, and each contact's (fx, fy)."""
+) -> Equilibrium2D:
+    """The least grip that holds the wrench (fx, fy, τ), which acts at `center`."""
     _, longest = _lever_arms(contacts, center)
     edges = wrench_space(contacts, center).contact_edges
     force, weights = linear_force(edges, within(wrench, (3,), "wrench") / [1, 1, longest])
     starts = np.cumsum([0, *map(len, edges[:-1])])
-    return force, np.add.reduceat(weights[:, None] * np.concatenate(edges)[:, :2], starts)
+    return Equilibrium2D(force, np.add.reduceat(weights[:, None] * np.concatenate(edges)[:, :2], starts))
 
 
 def has_force_closure(contacts: Sequence[Contact2D]) -> bool:

@@ -34,8 +34,10 @@ class Uncertainty(Options):
 
 @dataclass(frozen=True)
 class Robustness:
+    """A value for each grasp of a batch."""
+
     hold_probability: Array
-    """The share of samples in which each grasp is feasible. NaN where every solver broke down on one."""
+    """The fraction of samples in which each grasp is feasible. NaN where every solver broke down on one."""
     mean_epsilon: Array | None
 
 
@@ -53,7 +55,8 @@ def estimate_robustness(
     Epsilon is most of the cost; `with_epsilon=False` skips it unless force closure is required.
     """
     options, noise = options or ScoreOptions(), uncertainty or Uncertainty()
-    limit = options.max_normal_force
+    limit = options.force_limits(batch)
+    decide_at = limit[0] if (limit == limit[0]).all() else None
     per_kilogram, fixed = load.case_parts()
     scales = options.torque_scales(batch, load)
     normals = batch.at_points(batch.normals)
@@ -72,7 +75,7 @@ def estimate_robustness(
         cases = load.mass * np.exp(noise.mass_noise * draw[10]) * per_kilogram + fixed
         cases = (cases.reshape(-1, 3) @ turn).reshape(-1, 6)
 
-        force = solve_equilibria(sample, cases, center, decide_at=limit, executor=executor).required_force
+        force = solve_equilibria(sample, cases, center, decide_at=decide_at, executor=executor).required_force
         holds = within_limit(force, limit)
         if with_epsilon or options.require_force_closure:
             epsilon, _ = solve_epsilons(sample, center, scales, options.cone_edges, executor)

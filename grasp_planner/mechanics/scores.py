@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from grasp_planner.mechanics.batch import Indices
 from grasp_planner.mechanics.equilibrium import Equilibria
+from grasp_planner.mechanics.suction import CupVerdicts
 from grasp_planner.spatial import Array
 
 
 class Outcome(enum.IntEnum):
+    """Whether a grasp is feasible, or why not."""
+
     HOLDS = 0
     TOO_HEAVY = 1
     ESCAPES = 2
@@ -24,6 +27,8 @@ class Outcome(enum.IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """The answer for one candidate."""
+
     id: str
     index: int
     """The candidate's place in the input."""
@@ -39,13 +44,19 @@ class Verdict:
     escape_twist: Array | None
     """When no force holds: how the centre of mass gets away, in the object's axes, with length 1."""
     metrics: dict[str, float]
+    required_vacuum: float = math.nan
+    """Pa below the air's pressure. NaN for a grasp with no suction cup."""
+    failure: str = ""
+    """How its cups would let go: "pull", "shear", "peel" or "twist". Empty with no cup, or no load."""
 
     @property
     def feasible(self) -> bool:
+        """Whether it holds the load within the limits."""
         return self.outcome is Outcome.HOLDS
 
     @property
     def force_closure(self) -> bool:
+        """Whether some force would hold any load."""
         return self.epsilon > 0
 
 
@@ -61,13 +72,17 @@ class Scores:
     max_mass: Array
     metrics: dict[str, Array]
     max_normal_force: float
+    cups: CupVerdicts | None = None
+    """None when the batch has no suction cup."""
 
     @property
     def feasible(self) -> NDArray[np.bool_]:
+        """Which grasps hold the load within the limits."""
         return self.outcomes == Outcome.HOLDS
 
     @property
     def required_force(self) -> Array:
+        """N, as in `Equilibria`."""
         return self.equilibria.required_force
 
     @functools.cached_property
@@ -77,9 +92,16 @@ class Scores:
         return twists / np.maximum(np.linalg.norm(twists, axis=1, keepdims=True), 1e-300) + 0.0
 
     def reasons(self, grasps: Indices | slice = slice(None)) -> list[str]:
+        """A sentence on each of these grasps, or on all in the batch's order."""
         twists = (self.escape_twists[grasps].round(3) + 0.0).tolist()
         rows = zip(self.outcomes[grasps].tolist(), self.required_force[grasps].tolist(), twists, strict=True)
-        return [_reason(outcome, force, self.max_normal_force, twist) for outcome, force, twist in rows]
+        reasons = [_reason(outcome, force, self.max_normal_force, twist) for outcome, force, twist in rows]
+        if self.cups is None:
+            return reasons
+        indices = np.arange(len(self.order))[grasps].tolist()
+        return [
+            _cup_reason(self.outcomes[i], self.cups, i) or r for i, r in zip(indices, reasons, strict=True)
+        ]
 
     def verdicts(self, ids: Sequence[str], grasps: Indices | None = None) -> list[Verdict]:
         """On these grasps, or else on all, best first."""
@@ -96,6 +118,8 @@ class Scores:
                 contact_wrenches=self.equilibria.contact_wrenches[starts[i] : starts[i + 1]],
                 escape_twist=self.escape_twists[i] if self.outcomes[i] == Outcome.ESCAPES else None,
                 metrics={name: float(found[i]) for name, found in self.metrics.items()},
+                required_vacuum=float(self.cups.required_vacuum[i]) if self.cups else math.nan,
+                failure=self.cups.failures[i] if self.cups else "",
             )
             for i, reason in zip(grasps.tolist(), self.reasons(grasps), strict=True)
         ]
@@ -106,6 +130,7 @@ class Scores:
         positions, starts = batch.positions, batch.grasp_starts[:-1]
         middles = np.add.reduceat(positions, starts) / np.diff(batch.grasp_starts)[:, None]
         inward = np.einsum("ij,ij->i", batch.at_contacts(middles) - positions, batch.normals)
+        inward[batch.is_cup] = 0.0  # cups may pull from any side
         signs = {
             "the normals point away from each other, as inside a cup, so they may be reversed; a normal "
             "points into the object": np.maximum.reduceat(inward, starts) < -1e-9,
@@ -124,6 +149,19 @@ class Scores:
 def _named(indices: NDArray[np.intp], ids: Sequence[str] | None) -> str:
     names = ", ".join(ids[i] if ids else str(i) for i in indices[:5])
     return names if len(indices) <= 5 else f"{names} and {len(indices) - 5:,} more"
+
+
+def _cup_reason(outcome: int, cups: CupVerdicts, grasp: int) -> str:
+    needed, limit, failure = (
+        cups.required_vacuum[grasp] / 1e3,
+        cups.max_vacuum[grasp] / 1e3,
+        cups.failures[grasp],
+    )
+    if failure and outcome == Outcome.HOLDS:
+        return f"holds with {needed:.4g} kPa of the {limit:.4g} kPa allowed; it would fail by {failure}"
+    if failure and outcome == Outcome.TOO_HEAVY:
+        return f"too heavy, by {failure}: needs {needed:.6g} kPa, and the limit is {limit:.4g} kPa"
+    return ""
 
 
 def _reason(outcome: int, force: float, limit: float, twist: list[float]) -> str:

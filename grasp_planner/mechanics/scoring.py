@@ -16,6 +16,7 @@ from grasp_planner.mechanics.metrics import METRICS
 from grasp_planner.mechanics.robustness import Uncertainty, estimate_robustness
 from grasp_planner.mechanics.score_options import ScoreOptions
 from grasp_planner.mechanics.scores import Outcome, Scores, Verdict
+from grasp_planner.mechanics.suction import judge_cups
 from grasp_planner.mechanics.wrench_map import wrench_space_of
 from grasp_planner.spatial import Array
 
@@ -26,7 +27,10 @@ def score_grasps(
     options: ScoreOptions | None = None,
     uncertainty: Uncertainty | None = None,
 ) -> list[Verdict]:
-    """A verdict on every candidate: the feasible ones first, and the best of them first."""
+    """A verdict on every candidate: the feasible ones first, and the best of them first.
+
+    Contacts are in the object's frame. Raises `InputError`, which names the candidate and contact at fault.
+    """
     options = options or ScoreOptions()
     batch = GraspBatch.from_contacts((candidate.contacts for candidate in candidates), options.fidelity)
     return score_batch(batch, load, options, uncertainty).verdicts([c.id for c in candidates])
@@ -41,7 +45,7 @@ def score_batch(
 ) -> Scores:
     """`score_grasps` on flat arrays. Robustness is estimated when it is asked for or `uncertainty` given."""
     options = options or ScoreOptions()
-    limit, center = options.max_normal_force, load.center_of_mass
+    limit, center = options.force_limits(batch), load.center_of_mass
     wanted = (options.rank_by, *options.metrics)
     scales = options.torque_scales(batch, load)
     equilibria = solve_equilibria(batch, load.cases(), center, executor=executor)
@@ -65,7 +69,8 @@ def score_batch(
     outcomes = np.select(list(faults.values()), list(faults), Outcome.HOLDS)
     order = np.lexsort((-epsilon, force, -ranked[options.rank_by], outcomes != Outcome.HOLDS))
     heaviest = max_mass(equilibria, load, limit, executor)
-    return Scores(order, outcomes, equilibria, epsilon, heaviest, metrics, limit)
+    cups = judge_cups(equilibria, load, limit) if batch.is_cup.any() else None
+    return Scores(order, outcomes, equilibria, epsilon, heaviest, metrics, options.max_normal_force, cups)
 
 
 def _shape_metrics(

@@ -17,18 +17,20 @@ from grasp_planner.spatial import Array
 
 
 def grasp_map(contacts: Sequence[Contact], center: ArrayLike = (0, 0, 0)) -> Array:
-    """G, about `center`. Each vertex has a column for each of fx, fy, fn and mz that its model passes on."""
+    """G, about `center`. Each vertex has a column for each force and torque that its model passes on."""
     center = spatial.as_array(center, (3,), "center")
     blocks = [np.empty((6, 0))]
     for contact in contacts:
-        fx, fy, mz = MODELS[model_name(contact.model, len(contact.vertices), "medium")].is_used
+        model = MODELS[model_name(contact.model, len(contact.vertices), "medium")]
+        fx, fy, mz = model.is_used
         for vertex in contact.vertices:
             X_OC = spatial.pose(vertex - center, contact.frame[:3, :3])
-            blocks.append(spatial.adjoint_inverse(X_OC).T[:, [fx, fy, True, False, False, mz]])
+            blocks.append(spatial.adjoint_inverse(X_OC).T[:, [fx, fy, True, model.is_cup, model.is_cup, mz]])
     return np.hstack(blocks)
 
 
 def grasp_rank(G: Array) -> int:
+    """How many independent wrenches the contacts can exert, whatever their sign."""
     return G.shape[1] - internal_forces(G).shape[1]
 
 
@@ -53,8 +55,8 @@ def wrench_space(
 def wrench_space_of(
     batch: GraspBatch, grasp: int, center: Array, scale: float, cone_edges: int
 ) -> WrenchSpace:
-    cones = Cones.of(batch, grasp, center, scale)
+    """`wrench_space` for one grasp of a batch, with torque divided by `scale`, in m."""
     G = grasp_map(batch.contacts(grasp), center)
     # A torque at a contact is divided by the scale too, so that the unit of length changes nothing.
     G[3:, G[:3].any(axis=0)] /= scale
-    return WrenchSpace(G, cones.edges(cone_edges))
+    return WrenchSpace(G, Cones.of(batch, grasp, center, scale).edges(cone_edges))

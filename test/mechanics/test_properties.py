@@ -20,6 +20,7 @@ from grasp_planner.mechanics.reference import conic_force, linear_force
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 makers = st.sampled_from([mixed_grasp, degenerate_grasp])
 every_model = pytest.mark.parametrize("model", MODELS)
+every_finger = pytest.mark.parametrize("model", [name for name in MODELS if not MODELS[name].is_cup])
 
 
 def random_load(rng):
@@ -74,7 +75,7 @@ def test_required_force_does_not_depend_on_the_objects_frame(rng):
     assert verdict_on(moved, same).required_force == approx(expected, rel=1e-4)
 
 
-@every_model
+@every_finger
 @settings(max_examples=20)
 @given(generators)
 def test_the_answer_is_in_the_true_cones_and_balances_the_load_or_else_escapes(model, rng):
@@ -115,10 +116,15 @@ def test_every_model_agrees_with_the_libraries(model, rng):
     contacts, wrench = grasp_of(model, rng), random_load(rng).cases()[0]
     cones, force = Cones.of_contacts(contacts), required_force(contacts, wrench)
     assert force == approx(conic_force(cones, wrench).force, rel=1e-4)
-    coarse, fine = (linear_force(cones.edges(edges), wrench)[0] for edges in (4, 64))
-    assert force * (1 - 1e-5) <= fine <= min(coarse * (1 + 1e-5), force * 1.1)
+    if not MODELS[model].is_cup:  # a cup's edges count its lip's force, and not only its vacuum
+        assert_edges_approach(force, cones, wrench)
     space = wrench_space(contacts[:4], options=ScoreOptions(torque_scale=0.05, cone_edges=4))
     assert verdict_on(contacts[:4], cone_edges=4).epsilon == approx(epsilon_l1(space), abs=1e-7)
+
+
+def assert_edges_approach(force, cones, wrench):
+    coarse, fine = (linear_force(cones.edges(edges), wrench)[0] for edges in (4, 64))
+    assert force * (1 - 1e-5) <= fine <= min(coarse * (1 + 1e-5), force * 1.1)
 
 
 @every_model

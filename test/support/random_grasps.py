@@ -38,7 +38,9 @@ def contact_of(model, position, normal, friction=0.5, torsion=0.005, size=0.01):
     angles = 2 * np.pi * np.arange(corners) / corners
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * size * (corners > 1)
     vertices = position + ring @ contact_axes(unit(np.asarray(normal, dtype=float)))[:, :2].T
-    return Contact(None, normal, model, friction, torsion, vertices=vertices)
+    return Contact(
+        None, normal, model, friction, torsion, vertices=vertices, radius=size * MODELS[model].is_cup
+    )
 
 
 def mixed_grasp(rng):
@@ -71,8 +73,8 @@ def degenerate_grasp(rng):
 
 
 def _model_shares():
-    """Patches are rarer, since Qhull takes long over their many edges."""
-    shares = np.array([1.0 if model.vertices[1] == 1 else 0.2 for model in MODELS.values()])
+    """Patches and cups are rarer, since Qhull takes long over their many edges."""
+    shares = np.array([0.05 if m.is_passive else 1.0 if m.vertices[1] == 1 else 0.2 for m in MODELS.values()])
     return shares / shares.sum()
 
 

@@ -66,6 +66,8 @@ def solve_epsilons(
     grasps: Grasps,
     sections: Array,
     section_starts: Indices,
+    given_edges: Array,
+    given_starts: Indices,
     zero: float,
     tolerance: float,
     work: Simplex,
@@ -74,10 +76,16 @@ def solve_epsilons(
     first: int,
     last: int,
 ) -> None:
+    """The edges of passive contacts are given, for each grasp from `first`. They have no sections."""
     for grasp in range(first, last):
-        count = 0
-        for p in range(fill_generators(grasps, grasp, work.generators, work.coupled, work.owners)):
-            model = grasps.models[grasps.grasp_starts[grasp] + work.owners[p]]
+        count, contact = 0, grasps.grasp_starts[grasp]
+        for edge in range(given_starts[grasp - first], given_starts[grasp - first + 1]):
+            for k in range(6):
+                hull.points[count, k] = given_edges[edge, k]
+            count += 1
+        for p in range(fill_generators(grasps, grasp, work)):
+            contact += work.vertices[p] >= grasps.contact_starts[contact + 1]
+            model = grasps.models[contact]
             for edge in range(section_starts[model], section_starts[model + 1]):
                 for k in range(6):
                     entry = 0.0

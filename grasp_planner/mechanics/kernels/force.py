@@ -7,6 +7,8 @@
 The w_j are all the wrenches on the cones' boundaries that have normal force 1. The best one to enter is a
 cone's support point along the dual twist y, which has a closed form. With h_i(y) the support value, any y
 proves t ≥ y·b / Σ_i max(h_i(y), 0). Nothing here is trusted: `force_check` judges the result.
+
+A "contact" here is one owner of `Cones`, so a suction cup is two: its vacuum and its lip.
 """
 
 import math
@@ -18,8 +20,10 @@ from grasp_planner.spatial import Array
 
 # What a row of the basis holds, where it is not a wrench at the point of that index.
 _SLACK, _ARTIFICIAL, _FORCE = -1, -2, -3
-_PIVOT = 1e-11
-_OVERSHOOT = 1e-10
+_PIVOT = 1e-11  # a smaller pivot is round-off, and would blow up the basis's inverse
+_OVERSHOOT = 1e-10  # by which the ratio test lets a variable go negative; a hundredth of the allowed residual
+_LEAST_GAIN = 1e-14  # a column that gains less is round-off, and would cycle
+_STEPS, _STEPS_A_CONTACT = 200, 60  # past these it is cycling, and the library solver takes over
 
 
 class Demands(NamedTuple):
@@ -40,22 +44,39 @@ class Simplex(NamedTuple):
     generators: Array
     coupled: Array
     owners: Indices
+    is_passive: Indices
+    vertices: Indices
+    spin: Array
+    tilt: Array
     target: Array
     tableau: Array
     """The basis's inverse, transposed, above a row of the basic variables' values."""
     column: Array
+    wrench: Array
     basic: Indices
-    leans: Array
-    """The (fx, fy, mz) of each basic wrench."""
-    per_contact: Array
+    duals: Array
+    """The twist along which each basic wrench is its cone's support point."""
+    supports: Array
+    """For each contact, like `best_points`: what `find_supports` found."""
+    best_points: Indices
     dual: Array
     amounts: Array
     twist: Array
 
 
+class Support(NamedTuple):
+    """Of one point along a twist: the power of its normal force, and the most power of its friction."""
+
+    normal: float
+    friction: float
+    fx: float
+    """The friction that has that power, like `fy` and `mz`."""
+    fy: float
+    mz: float
+
+
 @step
-def support(work: Simplex, point: int, y: Array) -> tuple[float, float, float, float, float]:
-    """The support value of a point's cone along y; y along its fx, fy and mz; and their coupled norm."""
+def support(work: Simplex, point: int, y: Array) -> Support:
     g, coupled = work.generators, work.coupled
     normal = a = b = c = 0.0
     for k in range(6):
@@ -65,7 +86,44 @@ def support(work: Simplex, point: int, y: Array) -> tuple[float, float, float, f
         c += g[point, 3, k] * y[k]
     ca, cb, cc = coupled[point, 0], coupled[point, 1], coupled[point, 2]
     norm = math.sqrt(ca * a * a + cb * b * b + cc * c * c)
-    return normal + norm + (1 - ca) * abs(a) + (1 - cb) * abs(b) + (1 - cc) * abs(c), a, b, c, norm
+    per_norm = 1.0 / max(norm, 1e-150)
+    return Support(
+        normal,
+        norm + (1 - ca) * abs(a) + (1 - cb) * abs(b) + (1 - cc) * abs(c),
+        a * per_norm if ca else math.copysign(1.0, a),
+        b * per_norm if cb else math.copysign(1.0, b),
+        c * per_norm if cc else math.copysign(1.0, c),
+    )
+
+
+@step
+def find_supports(work: Simplex, points: int, y: Array) -> float:
+    """Fill `supports` and `best_points`, and return Σ max(h_i(y), 0).
+
+    The normal force acts at the best point. Friction acts there too, or at every point of a passive contact.
+    """
+    total, best, rubbing, point = 0.0, -math.inf, 0.0, 0
+    for p in range(points):
+        found = support(work, p, y)
+        value = found.normal + (0.0 if work.is_passive[p] else found.friction)
+        rubbing += found.friction if work.is_passive[p] else 0.0
+        point, best = (p, value) if value > best else (point, best)
+        if p + 1 == points or work.owners[p + 1] != work.owners[p]:
+            work.supports[work.owners[p]], work.best_points[work.owners[p]] = best + rubbing, point
+            total, best, rubbing = total + max(best + rubbing, 0.0), -math.inf, 0.0
+    return total
+
+
+@step
+def _rubbing_points(work: Simplex, points: int, point: int) -> tuple[int, int]:
+    """The range of points whose friction a normal force at `point` brings."""
+    first, last = point, point + 1
+    if work.is_passive[point]:
+        while first > 0 and work.owners[first - 1] == work.owners[point]:
+            first -= 1
+        while last < points and work.owners[last] == work.owners[point]:
+            last += 1
+    return first, last
 
 
 @step
@@ -130,12 +188,12 @@ def _admit_force(work: Simplex, rows: int) -> int:
 @step
 def solve(work: Simplex, points: int, demands: Demands, enough: float, too_much: float) -> None:
     """Stop when t nears its bound or is down to `enough`, or when the bound passes `too_much`."""
-    tableau, column, y, supports = work.tableau, work.column, work.dual, work.per_contact
-    contacts = work.owners[points - 1] + 1
+    tableau, column, y, supports = work.tableau, work.column, work.dual, work.supports
+    g, wrench, contacts = work.generators, work.wrench, work.owners[points - 1] + 1
     rows = 6 + contacts
     _start(work, rows)
     force_row, bound = -1, -1.0
-    for _ in range(200 + 60 * contacts):
+    for _ in range(_STEPS + _STEPS_A_CONTACT * contacts):
         if force_row < 0:
             unbalanced = 0.0
             for k in range(6):
@@ -151,18 +209,13 @@ def solve(work: Simplex, points: int, demands: Demands, enough: float, too_much:
             for k in range(6):
                 y[k] = tableau[k, force_row]
 
-        point, contact, best, total = -1, -1, 1e-14, 0.0
+        total = find_supports(work, points, y)
+        point, contact, best = -1, -1, _LEAST_GAIN
         for i in range(contacts):
-            supports[i] = 0.0
-        for p in range(points):
-            value, i = support(work, p, y)[0], work.owners[p]
-            supports[i] = max(supports[i], value)
-            gain = value + (tableau[6 + i, force_row] if force_row >= 0 else 0.0)
-            point, contact, best = (p, i, gain) if gain > best else (point, contact, best)
-        for i in range(contacts):
-            total += supports[i]
-            if force_row >= 0 and tableau[6 + i, force_row] > best:
-                point, contact, best = _SLACK, i, tableau[6 + i, force_row]
+            price = tableau[6 + i, force_row] if force_row >= 0 else 0.0
+            if max(supports[i], 0.0) + price > best:
+                point = work.best_points[i] if supports[i] > 0 else _SLACK
+                contact, best = i, max(supports[i], 0.0) + price
 
         power, margin = 0.0, demands.residual if force_row >= 0 else demands.loose_residual
         for k in range(6):
@@ -176,31 +229,43 @@ def solve(work: Simplex, points: int, demands: Demands, enough: float, too_much:
         if force_row >= 0 and tableau[rows, force_row] <= max(enough, bound * (1 + demands.gap)):
             break
 
-        fx = fy = mz = 0.0
         for i in range(rows):
             column[i] = tableau[6 + contact, i]
         if point >= 0:
-            _, a, b, c, norm = support(work, point, y)
-            per_norm, g = 1.0 / max(norm, 1e-150), work.generators
-            fx = a * per_norm if work.coupled[point, 0] else math.copysign(1.0, a)
-            fy = b * per_norm if work.coupled[point, 1] else math.copysign(1.0, b)
-            mz = c * per_norm if work.coupled[point, 2] else math.copysign(1.0, c)
             for k in range(6):
-                entry = g[point, 0, k] + fx * g[point, 1, k] + fy * g[point, 2, k] + mz * g[point, 3, k]
+                wrench[k] = g[point, 0, k]
+            first, last = _rubbing_points(work, points, point)
+            for p in range(first, last):
+                found = support(work, p, y)
+                for k in range(6):
+                    wrench[k] += found.fx * g[p, 1, k] + found.fy * g[p, 2, k] + found.mz * g[p, 3, k]
+            for k in range(6):
                 for i in range(rows):
-                    column[i] += entry * tableau[k, i]
+                    column[i] += wrench[k] * tableau[k, i]
         row = _leaving_row(work, rows, force_row >= 0)
         if row < 0 or row == force_row:
             break
         _pivot(work, rows, row)
         work.basic[row] = point
-        work.leans[row, 0], work.leans[row, 1], work.leans[row, 2] = fx, fy, mz
+        for k in range(6):
+            work.duals[row, k] = y[k]
+    _write_amounts(work, points, rows)
 
+
+@step
+def _write_amounts(work: Simplex, points: int, rows: int) -> None:
     for p in range(points):
         for k in range(4):
             work.amounts[p, k] = 0.0
     for i in range(rows):
-        if work.basic[i] >= 0 and tableau[rows, i] > 0:
-            work.amounts[work.basic[i], 0] += tableau[rows, i]
-            for k in range(3):
-                work.amounts[work.basic[i], 1 + k] += tableau[rows, i] * work.leans[i, k]
+        amount = work.tableau[rows, i]
+        if work.basic[i] >= 0 and amount > 0:
+            work.amounts[work.basic[i], 0] += amount
+            for k in range(6):
+                work.dual[k] = work.duals[i, k]
+            first, last = _rubbing_points(work, points, work.basic[i])
+            for p in range(first, last):
+                found = support(work, p, work.dual)
+                work.amounts[p, 1] += amount * found.fx
+                work.amounts[p, 2] += amount * found.fy
+                work.amounts[p, 3] += amount * found.mz

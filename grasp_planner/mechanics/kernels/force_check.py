@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from grasp_planner.jit import batch_kernel, step
 from grasp_planner.mechanics.batch import Indices
-from grasp_planner.mechanics.kernels.force import Demands, Simplex, solve, support
+from grasp_planner.mechanics.kernels.force import Demands, Simplex, find_supports, solve
 from grasp_planner.mechanics.kernels.generators import Grasps, fill_generators
 from grasp_planner.spatial import Array
 
@@ -15,22 +15,35 @@ class Forces(NamedTuple):
     worst_case: Indices
     twists: Array
     point_loads: Array
+    """As `Cones.point_loads` gives them."""
+
+
+class Bound(NamedTuple):
+    force: float
+    support: float
+    """Of all the cones, along the twist."""
 
 
 @step
 def upper_bound(work: Simplex, points: int, residual: float) -> float:
     """The largest normal force, if the amounts lie in their cones and balance the load. Else infinity."""
-    amounts, largest, pressed = work.amounts, 0.0, 0.0
+    amounts, pressed, largest = work.amounts, work.supports, 0.0
     for p in range(points):
-        allowed, coupled = amounts[p, 0] * (1 + 1e-12), 0.0
+        pressed[work.owners[p]] = 0.0
+    for p in range(points):
+        pressed[work.owners[p]] += amounts[p, 0]
+        largest = max(largest, pressed[work.owners[p]])
+    for p in range(points):
+        allowed, coupled = (
+            (pressed[work.owners[p]] if work.is_passive[p] else amounts[p, 0]) * (1 + 1e-12),
+            0.0,
+        )
         for k in range(3):
             coupled += work.coupled[p, k] * amounts[p, 1 + k] * amounts[p, 1 + k]
             if not abs(amounts[p, 1 + k]) <= allowed:
                 return math.inf
-        if not coupled <= allowed * allowed:
+        if not (coupled <= allowed * allowed and amounts[p, 0] >= 0):
             return math.inf
-        pressed = amounts[p, 0] + (pressed if p > 0 and work.owners[p] == work.owners[p - 1] else 0.0)
-        largest = max(largest, pressed)
     for k in range(6):
         unbalanced = -work.target[k]
         for p in range(points):
@@ -42,16 +55,12 @@ def upper_bound(work: Simplex, points: int, residual: float) -> float:
 
 
 @step
-def lower_bound(work: Simplex, points: int, margin: float) -> tuple[float, float]:
-    """What the twist proves of every load within `margin` of this one, and the cones' support along it."""
-    power = total = most = 0.0
+def lower_bound(work: Simplex, points: int, margin: float) -> Bound:
+    """What the twist proves of every load within `margin` of this one."""
+    power, total = 0.0, find_supports(work, points, work.twist)
     for k in range(6):
         power += work.twist[k] * work.target[k] - margin * abs(work.twist[k])
-    for p in range(points):
-        most = max(most, support(work, p, work.twist)[0])
-        if p + 1 == points or work.owners[p + 1] != work.owners[p]:
-            total, most = total + most, 0.0
-    return (power / total if power > 0 else 0.0), total
+    return Bound(power / total if power > 0 else 0.0, total)
 
 
 @batch_kernel
@@ -59,7 +68,7 @@ def solve_forces(
     grasps: Grasps, cases: Array, demands: Demands, work: Simplex, out: Forces, first: int, last: int
 ) -> None:
     for grasp in range(first, last):
-        points = fill_generators(grasps, grasp, work.generators, work.coupled, work.owners)
+        points = fill_generators(grasps, grasp, work)
         scale, own = grasps.scales[grasp], grasp if cases.shape[0] > 1 else 0
         worst = 0.0
         for case in range(cases.shape[1]):
@@ -77,7 +86,7 @@ def solve_forces(
             enough = min(max(demands.enough, worst) / size, demands.hopeless)
             too_much = min(demands.too_much / size, demands.hopeless)
             solve(work, points, demands, enough, too_much)
-            is_beyond = lower_bound(work, points, demands.loose_residual)[0] > too_much
+            is_beyond = lower_bound(work, points, demands.loose_residual).force > too_much
             lower, total = lower_bound(work, points, demands.residual)
             upper = math.inf if is_beyond else upper_bound(work, points, demands.residual)
             if not (is_beyond or upper <= max(enough, lower * (1 + demands.tolerance))):
@@ -89,22 +98,23 @@ def solve_forces(
                 for k in range(6):
                     twist = -work.twist[k] / (total if upper < math.inf else 1.0)
                     out.twists[grasp, k] = twist / (scale if k >= 3 else 1.0)
-                _write_loads(grasps, grasp, work, points, size if upper < math.inf else 0.0, out.point_loads)
+                _write_loads(work, points, size if upper < math.inf else 0.0, out.point_loads)
             if worst == math.inf:
                 break
         out.force[grasp] = worst
 
 
 @step
-def _write_loads(grasps: Grasps, grasp: int, work: Simplex, points: int, size: float, loads: Array) -> None:
-    first = grasps.grasp_starts[grasp]
-    start = grasps.contact_starts[first]
+def _write_loads(work: Simplex, points: int, size: float, loads: Array) -> None:
+    g, amounts = work.generators, work.amounts
     for p in range(points):
+        for k in range(6):
+            loads[work.vertices[p], k] = 0.0
+    for p in range(points):
+        vertex = work.vertices[p]
         for k in range(3):
-            force = 0.0
             for j in range(3):
-                force += work.amounts[p, j] * work.generators[p, j, k]
-            loads[start + p, k] = force * size
-        c = first + work.owners[p]
-        spin = grasps.torsion[c] * grasps.is_used[grasps.models[c], 2]
-        loads[start + p, 3] = work.amounts[p, 3] * spin * size
+                loads[vertex, k] += amounts[p, j] * g[p, j, k] * size
+        loads[vertex, 3] += amounts[p, 3] * work.spin[p] * size
+        loads[vertex, 4] += amounts[p, 1] * work.tilt[p] * size
+        loads[vertex, 5] += amounts[p, 2] * work.tilt[p] * size

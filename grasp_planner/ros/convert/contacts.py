@@ -40,13 +40,16 @@ def contact_to_message(contact: Contact) -> msg.Contact:
         model=contact.model or "",
         friction=contact.friction,
         torsion=contact.torsion,
+        radius=contact.radius,
+        preload=contact.preload,
     )
 
 
 def contact_from_message(message: msg.Contact) -> Contact:
     vertices = [_xyz(vertex) for vertex in message.vertices or [message.position]]
     normal, model = _xyz(message.normal), message.model
-    return Contact(None, normal, model, message.friction, message.torsion, vertices=vertices)
+    cup = {"radius": message.radius, "preload": message.preload}
+    return Contact(None, normal, model, message.friction, message.torsion, vertices=vertices, **cup)
 
 
 def batch_from_contacts(grasps: Sequence[Sequence[msg.Contact]], fidelity: str) -> GraspBatch:
@@ -63,6 +66,8 @@ def batch_from_contacts(grasps: Sequence[Sequence[msg.Contact]], fidelity: str) 
         [contact.torsion for contact in contacts],
         [len(contact.vertices) or 1 for contact in contacts],
         fidelity,
+        radius=[contact.radius for contact in contacts],
+        preload=[contact.preload for contact in contacts],
     )
 
 
@@ -77,6 +82,8 @@ def batch_from_arrays(request: Any, fidelity: str) -> GraspBatch:
         request.torsion or DEFAULT_TORSION,
         request.vertex_counts or 1,
         fidelity,
+        radius=request.radius or 0.0,
+        preload=request.preload or 0.0,
     )
 
 
@@ -168,6 +175,8 @@ def verdict_to_message(verdict: Verdict, contacts: Sequence[Contact]) -> msg.Sco
         escape_twist=standard.twist_message(escape),
         metric_names=list(verdict.metrics),
         metric_values=list(verdict.metrics.values()),
+        required_vacuum=verdict.required_vacuum,
+        failure=verdict.failure,
     )
 
 
