@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 
 import numba
 from numba.experimental import structref
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 Function = Callable[..., Any]
 T = TypeVar("T")
@@ -51,10 +51,18 @@ def step(function: Function) -> Function:
     return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_FAST_MATH)(function)
 
 
+def small_step(function: Function) -> Function:
+    """A `step` over a few numbers, for which a call or a vectorised loop would cost more than the work."""
+    _fingerprint(function)
+    options = {**_FAST_MATH, "fastmath": _FAST_MATH["fastmath"] - {"reassoc"}}
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=True, **options)(function)
+
+
 class Pinned(structref.StructRefProxy, Generic[T]):
     """A named tuple that reaches a kernel as one pointer. Passed bare, each array is unpacked at every call.
 
-    Python and kernels both read it as `value`, and share its arrays. Only a `pinning` function can make one.
+    Python reads it as `value` and a kernel through `borrow`, and they share its arrays.
+    Only a `pinning` function can make one.
     """
 
     value: T
@@ -77,6 +85,31 @@ class _PinnedType(numba.types.StructRef):
 
 
 structref.define_proxy(Pinned, _PinnedType, ["value"])
+
+
+@intrinsic
+def _borrow(typing_context: Any, pinned: Any) -> Any:
+    def unowned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, numba.types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        parts: Any = kind if isinstance(kind, numba.types.BaseTuple) else ()
+        for index, part in enumerate(parts):
+            value = builder.insert_value(
+                value, unowned(context, builder, part, builder.extract_value(value, index)), index
+            )
+        return value
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = structref._Utils(context, builder, pinned).get_data_struct(arguments[0]).value
+        return unowned(context, builder, signature.return_type, value)
+
+    return pinned.field_dict["value"](pinned), generate
+
+
+borrow: Callable[[Pinned[T]], T] = _borrow  # type: ignore[assignment]
+"""In a kernel: the value, with no reference to its arrays counted. So the kernel must not return them."""
 
 
 def pinning(function: Callable[[T], Pinned[T]]) -> Callable[[T], Pinned[T]]:

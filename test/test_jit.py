@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.jit import Pinned, kernel, pinning
+from grasp_planner.jit import Pinned, borrow, kernel, pinning
 
 CALLER = """
 from callee import inner
@@ -53,7 +53,7 @@ def pin_tally(tally):
 
 @kernel
 def count(tally, amount):
-    tally.value.total[0] += amount
+    borrow(tally).total[0] += amount
 
 
 def test_a_pinned_tuple_shares_its_arrays_with_kernels_and_a_copy_has_its_own():

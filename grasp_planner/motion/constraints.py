@@ -1,22 +1,32 @@
-"""The limits beyond each joint's own. To add one, write a `Constraint` and list it in `CONSTRAINTS`."""
+"""The limits beyond each joint's own.
+
+To add one, write a `Constraint`, and pass it in `extra_constraints` or list it in `CONSTRAINTS`.
+"""
 
 import math
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner.jit import kernel
-from grasp_planner.motion.braking import REACTION_TIME, ROOM_USED
+from grasp_planner.motion.braking import REACTION_TIME, STOPPING_RATIO
 from grasp_planner.motion.options import AXES, DiffIKOptions
 from grasp_planner.motion.status import Reason
 from grasp_planner.motion.step import Rows, Step
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
+from grasp_planner.robot.collision.model import NearPairs
 from grasp_planner.spatial import Array
+
+_ROUNDING = 1e-6  # m
 
 
 class Constraint(ABC):
-    """Each step calls `stop_time`, then `rows` unless the arm is only braking, then `objection`."""
+    """A limit on joint velocities. The status reports `reason` while it holds the arm back.
+
+    A step calls `stop_time`, then `rows` and `objection` unless the arm is only braking.
+    """
 
     reason: str
 
@@ -24,15 +34,15 @@ class Constraint(ABC):
         self.arm, self.options, self.collision = arm, options, collision
 
     @abstractmethod
-    def applies(self) -> bool:
-        """Whether this arm and these options call for it."""
-
-    @abstractmethod
     def rows(self, step: Step) -> Rows | None:
         """Linear bounds on the next velocity. They need not be feasible: each gives way to braking."""
 
+    def applies(self) -> bool:
+        """Whether this arm and these options call for it."""
+        return True
+
     def stop_time(self, q: Array, v: Array) -> float:
-        """The least time in which it lets the arm stop."""
+        """The fewest seconds in which it lets the arm stop."""
         return 0.0
 
     def objection(self, step: Step, v: Array, q_stop: Array) -> str | None:
@@ -40,31 +50,55 @@ class Constraint(ABC):
         return None
 
 
+class _Dynamics(NamedTuple):
+    """torque = M @ acceleration + bias"""
+
+    M: Array
+    bias: Array
+    stop_time: float
+    can_bind: bool
+
+
 class Torque(Constraint):
+    """Joint torques, by the URDF's inertias."""
+
     reason = Reason.JOINT_TORQUE
+    _cached: tuple[bytes, _Dynamics] | None = None
 
     def applies(self) -> bool:
         return self.options.limit_torque and self.arm.has_inertias and min(self.arm.limits.torque) < math.inf
 
     def stop_time(self, q: Array, v: Array) -> float:
-        self._M, self._bias = self.arm.dynamics(q, v)
-        limits = self.arm.limits
-        time_to_stop, self._can_bind = _torque_room(
-            self._M, self._bias, v, limits.torque, limits.acceleration
-        )
-        return time_to_stop
+        return self._dynamics(q, v).stop_time
 
     def rows(self, step: Step) -> Rows | None:
-        if not self._can_bind:
+        M, bias, _, can_bind = self._dynamics(step.q, step.v)
+        if not can_bind:
             return None
-        M, limits, names = self._M, self.arm.limits, self.arm.joint_names
-        coasting, impulse = M @ step.v - self._bias * step.dt, limits.torque * step.dt
+        names = self.arm.joint_names
+        coasting, impulse = M @ step.v - bias * step.dt, self.arm.limits.torque * step.dt
         upper = np.concatenate([impulse + coasting, impulse - coasting])
         return Rows(np.concatenate([M, -M]), upper, lambda row: names[row % len(names)])
 
+    def _dynamics(self, q: Array, v: Array) -> _Dynamics:
+        q, v = np.asarray(q, float), np.array(v, float)
+        state = q.tobytes() + v.tobytes()
+        if self._cached is None or self._cached[0] != state:
+            (M, bias), limits = self.arm.dynamics(q, v), self.arm.limits
+            self._cached = (
+                state,
+                _Dynamics(M, bias, *_torque_margin(M, bias, v, limits.torque, limits.acceleration)),
+            )
+        return self._cached[1]
+
+
+_LEAST_TORQUE = (
+    0.1  # of the limit, for braking: an arm that the model says cannot hold itself up must stop too
+)
+
 
 @kernel
-def _torque_room(M: Array, bias: Array, v: Array, torque: Array, acceleration: Array) -> tuple[float, bool]:
+def _torque_margin(M: Array, bias: Array, v: Array, torque: Array, acceleration: Array) -> tuple[float, bool]:
     """The time to stop within the torque limits, and whether any permitted acceleration reaches one."""
     time_to_stop, can_bind = 0.0, False
     for i in range(len(v)):
@@ -72,9 +106,8 @@ def _torque_room(M: Array, bias: Array, v: Array, torque: Array, acceleration: A
         for k in range(len(v)):
             momentum += M[i, k] * v[k]
             worst += abs(M[i, k]) * acceleration[k]
-        # An arm that the model says cannot hold itself up must still brake.
-        headroom = max(torque[i] + (bias[i] if momentum > 0 else -bias[i]), 0.1 * torque[i])
-        time_to_stop, can_bind = max(time_to_stop, abs(momentum) / headroom), can_bind or worst > torque[i]
+        margin = max(torque[i] + (bias[i] if momentum > 0 else -bias[i]), _LEAST_TORQUE * torque[i])
+        time_to_stop, can_bind = max(time_to_stop, abs(momentum) / margin), can_bind or worst > torque[i]
     return time_to_stop, can_bind
 
 
@@ -82,20 +115,21 @@ class SpeedNorm(Constraint):
     """Tangent planes to the ball of speeds, where the command points and where the tool is going."""
 
     reason = Reason.CARTESIAN_SPEED
+    _NEAR = 0.5  # of the limit. A slower motion needs no row, which keeps the usual step short.
 
     def applies(self) -> bool:
         return min(self.options.max_linear_speed, self.options.max_angular_speed) < np.inf
 
     def rows(self, step: Step) -> Rows | None:
         commanded, moving = step.twist.tolist(), step.J.dot(step.v).tolist()
+        linear, angular = self.options.max_linear_speed, self.options.max_angular_speed
+        if max(math.hypot(*commanded), math.hypot(*moving)) <= self._NEAR * min(linear, angular):
+            return None
         A, upper, names = [], [], []
-        for name, part, limit in (
-            ("linear", slice(0, 3), self.options.max_linear_speed),
-            ("angular", slice(3, 6), self.options.max_angular_speed),
-        ):
+        for name, part, limit in (("linear", slice(0, 3), linear), ("angular", slice(3, 6), angular)):
             for velocity in (commanded[part], moving[part]):
                 speed = math.hypot(*velocity)
-                if speed > 0.5 * limit:
+                if speed > self._NEAR * limit:
                     A.append(velocity @ step.J[part] / speed)
                     upper.append(limit)
                     names.append(name)
@@ -103,6 +137,8 @@ class SpeedNorm(Constraint):
 
 
 class SpeedComponents(Constraint):
+    """Each of the twist's six components, in the base's axes."""
+
     reason = Reason.CARTESIAN_SPEED
 
     def applies(self) -> bool:
@@ -115,20 +151,24 @@ class SpeedComponents(Constraint):
 
 
 class Workspace(Constraint):
+    """A box for the tool point."""
+
     reason = Reason.WORKSPACE
     _FACES = ("least x", "least y", "least z", "greatest x", "greatest y", "greatest z")
-    _TOLERANCE = 5e-4  # m
+    _TOLERANCE = 5e-4  # m past a face. With none, the curve of any stop would halt a motion along it.
 
     def applies(self) -> bool:
         return bool(self.options.workspace)
 
     def rows(self, step: Step) -> Rows:
-        self._distances = self._distances_at(step.q)
         A = np.concatenate([-step.J[:3], step.J[:3]])
-        return Rows(A, step.approach_limits(self._distances, A), self._FACES.__getitem__)
+        return Rows(A, step.approach_limits(self._distances_at(step.q), A), self._FACES.__getitem__)
 
     def objection(self, step: Step, v: Array, q_stop: Array) -> str | None:
-        excess = np.minimum(self._distances - 1e-7, -self._TOLERANCE) - self._distances_at(q_stop)
+        then = self._distances_at(q_stop)
+        if then.min() >= -self._TOLERANCE:
+            return None
+        excess = np.minimum(self._distances_at(step.q) - 1e-7, -self._TOLERANCE) - then
         return self._FACES[excess.argmax()] if excess.max() > 0 else None
 
     def _distances_at(self, q: Array) -> Array:
@@ -137,55 +177,81 @@ class Workspace(Constraint):
 
 
 class Clearance(Constraint):
+    """The distance of each pair of bodies."""
+
     reason = Reason.COLLISION
     collision: CollisionModel
     _LEVER = 2.0  # m: about how far a body moves when every joint turns by one radian
     _STRAIGHT = 0.03  # rad: over a shorter stop, bodies move straight to within a millimetre
-    _KEPT = 0.5  # of the smaller clearance, at the end of any stop
+    _KEPT = 0.5  # of the smaller clearance, after any stop. All of it would halt a slide along a surface.
+    _cached: tuple[Step, NearPairs] | None = None
+
+    def __init__(self, arm: Arm, options: DiffIKOptions, collision: CollisionModel | None) -> None:
+        super().__init__(arm, options, collision)
+        self._top_acceleration = self._LEVER * float(arm.limits.acceleration.max())  # of any body, in m/s²
+        self._allowance = (1 - self._KEPT) * min(options.clearance, options.self_clearance)
 
     def applies(self) -> bool:
         return self.collision is not None
 
     def rows(self, step: Step) -> Rows | None:
-        horizon = (step.stop_time / 2 + REACTION_TIME + step.dt) / ROOM_USED
-        within = self._LEVER * max(self.arm.limits.acceleration.tolist()) * step.dt * horizon
-        clearances = self.options.clearance, self.options.self_clearance
-        self._near = near = self.collision.near(step.q, *clearances, within, step.v * horizon)
+        near = self._near(step)
         if not len(near.pairs):
             return None
         A, names = -near.gradients, self.collision.pair_namer()
         return Rows(A, step.approach_limits(near.spare, A), lambda row: " and ".join(names(near.pairs[row])))
 
     def objection(self, step: Step, v: Array, q_stop: Array) -> str | None:
-        return self._when_braking(step, q_stop) or self._when_coasting(step, q_stop + v * step.coasting)
+        pair = self._when_braking(step, q_stop)
+        if pair is None and step.coasting:
+            pair = self._when_coasting(step, q_stop + v * step.coasting)
+        return None if pair is None else " and ".join(self.collision.pair_names(pair))
 
-    def _when_coasting(self, step: Step, q_stop: Array) -> str | None:
+    def _near(self, step: Step) -> NearPairs:
+        """The pairs that could need a row."""
+        if self._cached is None or self._cached[0] is not step:
+            horizon, options = (step.stop_time / 2 + REACTION_TIME + step.dt) / STOPPING_RATIO, self.options
+            within, sweep = self._top_acceleration * step.dt * horizon, step.v * horizon
+            self._cached = (
+                step,
+                self.collision.near(step.q, options.clearance, options.self_clearance, within, sweep),
+            )
+        return self._cached[1]
+
+    def _when_coasting(self, step: Step, q_stop: Array) -> int | None:
         """A tool that skims a surface curves into it, if the joints keep their speeds. It must not touch."""
-        if not step.coasting or not len((then := self.collision.near(q_stop, 0.0, 0.0)).pairs):
+        then = self.collision.near(q_stop, 0.0, 0.0)
+        return (
+            _first_nearer(self.collision.near(step.q, 0.0, 0.0), then, -_ROUNDING)
+            if len(then.pairs)
+            else None
+        )
+
+    def _when_braking(self, step: Step, q_stop: Array) -> int | None:
+        near, path = self._near(step), q_stop - step.q
+        length = max(map(abs, path.tolist()))
+        if length < self._STRAIGHT and (not len(near.pairs) or self._is_predicted_clear(near, path)):
             return None
-        near = self.collision.near(step.q, 0.0, 0.0)
-        now = dict(zip(near.pairs.tolist(), near.spare.tolist(), strict=True))
-        for pair, distance in zip(then.pairs.tolist(), then.spare.tolist(), strict=True):
-            if distance < min(now.get(pair, 0.0), 0.0) - 1e-6:
-                return " and ".join(self.collision.pair_names(pair))
+        for ratio in (1.0, 0.5) if length > 4 * self._STRAIGHT else (1.0,):
+            then = self.collision.near(
+                step.q + ratio * path, self.options.clearance, self.options.self_clearance
+            )
+            if (pair := _first_nearer(near, then, -self._allowance)) is not None:
+                return pair
         return None
 
-    def _when_braking(self, step: Step, q_stop: Array) -> str | None:
-        clearance, self_clearance = self.options.clearance, self.options.self_clearance
-        given = (1 - self._KEPT) * min(clearance, self_clearance)
-        path = q_stop - step.q
-        length = max(map(abs, path.tolist()))
-        predicted = min((self._near.spare + self._near.gradients.dot(path)).tolist(), default=0.0)
-        is_predictable = length < self._STRAIGHT and not self.collision.any_concave(self._near.pairs)
-        if is_predictable and predicted >= -given / 2:
-            return None
-        now = dict(zip(self._near.pairs.tolist(), self._near.spare.tolist(), strict=True))
-        for share in (1.0, 0.5) if length > 4 * self._STRAIGHT else (1.0,):
-            then = self.collision.near(step.q + share * path, clearance, self_clearance)
-            for pair, spare in zip(then.pairs.tolist(), then.spare.tolist(), strict=True):
-                if spare < min(-given, now.get(pair, 0.0) - 1e-6):
-                    return " and ".join(self.collision.pair_names(pair))
-        return None
+    def _is_predicted_clear(self, near: NearPairs, path: Array) -> bool:
+        predicted = min((near.spare + near.gradients.dot(path)).tolist())
+        return predicted >= -self._allowance / 2 and not self.collision.any_concave(near.pairs)
+
+
+def _first_nearer(now: NearPairs, then: NearPairs, least: float) -> int | None:
+    """A pair whose margin falls below `least`, and below what it is now."""
+    margins = dict(zip(now.pairs.tolist(), now.spare.tolist(), strict=True))
+    for pair, margin in zip(then.pairs.tolist(), then.spare.tolist(), strict=True):
+        if margin < min(least, margins.get(pair, 0.0) - _ROUNDING):
+            return int(pair)
+    return None
 
 
 CONSTRAINTS: list[type[Constraint]] = [Torque, SpeedNorm, SpeedComponents, Workspace, Clearance]

@@ -5,12 +5,13 @@ That bounds the jerk, and keeps the other limits, since an average of permitted 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from grasp_planner.jit import kernel
-from grasp_planner.motion.braking import joint_bounds, stop_time, stoppable_speed
+from grasp_planner.jit import Pinned, borrow, kernel, pinning, small_step
+from grasp_planner.motion.braking import clip, limit_records, speed_bounds, stop_time, stoppable_speed
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.output import Waypoint
 from grasp_planner.robot.arm import Arm
@@ -20,8 +21,23 @@ SAG = 0.002  # rad: an arm this near its last command has not been moved by anyt
 _ROUNDING = 1e-9
 _HISTORY = 256  # steps: the longest jerk time at the highest rate, and some more
 _LIMITS = ("acceleration", "velocity", "position")
+_NONE, _ACCELERATION, _VELOCITY, _POSITION = range(-1, 3)  # indices of those
 _SPLINE_SLACK = 1.05  # of a limit: a spline through samples of a motion overshoots its rates a little
-_MOST_SAMPLES, _SAMPLING = 5000, 0.01  # s
+_MOST_SAMPLES, _SAMPLING = 5000, 0.01  # s. They bound the time that a check takes from the control loop.
+
+
+class _Filter(NamedTuple):
+    """What `_next_command` reads, and updates in place."""
+
+    limits: np.ndarray
+    window: float
+    velocities: Array  # unsmoothed, in a ring
+    durations: Array  # of each of those steps
+    before: Array  # the last step's unsmoothed velocity
+    wanted: Array
+    position: Array
+    velocity: Array
+    lead: Array
 
 
 class CommandGuard:
@@ -33,28 +49,30 @@ class CommandGuard:
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
         self._arm, self._output, count = arm, options.output, len(arm.joint_names)
         # Between the solver's margin and the limit, since uneven steps can take it a little further.
-        self._limits, self._window = arm.limits.table(options.joint_margin / 2), arm.limits.jerk_time
-        self._history, self._newest = np.zeros((_HISTORY, count + 1)), 0  # velocities, and each one's dt
-        self.position, self.violation = np.full(count, np.nan), ""
-        self.velocity, self.unsmoothed, self.lead = np.zeros(count), np.zeros(count), np.zeros(count)
-        self._history[:, -1] = self._window
-        self.step(self.position, self.braking(self.position, 1.0), 1.0)  # loads the kernels
+        limits = limit_records(arm.limits, options.joint_margin / 2)
+        history = np.zeros((_HISTORY, count)), np.zeros(_HISTORY)
+        pinned = _pin(_Filter(limits, arm.limits.jerk_time, *history, *np.zeros((5, count))))
+        self._filter, self._newest = pinned.value, 0
+        self._next_command, self._set_braking = pinned.bind(_next_command), pinned.bind(_set_braking)
+        self.position, self.violation, self.lead = np.full(count, np.nan), "", self._filter.lead
+        self._coast(np.zeros(count))
 
     def step(self, q: Array, wanted: Array, dt: float) -> None:
-        """Make the next command. It goes on from q only if the controller takes no positions."""
-        start, self._newest = (
-            q if self._output == "velocity" else self.position,
-            (self._newest + 1) % _HISTORY,
+        """Make the command for `dt` seconds on. It starts from q only if the controller takes velocities."""
+        state, self._newest = self._filter, (self._newest + 1) % _HISTORY
+        state.position[...], state.wanted[...] = q if self._output == "velocity" else self.position, wanted
+        joint, limit = self._next_command(self._newest, dt)
+        self.position, self.velocity = state.position.copy(), state.velocity.copy()
+        self.unsmoothed, self.violation = (
+            state.before.copy(),
+            "" if limit == _NONE else self._describe(joint, limit),
         )
-        state, breach = _next_command(
-            start, self.lead, wanted, dt, self._limits, self._history, self._newest, self._window
-        )
-        self.position, self.velocity, self.unsmoothed, self.lead = state[0], state[1], state[2], state[3]
-        self.violation = self._describe(*divmod(breach, len(_LIMITS))) if breach >= 0 else ""
 
     def braking(self, q: Array, dt: float) -> Array:
         """The velocity to ask for, when the solver has none."""
-        return _braking(q + self.lead, self.unsmoothed, self._limits, dt)
+        self._filter.position[...] = q
+        self._set_braking(dt)
+        return self._filter.wanted.copy()
 
     def restart(self, q: Array, v: Array, measured: Array, gap: float) -> bool:
         """Go on from q and v, after `gap` seconds without commands. False if the arm cannot be there.
@@ -92,64 +110,80 @@ class CommandGuard:
         return "it does not end at rest" if velocities[-1].any() else ""
 
     def _coast(self, v: Array) -> None:
-        self.velocity, self.unsmoothed, self.lead = v, v, v * (self._window / 2)
-        self._history[:] = [*v, self._window]
+        state, self.velocity, self.unsmoothed = self._filter, v, v
+        state.before[...], state.lead[...] = v, v * (state.window / 2)
+        state.velocities[...], state.durations[...] = v, state.window
 
     def _describe(self, joint: int, limit: int) -> str:
         return f"{self._arm.joint_names[joint]}'s {_LIMITS[limit]}"
 
 
+@pinning
+def _pin(state: _Filter) -> Pinned[_Filter]:
+    return Pinned(state)
+
+
 @kernel
-def _next_command(
-    q: Array, lead: Array, wanted: Array, dt: float, limits: Array, history: Array, newest: int, window: float
-) -> tuple[Array, int]:
-    """The rows position, velocity, unsmoothed velocity and lead; and the code of a breach, or -1."""
-    count, ahead = len(q), q + lead
-    before = history[newest - 1, :count].copy()
-    breach = _first_breach(ahead, before, wanted, limits, dt)
-    if breach >= 0:
-        wanted = _braking(ahead, before, limits, dt)
-    history[newest, count] = dt
-    state = np.empty((4, count))
-    for joint in range(count):
-        history[newest, joint] = v = wanted[joint]
-        mean, least, most = _average(history, newest, joint, window)
-        state[0, joint], state[1, joint], state[2, joint] = q[joint] + mean * dt, mean, v
+def _next_command(pinned: Pinned[_Filter], newest: float, dt: float) -> tuple[int, int]:
+    """Returns the joint and the limit that `wanted` would have broken, if any."""
+    state, row = borrow(pinned), int(newest)
+    violation = _first_violation(state, dt)
+    if violation[1] != _NONE:
+        _brake(state, dt)
+    state.durations[row] = dt
+    for joint in range(len(state.wanted)):
+        state.velocities[row, joint] = state.before[joint] = v = state.wanted[joint]
+        mean, least, most = _average(state.velocities, state.durations, row, joint, state.window)
+        state.velocity[joint] = mean
+        state.position[joint] += mean * dt
         # With even steps the lead is within these bounds. They keep uneven ones from adding up.
-        state[3, joint] = min(max(lead[joint] + (v - mean) * dt, least * window / 2), most * window / 2)
-    return state, breach
+        lead = state.lead[joint] + (v - mean) * dt
+        state.lead[joint] = clip(lead, least * state.window / 2, most * state.window / 2)
+    return violation
 
 
 @kernel
-def _braking(q: Array, v: Array, limits: Array, dt: float) -> Array:
-    return joint_bounds(q, v, limits, stop_time(v, limits[3]), dt)[2] if v.any() else v
+def _set_braking(pinned: Pinned[_Filter], dt: float) -> None:
+    _brake(borrow(pinned), dt)
 
 
-@kernel
-def _first_breach(q: Array, before: Array, v: Array, limits: Array, dt: float) -> int:
-    for joint in range(len(q)):
-        speed, change = abs(v[joint]), limits[3, joint] * dt + _ROUNDING
-        if not abs(v[joint] - before[joint]) <= change:  # NaN too
-            return 3 * joint
-        if speed > max(abs(before[joint]) - change, 0.0) + 2 * _ROUNDING:  # it could have braked harder
-            if speed > limits[2, joint] + _ROUNDING:
-                return 3 * joint + 1
-            room = limits[1, joint] - q[joint] if v[joint] > 0 else q[joint] - limits[0, joint]
-            if not speed <= stoppable_speed(room, limits, joint, dt) + _ROUNDING:
-                return 3 * joint + 2
-    return -1
+@small_step
+def _brake(state: _Filter, dt: float) -> None:
+    time_to_stop = stop_time(state.before, state.limits)
+    for joint in range(len(state.before)):
+        q = state.position[joint] + state.lead[joint]
+        bounds = speed_bounds(q, state.before[joint], state.limits[joint], time_to_stop, dt)
+        state.wanted[joint] = bounds.brake if time_to_stop else 0.0
 
 
-@kernel
-def _average(history: Array, newest: int, joint: int, window: float) -> tuple[float, float, float]:
+@small_step
+def _first_violation(state: _Filter, dt: float) -> tuple[int, int]:
+    for joint in range(len(state.wanted)):
+        limit, before, v = state.limits[joint], state.before[joint], state.wanted[joint]
+        q, change = state.position[joint] + state.lead[joint], limit.acceleration * dt + _ROUNDING
+        if not abs(v - before) <= change:  # NaN too
+            return joint, _ACCELERATION
+        if abs(v) > max(abs(before) - change, 0.0) + 2 * _ROUNDING:  # it could have braked harder
+            if abs(v) > limit.velocity + _ROUNDING:
+                return joint, _VELOCITY
+            distance = limit.upper - q if v > 0 else q - limit.lower
+            if not abs(v) <= stoppable_speed(distance, limit, dt) + _ROUNDING:
+                return joint, _POSITION
+    return 0, _NONE
+
+
+@small_step
+def _average(
+    velocities: Array, durations: Array, newest: int, joint: int, window: float
+) -> tuple[float, float, float]:
     """Over the window, of the straight lines between the velocities; and the least and greatest of those."""
-    least = most = history[newest, joint]
+    least = most = velocities[newest, joint]
     area, left = 0.0, window
-    for row in range(newest, newest - len(history) + 1, -1):
-        later, earlier, dt = history[row, joint], history[row - 1, joint], history[row, -1]
+    for row in range(newest, newest - len(durations) + 1, -1):
+        later, earlier, dt = velocities[row, joint], velocities[row - 1, joint], durations[row]
         span = min(dt, left)
         area, left = area + span * (later + (earlier - later) * span / (2 * dt)), left - span
         least, most = min(least, earlier), max(most, earlier)
         if left < _ROUNDING:
             break
-    return min(max(area / (window - left), least), most), least, most
+    return clip(area / (window - left), least, most), least, most

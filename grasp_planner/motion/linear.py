@@ -1,18 +1,16 @@
-"""Small dense linear algebra for the compiled kernels.
+"""Small dense linear algebra for the compiled step. The last argument receives the result.
 
 At six or seven unknowns, these loops run several times faster than calls to BLAS and LAPACK, and compile in a
-fraction of the time. The tests compare them with NumPy.
+fraction of the time.
 """
 
 import numpy as np
 
-from grasp_planner.jit import kernel, typed_kernel
+from grasp_planner.jit import small_step
 from grasp_planner.spatial import Array
 
-_REGULARIZATION = 1e-12
 
-
-@typed_kernel("f8(f8[:], f8[:])")
+@small_step
 def dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -20,59 +18,66 @@ def dot(a: Array, b: Array) -> float:
     return total
 
 
-@typed_kernel("f8[::1](f8[:, :], f8[:])")
-def apply(A: Array, x: Array) -> Array:
+@small_step
+def row_dot(A: Array, row: int, x: Array) -> float:
+    """`A[row] @ x`."""
+    total = 0.0
+    for i in range(len(x)):
+        total += A[row, i] * x[i]
+    return total
+
+
+@small_step
+def cosine(a: Array, b: Array) -> float:
+    """Of the angle between them, or zero if either is zero."""
+    return dot(a, b) / np.sqrt(dot(a, a) * dot(b, b) + 1e-30)
+
+
+@small_step
+def apply(A: Array, x: Array, y: Array) -> None:
     """`A @ x`."""
-    y = np.empty(len(A))
-    for row in range(len(A)):
+    for row in range(len(y)):
+        y[row] = row_dot(A, row, x)
+
+
+@small_step
+def apply_transposed(A: Array, x: Array, y: Array) -> None:
+    """`A.T @ x`."""
+    for column in range(len(y)):
         total = 0.0
-        for k in range(len(x)):
-            total += A[row, k] * x[k]
-        y[row] = total
-    return y
+        for row in range(len(x)):
+            total += A[row, column] * x[row]
+        y[column] = total
 
 
-@typed_kernel("f8[:, ::1](f8[:, :], f8[:, :])")
-def product(A: Array, B: Array) -> Array:
-    """`A @ B`."""
-    C = np.empty((len(A), B.shape[1]))
-    for row in range(len(A)):
-        for column in range(B.shape[1]):
+@small_step
+def gram(A: Array, G: Array) -> None:
+    """The lower triangle of `A.T @ A`."""
+    for row in range(len(G)):
+        for column in range(row + 1):
             total = 0.0
-            for k in range(len(B)):
-                total += A[row, k] * B[k, column]
-            C[row, column] = total
-    return C
+            for k in range(len(A)):
+                total += A[k, row] * A[k, column]
+            G[row, column] = total
 
 
-@typed_kernel("f8[:, ::1](f8[:, :])")
-def inverse_factor(G: Array) -> Array:
-    """The inverse K of a positive definite matrix's Cholesky factor, so that `G⁻¹ = Kᵀ K`."""
-    L, K = np.empty(G.shape), np.zeros(G.shape)
+@small_step
+def inverse_factor(G: Array, K: Array) -> None:
+    """The inverse K of a positive definite matrix's Cholesky factor, so that `G⁻¹ = Kᵀ K`.
+
+    It reads G's lower triangle, and overwrites it.
+    """
     for i in range(len(G)):
         for j in range(i + 1):
             rest = G[i, j]
             for k in range(j):
-                rest -= L[i, k] * L[j, k]
+                rest -= G[i, k] * G[j, k]
             if j < i:
-                L[i, j] = rest * K[j, j]
+                G[i, j] = rest * K[j, j]
             else:
-                K[i, i] = 1.0 / np.sqrt(max(rest, 1e-15 * G[i, i]))
+                K[i, i] = 1.0 / np.sqrt(max(rest, 1e-15 * G[i, i]))  # rounding may leave no pivot
         for j in range(i):
+            total = 0.0
             for k in range(j, i):
-                K[i, j] -= K[i, i] * L[i, k] * K[k, j]
-    return K
-
-
-@kernel
-def gram_inverse(G: Array) -> tuple[Array, float]:
-    """G⁻¹ and its trace. G may be singular, and is changed."""
-    for row in range(len(G)):
-        G[row, row] += _REGULARIZATION
-    K = inverse_factor(G)
-    return product(K.T, K), dot(K.ravel(), K.ravel())
-
-
-@kernel
-def cosine(a: Array, b: Array) -> float:
-    return dot(a, b) / np.sqrt(dot(a, a) * dot(b, b) + 1e-30)
+                total += G[i, k] * K[k, j]
+            K[i, j], K[j, i] = -K[i, i] * total, 0.0

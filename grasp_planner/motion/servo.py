@@ -11,7 +11,8 @@ from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion.admission import Admitted, admit, check_start
 from grasp_planner.motion.commands import Command, JogCommand, PoseCommand, TwistCommand, checked
-from grasp_planner.motion.diff_ik import FULL_SPEED, DiffIK, Solution
+from grasp_planner.motion.constraints import Constraint
+from grasp_planner.motion.diff_ik import DiffIK
 from grasp_planner.motion.execution import Execution, Tolerances
 from grasp_planner.motion.feedback import JointFeedback
 from grasp_planner.motion.follower import Follower
@@ -19,6 +20,7 @@ from grasp_planner.motion.handover import Handover, TrajectoryController
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.output import JointCommand, Waypoint
 from grasp_planner.motion.status import Reason, State, Status
+from grasp_planner.motion.step_solver import FULL_SPEED, Solution
 from grasp_planner.motion.stream import REST_TIME, Stream
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.motion.watchdog import WatchdogOptions
@@ -45,11 +47,15 @@ class Servo:
     """
 
     def __init__(
-        self, arm: Arm, options: ServoOptions | None = None, collision: CollisionModel | None = None
+        self,
+        arm: Arm,
+        options: ServoOptions | None = None,
+        collision: CollisionModel | None = None,
+        extra_constraints: Sequence[type[Constraint]] = (),
     ) -> None:
         self.arm, self.collision = arm, collision
         self.options = options or ServoOptions()
-        self.solver = DiffIK(arm, self.options, collision)
+        self.solver = DiffIK(arm, self.options, collision, extra_constraints)
         self._holds: dict[str, str] = {}
         self.has_watchdog = self.is_reserved = False
         self._speed_scale = 1.0

@@ -90,7 +90,7 @@ class Stream:
             self._woke = now
         patience = _WAKING
         if not self.watchdog_stopped and (has_watchdog or not self._has_coasted(last_step)):
-            patience = _DOUBTING + braking.stop_time(self.reference.v, self._arm.limits.acceleration)
+            patience = _DOUBTING + braking.least_stop_time(self.reference.v, self._arm.limits.acceleration)
         return now - self._woke < patience
 
     def _has_coasted(self, since: float) -> bool:

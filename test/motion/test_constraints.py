@@ -10,7 +10,8 @@ from support.servo_rig import Rig, distance_from_line
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
-from grasp_planner.motion import constraints
+from grasp_planner.motion import Servo, constraints, diff_ik
+from grasp_planner.motion.step import Rows, Step
 from grasp_planner.robot import CollisionModel
 
 TWIST = np.array([0.1, 0.1, -0.25, 0, 0, 0])
@@ -108,3 +109,33 @@ def test_outside_the_workspace_the_tool_may_come_back_and_is_not_pulled():
     assert rig.twist([0, 0, -0.1, 0, 0, 0], 0.1).reasons == {"workspace": "least z"}
     assert np.abs(rig.velocities).max() < 1e-6
     assert rig.twist([0, 0, 0.1, 0, 0, 0], 0.2).state == "tracking"
+
+
+class Floor(constraints.Constraint):
+    """In plain Python. It repeats its row, so that the solver must make room for more."""
+
+    reason = "floor"
+
+    def rows(self, step):
+        A, height = np.tile(-step.J[2], (40, 1)), self.arm.tool_pose(step.q)[2, 3]
+        return Rows(A, step.approach_limits([height - FLOOR] * 40, A), lambda row: "the floor")
+
+
+@pytest.mark.parametrize("in_table", [True, False])
+def test_a_users_constraint_plugs_in_through_the_table_or_as_an_argument(in_table, monkeypatch):
+    rig = Rig(*preset_arm("panda"), rate=100)
+    if in_table:
+        monkeypatch.setattr(diff_ik, "CONSTRAINTS", [*constraints.CONSTRAINTS, Floor])
+    rig.servo = Servo(rig.arm, rig.servo.options, extra_constraints=[] if in_table else [Floor])
+    assert str(rig.twist(TWIST, 2.0)) == "blocked: floor (the floor)"
+    assert rig.tool[2, 3] == pytest.approx(FLOOR, abs=1e-4)
+
+
+def test_each_method_works_with_no_other_called_before_it(constraint):
+    rig = rig_for(constraint)
+    q, v, J = rig.plant.q, np.full(7, 0.1), rig.arm.jacobian(rig.plant.q)
+    step = Step(q, v, 0.01, 0.02, J, TWIST)
+    made = [constraint(rig.arm, rig.servo.options, rig.servo.collision) for _ in range(2)]
+    assert made[0].objection(step, v, q + 0.01) is None
+    rows = made[1].rows(step)
+    assert rows is None or rows.A.shape == (len(rows.upper), 7)

@@ -1,17 +1,23 @@
-import math
+import copy
 import os
 import subprocess
 import sys
 
+import daqp
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.linalg import null_space
-from scipy.optimize import lsq_linear
 from support import servo_trials as trials
 from support.arms import MIXED_URDF, finite_difference, planar_urdf, preset_arm
 
 from grasp_planner.errors import InputError
-from grasp_planner.motion import DiffIK, DiffIKOptions, linear, qp, task
+from grasp_planner.motion import DiffIK, DiffIKOptions, qp, task
+from grasp_planner.motion.braking import limit_records
+from grasp_planner.motion.constraints import Constraint
+from grasp_planner.motion.options import AXES
+from grasp_planner.motion.step import JointState, Rows, joint_task
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
 
 DT = 0.004
@@ -98,16 +104,35 @@ def test_a_speed_limit_slows_the_whole_twist_and_names_the_joint():
     assert solution.reasons() == {"joint_velocity": arm.joint_names[np.abs(exact).argmax()]}
 
 
-def test_a_bounded_step_is_the_one_that_scipy_finds():
-    arm, q = preset_arm("panda")
-    J, rest = arm.jacobian(q), np.zeros(7)
-    limits = arm.limits.table()
-    problem, bounds, _, _ = qp.prepare(
-        J, TWIST, q, rest, rest, 0.06, math.inf, limits, J[:0], rest[:0], 0.0, DT
+def linearized(arm, q, v, twist=TWIST, **options):
+    """With q at the middle of the step."""
+    state = JointState(q - v * DT / 2, v, limit_records(arm.limits, 0.0))
+    tracking = task.new_tracking(arm.chain, state, DiffIKOptions(**options))
+    tracking.value.twist[:] = twist
+    return tracking.value, *tracking.bind(task.linearize)(0.0, DT)
+
+
+@given(st.integers(0, 2**32), st.integers(0, 30), st.booleans())
+def test_the_compiled_solver_finds_the_minimum_that_daqp_finds(seed, rows, is_jog):
+    rng, arm = np.random.default_rng(seed), preset_arm("panda", max_acceleration=100)[0]
+    q, v, twist = arm.random_positions(rng), rng.normal(size=7) * 0.3, trials.random_twist(rng)
+    tracking = linearized(arm, q, v, twist)[0]
+    goal = joint_task(7)._replace(V=rng.normal(size=7)) if is_jog else tracking.task
+    first = qp.first_constraint_row(goal)
+    pinned = qp.new_problem(tracking.state, goal, first + rows)
+    program = pinned.value.program
+    program.A[first:], program.upper[first:] = rng.normal(size=(rows, 7)), rng.uniform(0, 1, rows)
+    program.A[first + 1 :: 4] = 2 * program.A[first : first + 1]  # parallel rows, as a flat face gives
+    pinned.bind(qp.solve)(first + rows, 0.06, np.inf, True, 0.0, DT)
+
+    H, f, A, lower, upper, x, _ = program
+    H = np.tril(H) + np.tril(H, -1).T
+    expected, _, outcome, _ = daqp.solve(
+        H, f, A[7:], upper.clip(max=1e30), lower.clip(min=-1e30), primal_tol=1e-9, sing_tol=1e-14
     )
-    L = np.linalg.cholesky(problem[0])
-    expected = lsq_linear(L.T, -np.linalg.solve(L, problem[1]), (bounds[0], bounds[1]), "bvls").x
-    np.testing.assert_allclose(qp.solve(problem, bounds[2])[0], expected, atol=1e-6)
+    assert (lower - 1e-7 <= A @ x).all() and (A @ x <= upper + 1e-7).all()
+    if outcome > 0:  # DAQP gives up on a few
+        np.testing.assert_allclose(x, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -121,22 +146,50 @@ def test_centring_acts_only_in_the_null_space_toward_mid_range_and_not_at_rest(m
     assert not on.track(q, np.zeros(7), np.zeros(6), DT).velocity.any()
 
 
-def test_a_solver_breakdown_brakes_and_says_so(robot, monkeypatch):
+def test_a_solver_breakdown_brakes_and_says_so(robot):
+    class Broken(Constraint):
+        reason = "broken"
+
+        def rows(self, step):
+            return Rows(np.full((1, len(step.q)), np.nan), np.zeros(1), str)
+
     arm, q = robot
-    solver, v = DiffIK(arm), np.full(len(q), 0.5)
-    monkeypatch.setattr(qp.daqp, "solve", lambda *_, **__: (np.full(len(q), np.nan), 0.0, -2, {"lam": v}))
-    solution = solver.track(q, v, TWIST, DT)
+    solution = DiffIK(arm, extra_constraints=[Broken]).track(q, np.full(len(q), 0.5), TWIST, DT)
     np.testing.assert_allclose(solution.velocity, 0.5 - 5 * DT)
     assert "solver_failed" in solution.reasons()
 
 
+def test_an_answer_and_its_reasons_outlast_later_steps_and_a_copy_gives_the_same():
+    arm, q = preset_arm("ur5e", max_velocity=0.1)
+    solver = DiffIK(arm)
+    first = steady(solver, q, TWIST)
+    velocity, reasons = first.velocity.copy(), first.reasons()
+    solver.track(q + 0.5, np.full(6, np.nan), -TWIST, DT)
+    solver.track(q + 0.5, 0 * q, -TWIST, DT)
+    assert (first.velocity == velocity).all() and first.reasons() == reasons
+    for other in (solver, copy.deepcopy(solver)):
+        assert (steady(other, q, TWIST).velocity == velocity).all()
+
+
+def test_arrays_of_the_wrong_length_and_a_stray_constraint_are_refused():
+    arm, q = preset_arm("ur5e")
+    with pytest.raises(InputError, match="expected 6 joint positions"):
+        DiffIK(arm).track(np.zeros(7), np.zeros(7), TWIST, DT)
+    with pytest.raises(InputError, match="expected 6 joint positions"):
+        DiffIK(arm).jog(q, 0 * q, np.ones(5), DT)
+    with pytest.raises(InputError, match="expected subclasses of Constraint"):
+        DiffIK(arm, extra_constraints=[print])
+
+
 def test_no_kernel_is_left_to_compile_or_load_once_the_servo_is_built():
     code = """
-import gc, numba
+import gc, numba, numpy as np
 from support.arms import preset_arm
 from support.servo_rig import Rig
 from support.servo_trials import CLUTTER
+from grasp_planner.motion import Trajectory
 from grasp_planner.robot import CollisionModel
+from grasp_planner.world import World
 
 def loaded():
     kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.registry.CPUDispatcher)]
@@ -149,6 +202,13 @@ rig.twist([0, 0, -2, 0, 0, 0], 2)
 rig.jog({"elbow_joint": -1}, 0.2)
 rig.run(0.5, lambda: rig.servo.command_pose(arm.tool_pose(home), rig.now))
 rig.run(0.5)
+rig.servo.follow(Trajectory([0, 2], [rig.plant.q, rig.plant.q - 0.1]), rig.now)
+rig.run(0.5)
+rig.servo.collision.set_world(World())
+rig.servo.collision.attach("part", CLUTTER[3].shape, np.eye(4))
+rig.run(0.5)
+home.flags.writeable = False
+rig.servo.solver.track(home, np.zeros(12, int)[::2], np.ones(6, np.float32), 1)
 assert before and loaded() == before, loaded() - before
 """
     subprocess.run(
@@ -171,11 +231,10 @@ def test_conditioning_and_its_gradient_match_the_svd(axes):
     def conditioning(q):
         return np.sum(np.linalg.svd(arm.jacobian(q)[axes], compute_uv=False) ** -2.0) ** -0.5
 
-    limits = np.full((4, len(q)), math.inf)
-    arguments = arm.chain_jacobian(q), arm.coupling, np.array(axes), TWIST[axes], q, 0 * q, limits
-    _, _, s, _, guard, *_ = task.analyze(*arguments, 0.0, 0.01, 0.0, DT)
+    tracking, _, s, *_ = linearized(arm, q, 0 * q, axes=[AXES[axis] for axis in axes])
+    np.testing.assert_allclose(tracking.J_tool, arm.jacobian(q), atol=1e-12)
     assert s == pytest.approx(conditioning(q))
-    np.testing.assert_allclose(guard[1], finite_difference(conditioning, q), atol=1e-6)
+    np.testing.assert_allclose(tracking.task.A[1], finite_difference(conditioning, q), atol=1e-6)
 
 
 def test_the_top_speed_uses_a_fixed_share_of_the_acceleration_to_hold_the_line(robot):
@@ -183,20 +242,5 @@ def test_the_top_speed_uses_a_fixed_share_of_the_acceleration_to_hold_the_line(r
     J = arm.jacobian(q)
     v = np.linalg.pinv(J) @ TWIST
     needed = np.linalg.pinv(J) @ (finite_difference(arm.jacobian, q) @ v @ v)
-    limits = arm.limits.table()
-    top_speed = task.analyze(
-        arm.chain_jacobian(q), arm.coupling, np.arange(6), TWIST, q, v, limits, 0.0, 0.01, 0.0, DT
-    )[-1]
+    _, _, _, top_speed, _ = linearized(arm, q, v)
     assert np.abs(needed).max() * (top_speed / np.linalg.norm(TWIST)) ** 2 == pytest.approx(0.4 * 5)
-
-
-def test_the_compiled_linear_algebra_matches_numpy():
-    A, x = np.random.default_rng(0).normal(size=(6, 7)), np.arange(7.0)
-    np.testing.assert_allclose(linear.apply(A, x), A @ x)
-    np.testing.assert_allclose(linear.product(A, A.T), A @ A.T)
-    inverse, trace = linear.gram_inverse(A @ A.T)
-    np.testing.assert_allclose(inverse, np.linalg.inv(A @ A.T))
-    assert trace == pytest.approx(inverse.trace())
-    np.testing.assert_allclose(
-        linear.inverse_factor(A @ A.T), np.linalg.inv(np.linalg.cholesky(A @ A.T)), atol=1e-12
-    )

@@ -1,5 +1,7 @@
 """The compiled queries: the pairs that are near at one posture, and the first collision along a path."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from grasp_planner.geometry.proximity.search import Shapes, box_gap, measure
@@ -16,7 +18,7 @@ from grasp_planner.geometry.proximity.vectors import (
     times,
     transform,
 )
-from grasp_planner.jit import batch_kernel, kernel
+from grasp_planner.jit import Pinned, batch_kernel, borrow, kernel, pinning
 from grasp_planner.robot.kinematics import Linkage, place, unit_twist
 from grasp_planner.spatial import Array
 
@@ -24,48 +26,80 @@ _LEAST_STEP = 0.002  # m that any point may travel between two looks at a pair
 _LOOK_AHEAD = 0.02  # m beyond a pair's limit, past which its exact distance is not worth finding
 
 
+class Pairing(NamedTuple):
+    """A `Layout` for `near_pairs`. The linkage's positions are `coupling @ q + rest`."""
+
+    linkage: Linkage
+    shapes: Shapes
+    pairs: np.ndarray
+    is_self: np.ndarray
+    coupling: Array
+
+
+@pinning
+def pin_pairing(pairing: Pairing) -> Pinned[Pairing]:
+    return Pinned(pairing)
+
+
 @kernel
 def near_pairs(
-    linkage: Linkage, shapes: Shapes, pairs: np.ndarray, ranges: Array, positions: Array, sweep: Array
+    pairing: Pinned[Pairing],
+    q: Array,
+    rest: Array,
+    sweep: Array,
+    clearance: float,
+    self_clearance: float,
+    within: float,
 ) -> tuple[np.ndarray, Array, Array]:
-    """The pairs that are within their range, or that the small joint motion `sweep` could bring there.
+    """The pairs `within` of their clearance, or that the small joint motion `sweep` could bring there.
 
-    Returns their indices, their distances, and those distances' gradients.
+    Returns their indices, their distances beyond the clearance, and those distances' gradients.
     """
-    X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), np.empty((len(linkage.joints), 4, 4))
-    place(linkage, positions, X_WJ, X_WS, len(X_WS))
-    # Each joint's unit twist, and the twist of all that it carries in the sweep, at the base's origin.
-    linear, angular = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
-    shifts, turns = np.zeros((len(X_WJ), 3)), np.zeros((len(X_WJ), 3))
-    for joint in range(1, len(X_WJ)):
-        twist, parent = unit_twist(linkage, X_WJ, joint), linkage.parents[joint]
-        set_row(linear, joint, twist[0])
-        set_row(angular, joint, twist[1])
-        set_row(shifts, joint, plus(row(shifts, parent), times(row(linear, joint), sweep[joint - 1])))
-        set_row(turns, joint, plus(row(turns, parent), times(row(angular, joint), sweep[joint - 1])))
+    linkage, shapes, pairs, is_self, coupling = borrow(pairing)
+    joints, bodies, pieces = len(linkage.parents), len(linkage.joints), shapes.pieces
+    X_WJ, X_WS, positions = np.empty((joints, 4, 4)), np.empty((bodies, 4, 4)), np.empty(joints - 1)
+    for joint in range(joints - 1):
+        positions[joint] = rest[joint]
+        for k in range(len(q)):
+            positions[joint] += coupling[joint, k] * q[k]
+    place(linkage, positions, X_WJ, X_WS, bodies)
+    # The twist of all that each joint carries in the sweep, at the base's origin.
+    shifts, turns = np.zeros((joints, 3)), np.zeros((joints, 3))
+    for joint in range(1, joints):
+        (linear, angular), parent, rate = unit_twist(linkage, X_WJ, joint), linkage.parents[joint], 0.0
+        for k in range(len(q)):
+            rate += coupling[joint - 1, k] * sweep[k]
+        set_row(shifts, joint, plus(row(shifts, parent), times(linear, rate)))
+        set_row(turns, joint, plus(row(turns, parent), times(angular, rate)))
+    centers, radii = np.empty((bodies, 3)), np.empty(bodies)  # of bounding spheres
+    for body in range(bodies):
+        set_row(centers, body, transform(pose_at(X_WS, body), row(pieces.centers, shapes.roots[body])))
+        radii[body] = length(row(pieces.halves, shapes.roots[body]))
 
     close, chosen, cutoffs = np.empty(len(pairs), np.int64), np.empty_like(pairs), np.empty(len(pairs))
-    pieces, count = shapes.pieces, 0
+    count = 0
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
-        if length(row(pieces.halves, shapes.roots[b])) < length(row(pieces.halves, shapes.roots[a])):
+        if radii[b] < radii[a]:
             a, b = b, a
-        X_WA, smaller, first, second = pose_at(X_WS, a), shapes.roots[a], linkage.joints[a], linkage.joints[b]
+        first, second = linkage.joints[a], linkage.joints[b]
         shift, turn = (
             minus(row(shifts, first), row(shifts, second)),
             minus(row(turns, first), row(turns, second)),
         )
-        within = ranges[pair] + length(
-            minus(shift, cross(transform(X_WA, row(pieces.centers, smaller)), turn))
-        )
-        within += length(turn) * length(row(pieces.halves, smaller))
-        if box_gap(pieces, smaller, shapes.roots[b], relative(X_WA, pose_at(X_WS, b))) <= max(within, 0.0):
-            close[count], cutoffs[count] = pair, within
+        cutoff = within + (self_clearance if is_self[pair] else clearance)
+        cutoff += length(minus(shift, cross(row(centers, a), turn))) + length(turn) * radii[a]
+        between, reach = minus(row(centers, a), row(centers, b)), radii[a] + radii[b] + max(cutoff, 0.0)
+        if dot(between, between) > reach**2:
+            continue
+        X_AB = relative(pose_at(X_WS, a), pose_at(X_WS, b))
+        if box_gap(pieces, shapes.roots[a], shapes.roots[b], X_AB) <= max(cutoff, 0.0):
+            close[count], cutoffs[count] = pair, cutoff
             chosen[count, 0], chosen[count, 1] = pairs[pair, 0], pairs[pair, 1]
             count += 1
 
     distances, normals, points = measure(shapes, X_WS, chosen[:count], cutoffs[:count])
-    gradients, kept = np.zeros((count, len(positions))), 0
+    gradients, kept = np.zeros((count, len(q))), 0
     for i in range(count):
         if distances[i] > cutoffs[i]:
             continue
@@ -75,10 +109,15 @@ def near_pairs(
         for side in range(2):
             joint = linkage.joints[chosen[i, side]]
             while joint:
-                power = dot(force, row(linear, joint)) + dot(moment, row(angular, joint))
-                gradients[kept, joint - 1] += power if side else -power
+                linear, angular = unit_twist(linkage, X_WJ, joint)
+                power = dot(force, linear) + dot(moment, angular)
+                for k in range(len(q)):
+                    gradients[kept, k] += coupling[joint - 1, k] * (power if side else -power)
                 joint = linkage.parents[joint]
-        close[kept], distances[kept] = close[i], distances[i]
+        close[kept], distances[kept] = (
+            close[i],
+            distances[i] - (self_clearance if is_self[close[i]] else clearance),
+        )
         kept += 1
     return close[:kept], distances[:kept], gradients[:kept]
 

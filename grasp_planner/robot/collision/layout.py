@@ -10,6 +10,7 @@ from grasp_planner.geometry.proximity.pieces import Geometry, Pieces, geometry_o
 from grasp_planner.geometry.proximity.search import Shapes
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision.bodies import Mounted
+from grasp_planner.robot.collision.kernels import Pairing, pin_pairing
 from grasp_planner.robot.collision.robot_shapes import RobotShapes
 from grasp_planner.world import World
 
@@ -74,6 +75,9 @@ class Layout:
         self.is_self = self.pairs[:, 1] < carried
         self.is_of_held = (self.pairs[:, 0] >= links) & ~self.is_self
         self.is_concave = np.array([not g.is_convex for g in geometries], bool)[self.pairs].any(axis=1)
+        self.pairing = pin_pairing(
+            Pairing(self.linkage, self.shapes, self.pairs, self.is_self, robot.coupling)
+        )
 
     def pair_names(self, pair: int) -> tuple[str, str]:
         first, second = self.pairs[pair]

@@ -168,18 +168,12 @@ class CollisionModel:
         sweep: Array | None = None,
     ) -> NearPairs:
         """Every pair with less than `within` to spare, at q or on the way to q + `sweep`, and a few more."""
-        layout, coupling = self._layout, self._robot.coupling
-        rates = np.zeros(len(self._rest)) if sweep is None else coupling.dot(sweep)
-        clearances = np.where(layout.is_self, float(self_clearance), float(clearance))
-        close, distances, gradients = near_pairs(
-            layout.linkage,
-            layout.shapes,
-            layout.pairs,
-            clearances + within,
-            coupling.dot(q) + self._rest,
-            rates,
-        )
-        return NearPairs(close, distances - clearances[close], gradients.dot(coupling))
+        # Fresh arrays and plain floats, since any other kind would have the kernel compiled again.
+        q, sweep = np.array(q, float), np.zeros(len(q)) if sweep is None else np.array(sweep, float)
+        if not q.shape == sweep.shape == self.arm.limits.lower.shape:
+            raise InputError(f"expected {len(self.arm.joint_names)} joint positions, got shape {q.shape}")
+        margins = float(clearance), float(self_clearance), float(within)
+        return NearPairs(*near_pairs(self._layout.pairing, q, self._rest, sweep, *margins))
 
     def tool_collides(self, X_BT: Array) -> bool:
         """Whether the links that move as one with the tool would overlap an obstacle, with the tool there."""
