@@ -21,6 +21,7 @@ _COMMON_ARGUMENTS = {
     "params_file": ("", "A ROS parameter file, which overrides the preset"),
     "log_level": ("info", "debug, info, warn, error or fatal"),
     "respawn": ("false", "Restart a node that dies"),
+    "full_speed": ("false", "Let only the joints' limits and the grasp bound a planned motion"),
     "rviz": ("false", "Open RViz"),
 }
 _ARM_ARGUMENTS = {
@@ -78,7 +79,7 @@ class _Stack:
         ):  # then `output` is set only by a user who has chosen one
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
-        X_FG = robot.X_FG
+        X_FG, shared = robot.X_FG, {"require_world": True, "full_speed": self._flag("full_speed")}
         actions = [self._simulator()] if self._simulated else []
         actions += [
             # It stamps nothing, and following a simulator's clock would be most of its work.
@@ -90,7 +91,7 @@ class _Stack:
                 tool_frame=robot.flange_frame,
                 tool_offset=[*X_FG[:3, 3].tolist(), *spatial.quaternion_from_rotation(X_FG[:3, :3]).tolist()],
                 joints=list(robot.joints),
-                require_world=True,
+                **shared,
             ),
             self._node(
                 "grasp_scorer", robot=self._given["robot"], world_frame=robot.base_frame, require_world=True
@@ -99,7 +100,7 @@ class _Stack:
         if driver.output == "velocity":  # always restarted, since nothing else would notice that it had gone
             actions.append(self._node("command_watchdog", {"respawn": True}, **guarded))
         if robot.mounted_gripper:
-            actions.append(self._node("pick_place", robot=self._given["robot"], require_world=True))
+            actions.append(self._node("pick_place", robot=self._given["robot"], **shared))
         if self._flag("rviz"):
             actions.append(self._rviz())
         return actions
