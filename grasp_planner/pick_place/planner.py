@@ -23,7 +23,7 @@ from grasp_planner.pick_place.placing import plan_place
 from grasp_planner.pick_place.plan import PickPlan, Plan
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.spatial import Array
-from grasp_planner.world import World
+from grasp_planner.world import Body, World
 from grasp_planner.world.overlay import Overlay
 
 _FEW_GRASPS = 5  # with fewer, the search is run again more densely
@@ -154,7 +154,7 @@ class PickPlanner:
         taken = (goal.body,) if isinstance(goal, Pick) and goal.body else ()
         if isinstance(goal, Place) and world.held and world.held.hold and world.held.hold.stays:
             taken = (world.held.name,)
-        overlay = Overlay((*goal.obstacles, *self.collision.world.obstacles), taken)
+        overlay = Overlay((*map(Body.of, goal.obstacles), *self.collision.world.obstacles), taken)
         options = options_for(goal, self.options)
         return Context(
             self.collision, self.gripper, self._home, options, world, overlay, services or Services()

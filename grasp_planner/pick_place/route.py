@@ -15,11 +15,12 @@ from grasp_planner.pick_place.goal import Straight
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release
 from grasp_planner.robot import CollisionModel
-from grasp_planner.robot.collision.model import Collision
+from grasp_planner.robot.collision.model import STRIDE, Collision
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 GRAZE = 0.0005  # m: the clearance of an approach and of a retreat
+_GLANCE = 0.04  # m between looks at a leg. Most that fail are then quick to refuse; the timed one is proved.
 _SELF_CLEARANCE = DiffIKOptions().self_clearance
 
 
@@ -73,9 +74,9 @@ class Leg(NamedTuple):
     def margins(self) -> Margins:
         return self.stage.margins(self.is_close)
 
-    def obstruction(self, path: Array) -> Collision | None:
+    def obstruction(self, path: Array, stride: float = STRIDE) -> Collision | None:
         """Of some joint positions on or near it."""
-        return _first_collision(self.stage.collision, path, self.margins, self.path.points[[0, -1]])
+        return _first_collision(self.stage.collision, path, self.margins, self.path.points[[0, -1]], stride)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +119,7 @@ class Route:
 
     def _checked(self, leg: Leg) -> "Route":
         leg.stage.context.check_stop()
-        if hit := leg.obstruction(leg.path.points):
+        if hit := leg.obstruction(leg.path.points, _GLANCE):
             return Route(self.q, fault=Fault(leg.phase, str(hit), hit.is_of_held))
         return Route(leg.path.points[-1], (*self.steps, leg))
 
@@ -138,9 +139,9 @@ def no_motion(what: str, faults: Iterable[Fault | None]) -> Stop:
 
 
 def _first_collision(
-    collision: CollisionModel, path: Array, margins: Margins, ends: Array
+    collision: CollisionModel, path: Array, margins: Margins, ends: Array, stride: float = STRIDE
 ) -> Collision | None:
     self_clearance = _SELF_CLEARANCE - margins.tolerance
     clearance = max(margins.clearance - margins.tolerance, margins.clearance / 2)
     limits = collision.limits_from(path[0], clearance, self_clearance, ends if margins.may_land else ())
-    return collision.first_collision(path, limits)
+    return collision.first_collision(path, limits, stride)

@@ -7,7 +7,7 @@ from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.collision.sweep import Checker, blend_into, distance, is_curve_free, is_line_free
 from grasp_planner.spatial import Array
 
-_TRIES = 60
+_TRIES = 150
 _LENGTH_WEIGHT = 0.3  # in a path's cost, so that the joints which do not bound its time go straight too
 _WORTH_CHECKING = 0.03  # rad that a shortcut must save
 _HALVINGS = 14  # of a blend, which then leaves its corner by less than any pair's slack

@@ -142,4 +142,5 @@ class SimulatedArm:
     def halt(self) -> None:
         if self.follower:
             self.follower.stop("canceled")
-        self._cell.halt()
+        if not (self.follower and self.follower.ending is Ending.ARRIVED):  # that one has stopped it already
+            self._cell.halt()

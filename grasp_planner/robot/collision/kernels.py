@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.geometry.proximity.search import Shapes, box_gap, measure
+from grasp_planner.geometry.proximity.search import Shapes, box_gap, measure, nearest, new_workspace
 from grasp_planner.geometry.proximity.vectors import (
     cross,
     dot,
@@ -22,7 +22,6 @@ from grasp_planner.jit import Pinned, batch_kernel, borrow, kernel, pinning
 from grasp_planner.robot.kinematics import Linkage, place, unit_twist
 from grasp_planner.spatial import Array
 
-_LEAST_STEP = 0.002  # m that any point may travel between two looks at a pair
 _LOOK_AHEAD = 0.02  # m beyond a pair's limit, past which its exact distance is not worth finding
 
 
@@ -124,15 +123,15 @@ def near_pairs(
 
 @batch_kernel
 def first_violation(
-    linkage: Linkage, shapes: Shapes, pairs: np.ndarray, limits: Array, path: Array, travel: Array
+    linkage: Linkage, shapes: Shapes, pairs: np.ndarray, limits: Array, path: Array, travel: Array, stride: float
 ) -> tuple[int, int]:
     """The first row of `path` by which a pair is nearer than its limit, and that pair. Else -1 and -1.
 
     `travel` bounds how far any point has moved by each row. A pair is looked at again only when it could have
-    used up its margin, so nothing thin is stepped over.
+    used up its margin, but no sooner than after `stride`, in m.
     """
     X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), np.empty((len(linkage.joints), 4, 4))
-    positions, due, cutoff = np.empty(path.shape[1]), np.zeros(len(pairs)), np.empty(1)
+    positions, due, workspace = np.empty(path.shape[1]), np.zeros(len(pairs)), new_workspace()
     at, index = 0.0, 1
     while True:
         while travel[index] < at:
@@ -143,20 +142,20 @@ def first_violation(
         place(linkage, positions, X_WJ, X_WS, len(X_WS))
         soonest = np.inf
         for pair in range(len(pairs)):
-            if due[pair] <= at + _LEAST_STEP:
+            if due[pair] <= at + stride:
                 a, b = pairs[pair, 0], pairs[pair, 1]
                 X_AB = relative(pose_at(X_WS, a), pose_at(X_WS, b))
                 distance = box_gap(shapes.pieces, shapes.roots[a], shapes.roots[b], X_AB)
-                cutoff[0] = max(limits[pair], 0.0) + _LOOK_AHEAD
-                if distance < cutoff[0]:
-                    distance = measure(shapes, X_WS, pairs[pair : pair + 1], cutoff)[0][0]
+                cutoff = max(limits[pair], 0.0) + _LOOK_AHEAD
+                if distance < cutoff:
+                    distance = nearest(shapes, a, b, X_AB, limits[pair], cutoff, workspace)[0]
                 if not distance >= limits[pair]:
                     return index, pair
                 due[pair] = at + distance - limits[pair]
             soonest = min(soonest, due[pair])
-        if at >= travel[-1] or soonest > travel[-1] + _LEAST_STEP:
+        if at >= travel[-1] or soonest > travel[-1] + stride:
             return -1, -1
-        at = min(max(soonest, at + _LEAST_STEP), travel[-1])
+        at = min(max(soonest, at + stride), travel[-1])
 
 
 @kernel

@@ -22,6 +22,7 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 
 SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
+STRIDE = 0.002  # m
 _BESIDE = 0.005  # m
 _MOST_SLACK = 0.001  # m
 _CREEP = 0.00025  # m that a pair which starts too near may come nearer still
@@ -206,14 +207,17 @@ class CollisionModel:
             limits[pairs] = np.minimum(limits[pairs], landed)
         return limits
 
-    def first_collision(self, path: Array, limits: Array) -> Collision | None:
-        """Along straight lines between two or more rows of joint positions. `limits_from` gives `limits`."""
+    def first_collision(self, path: Array, limits: Array, stride: float = STRIDE) -> Collision | None:
+        """Along straight lines between two or more rows of joint positions. `limits_from` gives `limits`.
+
+        A pair may come nearer unseen while no point has moved more than `stride`, in m.
+        """
         layout = self._layout
         positions = path @ self._robot.coupling.T + self._rest
         levers = self._robot.levers(layout.carried, positions).max(axis=0, initial=0.0)
         steps = np.abs(np.diff(positions, axis=0)) @ levers
         row, pair = first_violation(
-            layout.linkage, layout.shapes, layout.pairs, limits, positions, np.r_[0.0, np.cumsum(steps)]
+            layout.linkage, layout.shapes, layout.pairs, limits, positions, np.append(0.0, np.cumsum(steps)), stride
         )
         return None if row < 0 else Collision(row, *self.pair_names(pair), bool(layout.is_of_held[pair]))
 

@@ -32,11 +32,15 @@ class RobotShapes:
         self._slides = np.array([False, *(joint.kind == "prismatic" for joint in built.joints)])
         # For each joint, the last of the arm's joints above it. Bodies that share one move as one.
         self.driver = np.zeros(len(self._parents), np.int64)
+        is_moved_by = np.eye(len(self._parents))
         for joint in range(1, len(self._parents)):
+            is_moved_by[joint] += is_moved_by[self._parents[joint]]
             self.driver[joint] = (
                 joint if self.coupling[joint - 1].any() else self.driver[self._parents[joint]]
             )
         self.links, self.warnings = self._read_links(arm, package_dirs)
+        self._is_moved_by, self._reaches = is_moved_by[:, 1:], _reaches(self.links)
+        self._spans = np.linalg.norm(self._X_PJ[1:, :3, 3], axis=1)
 
     def rest(self, other_positions: Mapping[str, float]) -> Array:
         return self._other_coupling.dot(list(other_positions.values())) + self._built.offsets
@@ -49,22 +53,12 @@ class RobotShapes:
     def levers(self, bodies: Sequence[Mounted], positions: Array) -> Array:
         """For each body and each joint, the most that any of its points moves for a unit of that joint.
 
-        It holds for as long as no slide is further out than in one of the rows of `positions`.
+        `bodies` begin with the links. It holds for as long as no slide is further out than in one of the rows of `positions`.
         """
-        spans = np.linalg.norm(self._X_PJ[:, :3, 3], axis=1)
-        spans[1:] += self._slides[1:] * np.abs(positions).max(axis=0)
-        levers, parents, slides = (
-            np.zeros((len(bodies), len(spans))),
-            self._parents.tolist(),
-            self._slides.tolist(),
-        )
-        for index, body in enumerate(bodies):
-            center, half = body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]
-            joint, reach = body.joint, math.hypot(*body.X_JS[:3] @ [*center, 1]) + math.hypot(*half)
-            while joint:
-                levers[index, joint] = 1.0 if slides[joint] else reach
-                joint, reach = parents[joint], reach + spans[joint]
-        return levers[:, 1:]
+        spans = self._spans + self._slides[1:] * np.abs(positions).max(axis=0)
+        along, joints = self._is_moved_by @ spans, [body.joint for body in bodies]
+        reaches = np.concatenate([self._reaches, _reaches(bodies[len(self.links) :])]) + along[joints]
+        return self._is_moved_by[joints] * np.where(self._slides[1:], 1.0, reaches[:, None] - along[1:])
 
     def neighbours(self) -> set[frozenset[str]]:
         """Links on either side of a joint, looking past links that have no shape."""
@@ -101,3 +95,9 @@ class RobotShapes:
 
 def _nearest_to_zero(limit: Mapping[str, float]) -> float:
     return min(max(0.0, limit.get("lower", 0.0)), limit.get("upper", 0.0))
+
+
+def _reaches(bodies: Sequence[Mounted]) -> Array:
+    """The farthest that any point of each may be from its joint."""
+    boxes = ((body.X_JS, body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]) for body in bodies)
+    return np.array([math.hypot(*X_JS[:3] @ [*center, 1]) + math.hypot(*half) for X_JS, center, half in boxes])
