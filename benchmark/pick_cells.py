@@ -26,7 +26,9 @@ TABLE = Obstacle("table", Box([1.5, 1.6, 0.05]), spatial.pose([0.3, 0, -0.025]))
 
 
 def box(name, size, position, X_WF=None):
-    return Obstacle(name, Box(size), spatial.pose(position) if X_WF is None else X_WF @ spatial.pose(position))
+    return Obstacle(
+        name, Box(size), spatial.pose(position) if X_WF is None else X_WF @ spatial.pose(position)
+    )
 
 
 def tray(name, position, size=(0.24, 0.24, 0.012)):
@@ -34,7 +36,9 @@ def tray(name, position, size=(0.24, 0.24, 0.012)):
 
 
 def trays(rng):
-    return tuple(tray(name, [rng.uniform(0.35, 0.45), y, 0.01]) for name, y in (("from", -0.42), ("to", 0.42)))
+    return tuple(
+        tray(name, [rng.uniform(0.35, 0.45), y, 0.01]) for name, y in (("from", -0.42), ("to", 0.42))
+    )
 
 
 def part(rng, position=None):
@@ -68,7 +72,9 @@ def tote(rng):
 
 def shelf(rng):
     """The fixtures, the shelf's mat, and a tray on a bench."""
-    bearing, reach, width, height, gap = rng.uniform([1.05, 0.69, 0.42, 0.22, 0.24], [1.3, 0.74, 0.48, 0.29, 0.29])
+    bearing, reach, width, height, gap = rng.uniform(
+        [1.05, 0.69, 0.42, 0.22, 0.24], [1.3, 0.74, 0.48, 0.29, 0.29]
+    )
     X_WF = spatial.pose([0, 0, 0], spatial.rotation_from_rpy([0, 0, bearing])) @ spatial.pose([reach, 0, 0])
     middle = height + 0.01 + gap / 2
     fixtures = (
@@ -115,7 +121,10 @@ def row(name, trials):
     placed, hits = sum(t.success for t in trials), sum(t.outcome == "collision" for t in trials)
     median, most = np.percentile([trial.planning_time for trial in trials], [50, 100])
     duration = np.mean([trial.duration for trial in trials if trial.success] or np.nan)
-    print(f"| {name} | {placed} of {len(trials)} | {hits} | {median:.2f} | {most:.2f} | {duration:.1f} |", flush=True)
+    print(
+        f"| {name} | {placed} of {len(trials)} | {hits} | {median:.2f} | {most:.2f} | {duration:.1f} |",
+        flush=True,
+    )
 
 
 def main():

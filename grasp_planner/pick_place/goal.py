@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -149,7 +150,7 @@ class PickGoal(Pick):
         super().__post_init__()
         _check_pose(self, "X_WO_placed", "the place pose", self.shape.bounds)
 
-    @property
+    @cached_property
     def place(self) -> Place:
         shared = {name: getattr(self, name) for name in ("obstacles", "speed", "clearance", "safety_factor")}
         shared |= {"approach": self.place_approach, "retreat": self.place_retreat}

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grasp_planner import spatial
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp, GraspPlan
+from grasp_planner.grasping.planner import Reachable
 from grasp_planner.mechanics import Candidate
 from grasp_planner.pick_place import carry, placing
 from grasp_planner.pick_place.context import Context
@@ -42,7 +44,7 @@ class Picking:
         # With every shape in it from the start, no stage has to pack them again.
         carrying = Stage(context, 0.0, Body(carry.OBJECT, goal.shape, state=BodyState.HELD))
         self._context = context = dataclasses.replace(context, collision=carrying.collision)
-        self._goal, self._max_force = goal, max_force
+        self._goal, self._max_force, self._shut = goal, max_force, carrying
         overlap = -Probe(goal.shape, context.obstacles).distances(goal.X_WO, 0.0).min(initial=0.0)
         self._contact_depth = min(float(overlap), _DEEPEST_SEAT)
         self._places: list[Array] = []
@@ -61,6 +63,12 @@ class Picking:
                 return self._finished(timed, choice, width)
             faults.append(timed)
         raise no_motion("grasps hold, but ", faults)
+
+    def suits_a_place(self, X_WG: Array, reachable: Reachable) -> bool:
+        """Whether a hand that grasps there has room at some pose of the place, and is within reach."""
+        X_OG = spatial.invert(self._goal.X_WO) @ X_WG
+        poses = (X_WO @ X_OG for X_WO in self._places)
+        return not self._places or any(self._shut.has_room_for_hand(X) and reachable(X) for X in poses)
 
     def _straight(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
         places, count = list(self._places), 0
@@ -168,19 +176,26 @@ class Picking:
     ) -> Iterator[tuple[Route, Array | None]]:
         """The straight moves with one grasp, for each height of carry and place pose."""
         context, goal, options = self._context, self._goal, self._context.options
-        X_WG, beside = goal.X_WO @ grasp.X_OG, self._beside(grasp, held)
+        X_WG, carrying = goal.X_WO @ grasp.X_OG, Stage(context, grasp.width, held)
+        hits = [carrying.collision.tool_collision(placing.release_pose(context, held, X)) for X in places]
+        if hits and all(hits):
+            yield Route(q, fault=Fault("place", str(hits[0]))), None
+            return
+        beside, places = (
+            self._beside(grasp, held),
+            [X for X, hit in zip(places, hits, strict=True) if not hit],
+        )
         route = Route(q).through(
             beside, rising_to(context.arm.tool_pose(q), "pre_pick", self._pre_pick(grasp))
         )
         route = self._gripped(route, beside, grasp, held)
-        carrying = Stage(context, grasp.width, held)
         for lift in (options.lift_height, 2 * options.lift_height):
             X_WA = moved(X_WG, goal.retreat.vector(UP, lift))
             lifted = route.straight(carrying, "post_pick", X_WA, goal.retreat)
             if lifted.fault or not isinstance(goal, PickGoal):
                 yield lifted, None
                 return
-            for X_WO in list(places):
+            for X_WO in places:
                 X_WB = placing.above_place(context, held, X_WO, goal.place, lift)
                 carried = lifted.through(carrying, arching_to(X_WA, "pre_place", X_WB, lift))
                 yield placing.set_down(carrying, carried, held, X_WO, goal.place), X_WO

@@ -44,7 +44,7 @@ def ways_down(
     context = stage.context
     for lift in dict.fromkeys([context.options.lift_height, min(SHORT_LIFT, context.options.lift_height)]):
         X_WB = above_place(context, held, X_WO, goal, lift)
-        if stage.has_room_for_hand(X_WB) and stage.has_room_for_hand(_release_pose(context, held, X_WO)):
+        if stage.has_room_for_hand(release_pose(context, held, X_WO)) and stage.has_room_for_hand(X_WB):
             found = detours.onward_from(
                 stage, X_WB, near, lambda route: set_down(stage, route, held, X_WO, goal)
             )
@@ -55,12 +55,12 @@ def ways_down(
 
 def above_place(context: Context, held: Body, X_WO: Array, goal: Place, lift: float) -> Array:
     """The grasp frame's pose at the start of the approach."""
-    return moved(_release_pose(context, held, X_WO), -goal.approach.vector(-UP, lift))
+    return moved(release_pose(context, held, X_WO), -goal.approach.vector(-UP, lift))
 
 
 def set_down(stage: Stage, route: Route, held: Body, X_WO: Array, goal: Place) -> Route:
     """From the start of the approach: the approach, the release and the retreat."""
-    context, X_WG = stage.context, _release_pose(stage.context, held, X_WO)
+    context, X_WG = stage.context, release_pose(stage.context, held, X_WO)
     route = route.straight(stage, "place", X_WG, goal.approach).then(Release(X_WO))
     if route.fault:
         return route
@@ -82,7 +82,8 @@ def landing(context: Context, held: Body, X_WO: Array) -> Landing | None:
     return Probe(held.shape, context.obstacles).fall(X_WO)
 
 
-def _release_pose(context: Context, held: Body, X_WO: Array) -> Array:
+def release_pose(context: Context, held: Body, X_WO: Array) -> Array:
+    """The grasp frame's, as it lets go of an object that is to be at `X_WO`."""
     return moved(X_WO @ spatial.invert(held.X_WO), context.options.release_height * UP)
 
 

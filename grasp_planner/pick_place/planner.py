@@ -1,9 +1,8 @@
 """From a world, a posture and a goal to a plan."""
 
-import contextlib
 import copy
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp, GraspPlan, PlanOptions, evaluate_grasps, plan_grasps
+from grasp_planner.grasping.planner import Reachable
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.context import Context, Services, options_for
@@ -41,6 +41,7 @@ class PickPlanner:
         self.arm = Arm(urdf, robot.base_frame, robot.flange_frame, robot.joints, robot.X_FG, robot.driver)
         self.collision = CollisionModel(self.arm)
         self._home = robot.home
+        self._suits: Callable[[Array, Reachable], bool] = lambda X_WG, reachable: True
 
     def plan_goal(
         self,
@@ -77,11 +78,16 @@ class PickPlanner:
         except Stop as stop:
             if stop.outcome not in _NO_WAY or not self._may_come_from_the_side(among):
                 raise
-            with contextlib.suppress(Stop):
-                sideways = self.with_options(approach_angle=_FROM_THE_SIDE)
-                return picking.plan(q, width, lambda: sideways.propose(among, seed), failed)
-            context.check_stop()
-            raise
+            from_above = stop
+        sideways = self.with_options(approach_angle=_FROM_THE_SIDE)
+        sideways._suits = picking.suits_a_place  # few of so many grasps suit both ends
+        try:
+            return picking.plan(q, width, lambda: sideways.propose(among, seed), failed)
+        except Stop as stop:
+            if stop.outcome not in _NO_WAY:
+                raise
+            again = f". From the side: {stop}" if stop.outcome is Outcome.NO_MOTION else ""
+            raise Stop(from_above.outcome, f"{from_above}{again}") from None
 
     def _may_come_from_the_side(self, goal: Pick) -> bool:
         """Only if nobody has chosen the approach, and what the object stands on is known."""
@@ -125,8 +131,11 @@ class PickPlanner:
             axis = tuple(goal.approach.direction)
             options = dataclasses.replace(options, approach_axis=axis, approach_angle=_ALONG_APPROACH)
 
-        def reachable(X_WG: Array) -> bool:
+        def within_reach(X_WG: Array) -> bool:
             return solve_ik(self.arm, X_WG, rng, start=self._home, options=_QUICK_IK).solved
+
+        def reachable(X_WG: Array) -> bool:
+            return self._suits(X_WG, within_reach) and within_reach(X_WG)
 
         def search(options: PlanOptions) -> GraspPlan:
             arguments = (goal.shape, self.gripper, goal.mass, goal.X_WO, goal.obstacles, options, reachable)

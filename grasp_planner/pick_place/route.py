@@ -52,7 +52,7 @@ class Stage:
 
     def has_room_for_hand(self, X_WG: Array) -> bool:
         """Whether the gripper alone would be free there. It spares the search for a posture."""
-        return not self.collision.tool_collides(X_WG)
+        return not self.collision.tool_collision(X_WG)
 
     def margins(self, is_close: bool) -> Margins:
         clearance = self.context.options.clearance

@@ -25,4 +25,4 @@ def load_kernels() -> None:
     are_free(checker, ends, ends[:1])
     solve_ik(collision.arm, np.eye(4), rng)
     straight_path(collision.arm, ends[0], np.eye(4))
-    collision.tool_collides(np.eye(4))
+    collision.tool_collision(np.eye(4))

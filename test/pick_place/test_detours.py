@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from grasp_planner import spatial
@@ -45,3 +46,26 @@ def test_a_can_on_nothing_that_is_known_gets_no_grasp_from_the_side():
     assert planner.plan_goal(World([lid, stand]), robot.home, goal).grasp
     with pytest.raises(Stop):
         planner.plan_goal(World([lid]), robot.home, goal)
+
+
+def test_a_carton_is_laid_down_with_a_grasp_that_suits_both_ends(tmp_path):
+    scene = (SCENES / "wall.yaml").read_text().partition("objects:")[0]
+    (file := tmp_path / "lying.yaml").write_text(
+        scene.replace("  - {name: wall", "#")
+        + "objects:\n  - {name: carton, box: [0.045, 0.045, 0.14], mass: 0.2, position: [0.423, -0.42, 0.0801],\n"
+        "     place: {position: [0.414, 0.42, 0.0326], rpy: [0, 1.5708, 0]}}"
+    )
+    robot = load_robot("panda")
+    simulator = Simulator(robot, load_scene(file))
+    result = run_trial(simulator, PickPlanner(robot, robot.description()))
+    assert result.success, result.message
+    assert simulator.object_pose("carton")[:3, 2] == pytest.approx([1, 0, 0], abs=0.05)
+
+
+def test_at_full_speed_the_arm_stops_only_to_grip_and_to_let_go():
+    usual, quick = (trial("panda", "two_bins", full_speed=is_full) for is_full in (False, True))
+    assert quick.success and quick.duration < 0.8 * usual.duration
+    for step in (motions := quick.result.plan.source.motions):
+        inner = np.linspace(0.15, 0.85, 50) * step.trajectory.duration
+        assert np.abs(step.trajectory.velocities(inner)).max(axis=1).min() > 0.05
+    assert len(motions) == 3

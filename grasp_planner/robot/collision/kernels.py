@@ -123,7 +123,13 @@ def near_pairs(
 
 @batch_kernel
 def first_violation(
-    linkage: Linkage, shapes: Shapes, pairs: np.ndarray, limits: Array, path: Array, travel: Array, stride: float
+    linkage: Linkage,
+    shapes: Shapes,
+    pairs: np.ndarray,
+    limits: Array,
+    path: Array,
+    travel: Array,
+    stride: float,
 ) -> tuple[int, int]:
     """The first row of `path` by which a pair is nearer than its limit, and that pair. Else -1 and -1.
 

@@ -1,7 +1,8 @@
 """A robot and one world as the kernels take them: every body, and the pairs to check."""
 
 import itertools
-from collections.abc import Set
+from collections import defaultdict
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -63,14 +64,15 @@ class Layout:
         )
 
         driver = robot.driver[self.linkage.joints]
+        self._touching: tuple[Pairs, np.ndarray]
+        if before and before._touching[0] is touching:
+            self._touching = before._touching
+        else:
+            self._touching = touching, _among(robot.links, touching, links)
         is_checked = np.triu(driver[:carried, None] != driver, 1)
-        for pairs, count in ((touching, links), (allowed, len(bodies))):
-            rows: dict[str, list[int]] = {}
-            for index, mounted in enumerate(bodies[:count]):
-                rows.setdefault(mounted.name, []).append(index)
-            for names in pairs:
-                for a, b in itertools.product(rows.get(min(names), ()), rows.get(max(names), ())):
-                    is_checked[min(a, b) : min(a, b) + 1, max(a, b)] = False
+        is_checked[:links, :links] &= ~self._touching[1]
+        if allowed:
+            is_checked &= ~_among(bodies, allowed, carried)
         self.pairs = np.ascontiguousarray(np.argwhere(is_checked))
         self.is_self = self.pairs[:, 1] < carried
         self.is_of_held = (self.pairs[:, 0] >= links) & ~self.is_self
@@ -82,3 +84,14 @@ class Layout:
     def pair_names(self, pair: int) -> tuple[str, str]:
         first, second = self.pairs[pair]
         return self.bodies[first].name, self.bodies[second].name
+
+
+def _among(bodies: Sequence[Mounted], pairs: Pairs, count: int) -> np.ndarray:
+    """For each of the first `count` bodies and each later one, whether their names are one of `pairs`."""
+    rows, is_named = defaultdict(list), np.zeros((count, len(bodies)), bool)
+    for index, body in enumerate(bodies):
+        rows[body.name].append(index)
+    for names in pairs:
+        for a, b in itertools.product(rows[min(names)], rows[max(names)]):
+            is_named[min(a, b) : min(a, b) + 1, max(a, b)] = True
+    return is_named

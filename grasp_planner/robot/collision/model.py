@@ -176,8 +176,8 @@ class CollisionModel:
         margins = float(clearance), float(self_clearance), float(within)
         return NearPairs(*near_pairs(self._layout.pairing, q, self._rest, sweep, *margins))
 
-    def tool_collides(self, X_BT: Array) -> bool:
-        """Whether the links that move as one with the tool would overlap an obstacle, with the tool there."""
+    def tool_collision(self, X_BT: Array) -> Collision | None:
+        """Of an obstacle and a link that moves as one with the tool, if the tool were there."""
         layout, driver = self._layout, self._robot.driver
         X_WS, q = layout.linkage.X_JS.copy(), np.zeros(len(self.arm.joint_names))
         carried = len(layout.carried)
@@ -185,8 +185,9 @@ class CollisionModel:
         X_WB = self._robot.mounts[self.arm.base_frame][1]
         X_WS[:carried] = X_WB @ X_BT @ spatial.invert(X_WB @ self.arm.tool_pose(q)) @ X_WS[:carried]
         is_tools = driver[layout.linkage.joints] == driver[self._robot.mounts[self.arm.tool_frame][0]]
-        pairs = layout.pairs[is_tools[layout.pairs[:, 0]] & ~layout.is_self & ~layout.is_of_held]
-        return bool((measure(layout.shapes, X_WS, pairs, np.zeros(len(pairs)))[0] < 0).any())
+        pairs = np.flatnonzero(is_tools[layout.pairs[:, 0]] & ~layout.is_self & ~layout.is_of_held)
+        hits = pairs[measure(layout.shapes, X_WS, layout.pairs[pairs], np.zeros(len(pairs)))[0] < 0]
+        return Collision(0, *self.pair_names(hits[0]), False) if len(hits) else None
 
     def limits_from(
         self, q: Array, clearance: float, self_clearance: float, landings: Iterable[Array] = ()
@@ -217,7 +218,13 @@ class CollisionModel:
         levers = self._robot.levers(layout.carried, positions).max(axis=0, initial=0.0)
         steps = np.abs(np.diff(positions, axis=0)) @ levers
         row, pair = first_violation(
-            layout.linkage, layout.shapes, layout.pairs, limits, positions, np.append(0.0, np.cumsum(steps)), stride
+            layout.linkage,
+            layout.shapes,
+            layout.pairs,
+            limits,
+            positions,
+            np.append(0.0, np.cumsum(steps)),
+            stride,
         )
         return None if row < 0 else Collision(row, *self.pair_names(pair), bool(layout.is_of_held[pair]))
 

@@ -100,4 +100,6 @@ def _nearest_to_zero(limit: Mapping[str, float]) -> float:
 def _reaches(bodies: Sequence[Mounted]) -> Array:
     """The farthest that any point of each may be from its joint."""
     boxes = ((body.X_JS, body.geometry.pieces.centers[0], body.geometry.pieces.halves[0]) for body in bodies)
-    return np.array([math.hypot(*X_JS[:3] @ [*center, 1]) + math.hypot(*half) for X_JS, center, half in boxes])
+    return np.array(
+        [math.hypot(*X_JS[:3] @ [*center, 1]) + math.hypot(*half) for X_JS, center, half in boxes]
+    )
