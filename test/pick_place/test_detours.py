@@ -51,8 +51,8 @@ def test_a_can_on_nothing_that_is_known_gets_no_grasp_from_the_side():
 def test_a_carton_is_laid_down_with_a_grasp_that_suits_both_ends(tmp_path):
     scene = (SCENES / "wall.yaml").read_text().partition("objects:")[0]
     (file := tmp_path / "lying.yaml").write_text(
-        scene.replace("  - {name: wall", "#")
-        + "objects:\n  - {name: carton, box: [0.045, 0.045, 0.14], mass: 0.2, position: [0.423, -0.42, 0.0801],\n"
+        scene.replace("  - {name: wall", "#") + "objects:\n"
+        "  - {name: carton, box: [0.045, 0.045, 0.14], mass: 0.2, position: [0.423, -0.42, 0.0801],\n"
         "     place: {position: [0.414, 0.42, 0.0326], rpy: [0, 1.5708, 0]}}"
     )
     robot = load_robot("panda")

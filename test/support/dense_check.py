@@ -24,7 +24,16 @@ class DenseCheck:
                 self._links.addCollisionPair(pin.CollisionPair(a, b))
 
     def collides(self, obstacles, trajectory, spacing=0.004):
-        """At postures that are no more than `spacing` rad apart."""
+        return self.collides_on(obstacles, trajectory.positions(trajectory.sample_times()), spacing)
+
+    def collides_on(self, obstacles, path, spacing=0.004):
+        """At postures that are no more than `spacing` rad apart, on the lines between the rows of `path`."""
+        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1)))
+        postures = np.transpose([np.interp(np.arange(0, along[-1], spacing), along, q) for q in path.T])
+        return not all(map(self.among(obstacles), postures))
+
+    def among(self, obstacles):
+        """A function that says whether a posture is free."""
         shapes, data = self._links.copy(), self._model.createData()
         moving = [index for index, shape in enumerate(shapes.geometryObjects) if shape.parentJoint]
         for obstacle in obstacles:
@@ -37,11 +46,10 @@ class DenseCheck:
             )
             for index in moving:
                 shapes.addCollisionPair(pin.CollisionPair(index, added))
-        times, shape_data, q = trajectory.sample_times(), pin.GeometryData(shapes), self._rest.copy()
-        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(trajectory.positions(times), axis=0), axis=1)))
-        for q[self._columns] in trajectory.positions(
-            np.interp(np.arange(0, along[-1], spacing), along, times)
-        ):
-            if pin.computeCollisions(self._model, data, shapes, shape_data, q, True):
-                return True
-        return False
+        shape_data, q = pin.GeometryData(shapes), self._rest.copy()
+
+        def is_free(posture):
+            q[self._columns] = posture
+            return not pin.computeCollisions(self._model, data, shapes, shape_data, q, True)
+
+        return is_free

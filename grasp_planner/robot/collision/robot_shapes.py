@@ -53,7 +53,8 @@ class RobotShapes:
     def levers(self, bodies: Sequence[Mounted], positions: Array) -> Array:
         """For each body and each joint, the most that any of its points moves for a unit of that joint.
 
-        `bodies` begin with the links. It holds for as long as no slide is further out than in one of the rows of `positions`.
+        `bodies` begin with the links.
+        It holds for as long as no slide is further out than in one of the rows of `positions`.
         """
         spans = self._spans + self._slides[1:] * np.abs(positions).max(axis=0)
         along, joints = self._is_moved_by @ spans, [body.joint for body in bodies]
