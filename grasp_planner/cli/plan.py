@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("object", metavar="OBJECT", help="an STL, OBJ, PLY or PCD file")
     parser.add_argument("--mass", required=True, metavar="KG", help="The object's mass.")
     parser.add_argument(
-        "--gripper", default="panda", help="panda, robotiq_2f85 or a YAML file. (default panda)"
+        "--gripper", default="panda", help="panda, robotiq_2f85, suction_cup or a YAML file. (default panda)"
     )
     add_options(
         parser, _Subject, ("units", "center_of_mass", "on_table", "tabletop", "object_index", "fingers")
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.geometry import Obstacle, load_surface
     from grasp_planner.grasping import plan_grasps
     from grasp_planner.mechanics import Load
-    from grasp_planner.robot.hands.jaw import load_gripper
+    from grasp_planner.robot.hands import load_gripper
 
     subject, options = read_options(args, _Subject), read_options(args, PlanOptions)
     gripper = load_gripper(args.gripper)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class _Setup(Options):
     robot: str = option("panda", "panda, ur5e or a preset's file.")
+    gripper: str = option("", "Another gripper for that robot, such as suction_cup, or a gripper's file.")
     scene: str = option(
         "two_bins", "A scene's name or file. Its first object goes to its `place`, or to the second bin."
     )
@@ -50,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
     setup = read_options(args, _Setup)
     robot = load_robot(setup.robot)
+    robot = robot.with_gripper(setup.gripper) if setup.gripper else robot
     simulator = sim.Simulator(robot, _scene(setup), setup.seed)
     planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
     warm_up(robot.gripper)  # so that `planning_time` has no compiling in it

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Surface, check_object_size
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.jaw.workspace import sample_object
+from grasp_planner.grasping.workspace import sample_object
 from grasp_planner.mechanics import Candidate, Contact
 from grasp_planner.mechanics.contact import DEFAULT_FRICTION
 from grasp_planner.spatial import Array

@@ -20,6 +20,9 @@ class Rejection(enum.StrEnum):
     NOT_A_PAIR = "not_a_pair"
     TOO_WIDE = "too_wide"
     OUTSIDE_CONE = "outside_approach_cone"
+    NO_SEAL = "no_seal"
+    TOO_CURVED = "too_curved"
+    TOO_ROUGH = "too_rough"
     HITS_OBSTACLE = "hits_obstacle"
     HITS_OBJECT = "hits_object"
     NO_CONTACT = "no_contact"
@@ -30,14 +33,17 @@ class Rejection(enum.StrEnum):
 
 
 _MEANINGS = {
-    Rejection.NOT_A_PAIR: "had other than the two contacts of a jaw",
+    Rejection.NOT_A_PAIR: "had other than a jaw's two contacts, or a cup's one",
     Rejection.TOO_WIDE: "found no opposite face within the gripper's opening",
     Rejection.OUTSIDE_CONE: "had no approach inside the cone",
+    Rejection.NO_SEAL: "could not seal, with the lip over an edge or a hole",
+    Rejection.TOO_CURVED: "were too curved to seal on",
+    Rejection.TOO_ROUGH: "were too rough to seal on",
     Rejection.HITS_OBSTACLE: "hit the table or an obstacle",
     Rejection.HITS_OBJECT: "hit the object before the pads did",
     Rejection.NO_CONTACT: "closed on nothing",
     Rejection.SLIPS: "slipped at any force",
-    Rejection.TOO_HEAVY: "needed more than the force limit",
+    Rejection.TOO_HEAVY: "were too heavy, and needed more than the force limit",
     Rejection.SOLVER_FAILED: "broke the solver",
     Rejection.UNREACHABLE: "were out of the arm's reach",
 }
@@ -48,19 +54,19 @@ class Grasp:
     X_OG: Array
     """The grasp frame in the object's frame: +z approaches, y closes."""
     width: float
-    """Between the closed pads."""
+    """m between the closed pads, or a cup's diameter."""
     opening: float
     """To approach with. Collisions were checked at this opening, and from it to `width`."""
     contacts: list[Contact]
-    """A planar patch for each pad, in the object's frame."""
+    """A `pad` contact for each pad, or a cup's `suction` contact, in the object's frame."""
     contact_wrenches: Array
-    """A row for each pad that holds the weight: in the object's axes, about the contact's position."""
+    """A row for each contact, which hold the weight: in the object's axes, about the contact's position."""
     required_force: float
-    """N on each pad, to hold the object still."""
+    """N on each pad, or of vacuum force, to hold the object still."""
     robustness: float
-    """The share of trials that hold, with noise in the pose, friction, mass and centre of mass."""
+    """The chance that the pick succeeds at the force limit, under the uncertainties of `PlanOptions`."""
     quality: float
-    """From 0 to 1. It orders the grasps of one plan, and is not a probability."""
+    """From 0 to 1. It is about `robustness`, and breaks its ties."""
 
     def twin(self) -> "Grasp":
         """The same grasp with the hand turned half-way about its approach. It is as free of collision."""
@@ -95,7 +101,10 @@ class GraspCheck:
     @property
     def reason(self) -> str:
         words = "it " + _MEANINGS[self.rejection].replace("were", "was") if self.rejection else "it holds"
-        return f"{words}, with {self.grasp.required_force:.3g} N on each pad" if self.grasp else words
+        if self.grasp is None:
+            return words
+        where = "of vacuum force" if self.grasp.contacts[0].radius else "on each pad"
+        return f"{words}, with {self.grasp.required_force:.3g} N {where}"
 
 
 @dataclass(frozen=True, eq=False)

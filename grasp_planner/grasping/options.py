@@ -32,6 +32,20 @@ class PlanOptions(Options):
     pad_compliance: float = option(
         0.0005, "How far an object sinks into a pad.", unit="m", low=1e-5, high=0.005
     )
+    trials: int = option(50, "Noisy copies of the object behind each `robustness`.", low=1, high=1000)
+    position_noise: float = option(
+        0.002, "Standard deviation of the object's position, on each axis.", unit="m", low=0, high=1
+    )
+    rotation_noise: float = option(0.03, "Of its rotation, about each axis.", unit="rad", low=0, high=3.2)
+    friction_noise: float = option(0.15, "Of the logarithm of friction.", low=0, high=1)
+    mass_noise: float = option(0.1, "Of the logarithm of the mass.", low=0, high=1)
+    center_of_mass_noise: float | None = option(
+        None,
+        "Of the centre of mass, on each axis. Unset: 2 mm, or 8 mm for a cloud.",
+        unit="m",
+        low=0,
+        high=1,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""Parallel-jaw grasps on a surface: search, check the forces, choose, and check the arm's reach."""
+"""Grasps on a surface, for any hand: search, choose, check the arm's reach, and rank by robustness."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -9,24 +9,29 @@ from numpy.typing import ArrayLike
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
 from grasp_planner.geometry.proximity.probe import Probe
+from grasp_planner.grasping.fitting import Fits, Fitter
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
-from grasp_planner.grasping.jaw.candidates import Candidates
-from grasp_planner.grasping.jaw.forces import Weighing
-from grasp_planner.grasping.jaw.ranking import DiverseOrder, force_costs
-from grasp_planner.grasping.jaw.search import Search
-from grasp_planner.grasping.jaw.workspace import Workspace
+from grasp_planner.grasping.jaw.fitter import JawFitter
 from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.grasping.ranking import DiverseOrder
+from grasp_planner.grasping.search import search
+from grasp_planner.grasping.suction.fitter import CupFitter
+from grasp_planner.grasping.weighing import finish
+from grasp_planner.grasping.workspace import Workspace
+from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
 
 Reachable = Callable[[Array], bool]
 
+FITTERS: dict[str, type[Fitter]] = {"parallel_jaw": JawFitter, "suction_cup": CupFitter}
+
+_FEWEST_TRIED = 8  # grasps get their robustness, so that even the only one returned was chosen by it
 _MAX_UNREACHABLE = 150  # grasps: failing IK is slow, and by then the object is out of reach
 
 
 def plan_grasps(
     surface: Surface,
-    gripper: Gripper,
+    gripper: Hand,
     mass: float,
     X_WO: ArrayLike | None = None,
     obstacles: Sequence[Obstacle] = (),
@@ -39,62 +44,58 @@ def plan_grasps(
 
     `center_of_mass` is in the object's frame, and is the surface's own when not given.
     """
-    surface, space, warnings = prepare(surface, gripper, X_WO, obstacles, options or PlanOptions())
-    weighing = Weighing(space, surface, mass, center_of_mass)
+    fitter, warnings = prepare(surface, gripper, mass, X_WO, obstacles, options, center_of_mass)
+    space, rejected = fitter.space, Counter[str]()
     if not len(space.blocks.points):
-        return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _warnings(surface, space, []), 1)
+        return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _warnings(fitter, []), 1)
 
-    search = Search(space, weighing.load.center_of_mass, weighing.friction)
-    found, costs = search.run()
-    costs = costs + _force_costs(weighing.required_forces(found), weighing.max_force, search.rejected)
-    rows, turned = _choose(space, found, costs, reachable, search.rejected)
-    grasps = weighing.grasps(found.take(np.array(rows, np.intp)), costs[rows])
+    fits = search(fitter, rejected)
+    tried = rejected.total() + len(fits.frames)
+    rows, turned = _choose(space, fits, reachable, rejected)
+    chosen = fits.take(np.array(rows, np.intp))
+    grasps = finish(fitter, chosen)
     grasps = [grasp.twin() if turn else grasp for grasp, turn in zip(grasps, turned, strict=True)]
-    grasps.sort(key=lambda grasp: -grasp.quality)
-    rejected = {reason.value: search.rejected[reason] for reason in Rejection if search.rejected[reason]}
-    return GraspPlan(grasps, rejected, warnings + _warnings(surface, space, grasps), search.tried)
+    grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
+    counts = {reason.value: rejected[reason] for reason in Rejection if rejected[reason]}
+    return GraspPlan(grasps, counts, warnings + _warnings(fitter, grasps), tried)
 
 
-def warm_up(gripper: Gripper) -> None:
+def warm_up(gripper: Hand) -> None:
     """Compile the kernels, or load them from the disk's cache, so that the first real plan is quick."""
     mechanics.warm_up()
     speck = Obstacle("speck", Box([0.001] * 3))
-    plan_grasps(Box([0.01] * 3), gripper, 0.1, obstacles=[speck], options=PlanOptions(search_points=12))
+    plan_grasps(Box([0.05] * 3), gripper, 0.1, obstacles=[speck], options=PlanOptions(search_points=12))
     Probe(PointCloud(np.eye(3)), [speck]).distances(np.eye(4))
 
 
 def prepare(
     surface: Surface,
-    gripper: Gripper,
+    gripper: Hand,
+    mass: float,
     X_WO: ArrayLike | None,
     obstacles: Sequence[Obstacle],
-    options: PlanOptions,
-) -> tuple[Surface, Workspace, list[str]]:
-    """The surface without stray points, its workspace, and any warning of those points."""
+    options: PlanOptions | None,
+    center_of_mass: ArrayLike | None,
+) -> tuple[Fitter, list[str]]:
+    """The hand on the surface without its stray points, and any warning of those."""
     X_WO, warnings = np.eye(4) if X_WO is None else spatial.as_pose(X_WO, "the object's pose"), []
     if isinstance(surface, PointCloud):
         count, surface = len(surface.points), (cloud := surface.without_strays())
         if strays := count - len(cloud.points):
             warnings.append(f"ignored {strays:,} stray points, far from the rest of the cloud")
     check_object_size(surface)
-    return surface, Workspace(surface, gripper, X_WO, obstacles, options), warnings
-
-
-def _force_costs(forces: Array, max_force: float, rejected: Counter[str]) -> Array:
-    """The cost of each candidate's required force, which is infinite if it cannot hold."""
-    rejected[Rejection.SLIPS] += int(np.isinf(forces).sum())
-    rejected[Rejection.SOLVER_FAILED] += int(np.isnan(forces).sum())
-    rejected[Rejection.TOO_HEAVY] += int((np.isfinite(forces) & (forces > max_force)).sum())
-    return np.where(forces <= max_force, force_costs(forces, max_force), np.inf)
+    space = Workspace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
+    return FITTERS[gripper.kind](space, gripper), warnings
 
 
 def _choose(
-    space: Workspace, found: Candidates, costs: Array, reachable: Reachable | None, rejected: Counter[str]
+    space: Workspace, found: Fits, reachable: Reachable | None, rejected: Counter[str]
 ) -> tuple[list[int], list[bool]]:
-    """The rows to return, and for each whether only its half-turn twin is within reach."""
-    order, turned = DiverseOrder(found.frames, costs), set()
+    """The rows to try, and for each whether only its half-turn twin is within reach."""
+    order, turned = DiverseOrder(found.frames, found.costs), set()
     rows: list[int] = []
-    while len(rows) < space.options.max_grasps and rejected[Rejection.UNREACHABLE] < _MAX_UNREACHABLE:
+    wanted = max(space.options.max_grasps, _FEWEST_TRIED)
+    while len(rows) < wanted and rejected[Rejection.UNREACHABLE] < _MAX_UNREACHABLE:
         if (row := order.pop()) is None:
             break
         X_WG = space.X_WL @ found.frames[row]
@@ -109,17 +110,11 @@ def _choose(
     return rows, [row in turned for row in rows]
 
 
-def _warnings(surface: Surface, space: Workspace, grasps: list[Grasp]) -> list[str]:
-    size, warnings = surface.extents.max(), []
+def _warnings(fitter: Fitter, grasps: list[Grasp]) -> list[str]:
+    space, size, warnings = fitter.space, fitter.space.size, []
     if size < 0.002:
         warnings.append(f"the object is only {size * 1000:.2g} mm long; check --units")
     elif size > 0.5 and not grasps:
         hint = "; if it shows a whole table, pass --tabletop" if space.is_cloud else ""
         warnings.append(f"the object is {size:.3g} m long; if its file is not in metres, pass --units{hint}")
-    if space.is_cloud and grasps and grasps[0].width < 2 * space.spacing:
-        warnings.append("the best grasp pinches a single layer of points, and assumes that it is a thin wall")
-    if space.spacing > min(space.gripper.pad_size) / 3:
-        warnings.append(
-            f"the surface is known only every {space.spacing * 1000:.0f} mm, so the grasps are rough"
-        )
-    return warnings
+    return warnings + fitter.warnings(grasps)

@@ -14,7 +14,7 @@ from grasp_planner.grasping import GraspPlan
 from grasp_planner.mechanics import Contact, Load
 from grasp_planner.plots import sketch
 from grasp_planner.plots.saving import save_figure
-from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
 
 with needs_extra("plot"):
@@ -45,7 +45,7 @@ def plot_plan(
     path: str | Path,
     surface: Surface,
     plan: GraspPlan,
-    gripper: Gripper,
+    gripper: Hand,
     load: Load,
     obstacles: Sequence[Obstacle] = (),
 ) -> None:

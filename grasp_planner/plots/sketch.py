@@ -7,7 +7,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.mechanics import Contact
-from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
 
 # Colours that stay apart for colour-blind eyes.
@@ -56,19 +56,14 @@ def arrow_lines(tail: Array, vector: Array) -> Array:
     return np.array([[end, tip] for end in (tail, *barbs)])
 
 
-def gripper_lines(gripper: Gripper, X_OG: Array, width: float) -> Array:
+def gripper_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
     """The edges of the boxes that stand for the gripper."""
     edges = gripper.boxes(width)[:, _EDGES, np.arange(3)]
     return spatial.transform_points(X_OG, edges.reshape(-1, 2, 3))
 
 
-def fork_lines(gripper: Gripper, X_OG: Array, width: float) -> Array:
-    """Two fingers and a stem."""
-    tip = float(gripper.pad_advance(width)) + gripper.pad_size[1] / 2
-    y, palm = width / 2, tip - 0.04
-    flat = np.array([[[-y, tip], [-y, palm]], [[y, tip], [y, palm]], [[-y, palm], [y, palm]]])
-    flat = np.vstack([flat, [[[0, palm], [0, palm - 0.02]]]])
-    return spatial.transform_points(X_OG, np.insert(flat, 0, 0.0, axis=-1))
+def fork_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
+    return spatial.transform_points(X_OG, gripper.outline(width))
 
 
 def _cone_lines(contact: Contact, length: float) -> Array:

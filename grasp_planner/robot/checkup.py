@@ -12,7 +12,7 @@ from grasp_planner.documents.shipped import shipped_names
 from grasp_planner.errors import InputError
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
-from grasp_planner.robot.hands.jaw import load_gripper
+from grasp_planner.robot.hands import load_gripper
 from grasp_planner.robot.limits import LimitOptions
 from grasp_planner.robot.presets import Driver
 from grasp_planner.robot.urdf.description import MAX_URDF_BYTES

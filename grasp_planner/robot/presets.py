@@ -1,16 +1,18 @@
 """What is known of one arm beyond its URDF: frames, home, gripper and how its driver takes commands."""
 
 import xml.etree.ElementTree as ET
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from grasp_planner.documents import POSE_KEYS, Entry
-from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
+from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name, shipped_names
 from grasp_planner.errors import InputError
 from grasp_planner.options import option
-from grasp_planner.robot.hands.jaw import DRIVER_KEYS, Gripper, load_gripper, read_mount, with_driver_keys
+from grasp_planner.robot.hands import Hand, load_gripper
+from grasp_planner.robot.hands.kinds import KINDS
+from grasp_planner.robot.hands.reading import read_mount
 from grasp_planner.robot.limits import LimitOptions
 from grasp_planner.robot.routes import USUAL_TOPICS, Route
 from grasp_planner.robot.urdf import description
@@ -53,11 +55,11 @@ class RobotPreset:
     home: Array
     driver: Driver
     X_FM: Array  # the gripper's mount in the flange
-    mounted_gripper: Gripper | None = None
+    mounted_gripper: Hand | None = None
     model: description.UrdfFile | None = None
 
     @property
-    def gripper(self) -> Gripper:
+    def gripper(self) -> Hand:
         if self.mounted_gripper is None:
             raise InputError(f"the robot '{self.name}' has no 'gripper' in its preset")
         return self.mounted_gripper
@@ -67,24 +69,31 @@ class RobotPreset:
         """The grasp frame in the flange. With no gripper, it is the flange."""
         return self.X_FM @ self.mounted_gripper.X_MG if self.mounted_gripper else np.eye(4)
 
+    def with_gripper(self, name_or_path: str | Path) -> "RobotPreset":
+        """With that gripper straight on its flange. The name of its own gripper changes nothing."""
+        if self.mounted_gripper and name_or_path == self.mounted_gripper.name:
+            return self
+        return replace(self, mounted_gripper=load_gripper(name_or_path), X_FM=np.eye(4))
+
     def description(self) -> str:
         """The URDF of the arm, its gripper and a `grasp_frame` link. A real driver publishes its own."""
         if self.model is None:
             raise InputError(f"the robot '{self.name}' cannot be simulated: its preset names no 'model'")
         robot = description.read_robot(self.model)
-        gripper = self.mounted_gripper
-        if gripper and gripper.model:
-            travel = (gripper.joint_position(gripper.max_opening), gripper.joint_position(0.0))
-            description.cut_at_flange(robot, self.flange_frame)
-            description.mount_gripper(
-                robot, self.flange_frame, self.X_FM, gripper.model, gripper.joint, travel
-            )
+        if self.mounted_gripper:
+            self.mounted_gripper.mount(robot, self.flange_frame, self.X_FM)
         description.add_frame(robot, description.GRASP_FRAME, self.flange_frame, self.X_FG)
         return ET.tostring(robot, encoding="unicode")
 
 
 def load_robot(name_or_path: str | Path) -> RobotPreset:
-    """A shipped preset, such as `panda` or `ur5e`, or a YAML file like theirs."""
+    """A shipped preset, such as `panda` or `ur5e`, or a YAML file like theirs.
+
+    `ur5e+suction_cup` is a shipped preset with another gripper, by name or file.
+    """
+    arm, _, hand = str(name_or_path).partition("+")
+    if hand and arm.strip() in shipped_names("robot"):
+        return load_robot(arm).with_gripper(hand)
     path = locate("robot", name_or_path)
     fields = read_fields(
         path, ("joints", "base_frame", "flange_frame", "home", "driver"), ("gripper", "model")
@@ -118,11 +127,14 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
     )
 
 
-def _read_gripper(entry: Entry) -> tuple[Gripper, Array]:
+def _read_gripper(entry: Entry) -> tuple[Hand, Array]:
     """A gripper's name or file alone, or with its mount and the names that this robot's driver gives it."""
     fields = {"name": entry}
     if isinstance(entry.raw, dict):
-        fields = entry.mapping(("name",), (*DRIVER_KEYS, *POSE_KEYS))
+        keys = {key: None for kind in KINDS.values() for key in kind.driver_keys}
+        fields = entry.mapping(("name",), (*keys, *POSE_KEYS))
     with fields["name"].blamed():
         gripper = load_gripper(locate("gripper", read_name(fields["name"]), entry.file.parent))
-    return with_driver_keys(gripper, fields), read_mount(fields)
+    if isinstance(entry.raw, dict):
+        entry.mapping(("name",), (*gripper.driver_keys, *POSE_KEYS))  # refuses those of another kind
+    return gripper.with_driver(fields), read_mount(fields)

@@ -1,6 +1,7 @@
 """A gripper, commanded by width and force: through either standard action, or the Franka Hand's own."""
 
 import importlib.util
+from collections.abc import Mapping
 from typing import Any
 
 from control_msgs.action import GripperCommand, ParallelGripperCommand
@@ -12,6 +13,8 @@ from grasp_planner.robot import Gripper
 
 
 class GripperClient:
+    """A `HandClient`."""
+
     def __init__(self, node: Node, gripper: Gripper) -> None:
         self._node, self._gripper = node, gripper
         self._is_parallel = gripper.action_type == "parallel_gripper_command"
@@ -20,8 +23,14 @@ class GripperClient:
         self._franka = None if self._is_parallel else _FrankaHand(node, gripper)
         self._sent = self._finished = 0
 
-    def is_connected(self) -> bool:
-        return bool(self._client.server_is_ready()) and not (self._franka and self._franka.is_connecting())
+    def absence(self) -> str:
+        is_ready = self._client.server_is_ready() and not (self._franka and self._franka.is_connecting())
+        return (
+            "" if is_ready else f"no action server at {self._gripper.action}, for {self._gripper.action_type}"
+        )
+
+    def width(self, positions: Mapping[str, float]) -> float:
+        return self._gripper.width(positions[self._gripper.joint])
 
     @property
     def warning(self) -> str:

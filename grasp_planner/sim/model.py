@@ -15,8 +15,8 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Mesh, Surface
 from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.sim.arm_drive import add_arm_drive
+from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.geoms import add_fixture, add_link_geometry, add_shape, placed, pose_from
-from grasp_planner.sim.gripper_drive import add_gripper_drive
 from grasp_planner.spatial import Array
 from grasp_planner.world.scene import Scene, SceneObject
 
@@ -121,7 +121,7 @@ def _robot_spec(robot: RobotPreset, purpose: Purpose) -> mujoco.MjSpec:
     _put_base_at_origin(spec, robot.base_frame)
     add_arm_drive(spec, robot, urdf)
     if robot.mounted_gripper:
-        add_gripper_drive(spec, robot.gripper)
+        DRIVES[robot.gripper.kind].add_to(spec, robot.gripper)
     return spec
 
 

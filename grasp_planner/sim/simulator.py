@@ -13,8 +13,8 @@ from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
+from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.geoms import pose_from
-from grasp_planner.sim.gripper_drive import GripperDrive
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
 from grasp_planner.sim.referee import Collision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
@@ -41,8 +41,9 @@ class Simulator:
         self.model = compile_spec(spec)
         self.data = mujoco.MjData(self.model)
         self._arm = ArmDrive(self.model, self.data, robot)
-        self._gripper = GripperDrive(self.model, self.data, robot.gripper)
         self._bodies = {item.name: FreeBody(self.model, self.data, item) for item in scene.objects}
+        shapes = {body.id: body.item.shape for body in self._bodies.values()}
+        self._gripper = DRIVES[robot.gripper.kind](self.model, self.data, robot.gripper, shapes)
         self._referee = Referee(self.model, self.data)
         self.reset(seed)
 
@@ -73,7 +74,9 @@ class Simulator:
             steps = self._arm.update(min(due, _LONGEST_STRIDE))
             self._gripper.update()
             for _ in range(steps):
-                mujoco.mj_step(self.model, self.data)
+                mujoco.mj_step1(self.model, self.data)
+                self._gripper.touch()
+                mujoco.mj_step2(self.model, self.data)
                 self._referee.watch()
             self._owed -= steps * TIME_STEP
         if self.data.warning.number[_DIVERGED].any():
@@ -108,7 +111,7 @@ class Simulator:
 
     @property
     def gripper_width(self) -> float:
-        return self.robot.gripper.width(self._gripper.position)
+        return self._gripper.width
 
     @property
     def gripper_speed(self) -> float:
@@ -143,8 +146,8 @@ class Simulator:
 
     @property
     def pad_force(self) -> float:
-        """The force along the closing axis, as the mean of the two pads."""
-        return float(np.abs(self._gripper.pad_forces()[:, 1]).mean())
+        """N along the closing axis, as the mean of the two pads; or a cup's vacuum force."""
+        return self._gripper.force
 
     def is_at_rest(self, name: str) -> bool:
         """Whether an object is still, and leans on something other than the robot."""

@@ -20,7 +20,7 @@ from grasp_planner.geometry import (
 )
 from grasp_planner.grasping import PlanOptions, plan_grasps, sample_fingertips
 from grasp_planner.mechanics import Candidate, Load, score_grasps
-from grasp_planner.robot.hands.jaw import load_gripper
+from grasp_planner.robot.hands import load_gripper
 
 PANDA = load_gripper("panda")
 BRICK, ON_FLOOR = Box([0.1, 0.04, 0.05]), spatial.pose([0, 0, 0.025])

@@ -6,9 +6,9 @@ from scipy.optimize import linprog
 from scipy.spatial.transform import Rotation
 
 from grasp_planner import spatial
-from grasp_planner.grasping.jaw import sweep
-from grasp_planner.grasping.jaw.blocks import make_blocks
-from grasp_planner.robot.hands.jaw import load_gripper
+from grasp_planner.grasping import sweep
+from grasp_planner.grasping.blocks import make_blocks
+from grasp_planner.robot.hands import load_gripper
 
 
 def random_poses(rng, count, scatter):

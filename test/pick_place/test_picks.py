@@ -48,7 +48,9 @@ def test_depth_views_are_enough():
 
 def test_the_grip_is_the_safety_factor_times_the_force_that_the_lift_needs():
     samples = []
-    plan = run_trial(simulator(mass=1.5), planner(), watch=samples.append).result.plan
+    plan = run_trial(
+        simulator(mass=1.5), planner(center_of_mass_error=0.01), watch=samples.append
+    ).result.plan
     assert plan.required_force == pytest.approx(1.5 * (9.81 + 2.0) / (2 * 0.6), rel=0.1)
     assert plan.grip_force == pytest.approx(2.5 * plan.required_force)
     carried = [s.pad_force for s in samples if s.progress.phase == "clearance"]

@@ -35,8 +35,7 @@ def healthy(name):
     return Observed(
         description=urdf,
         reports=reports(robot),
-        finger=REAL_ARMS[name].gripper.open,
-        has_gripper_server=True,
+        fingers={robot.gripper.joint: REAL_ARMS[name].gripper.open},
         has_listener=True,
         controllers=controller(robot, kind, type="joint_trajectory_controller/JointTrajectoryController"),
         X_BF=Arm(urdf, robot.base_frame, robot.flange_frame, robot.joints).tool_pose(robot.home),
@@ -74,9 +73,9 @@ def test_a_healthy_system_has_no_fault(name):
         ),
         ({"X_BF": None}, "tf", "no transform"),
         ({"X_BF": spatial.pose([0, 0, 0.01]) @ healthy("ur5e").X_BF}, "tf", "10 mm"),
-        ({"has_gripper_server": False}, "gripper", "start its driver"),
-        ({"finger": None}, "gripper", "has no robotiq_85_left_knuckle_joint"),
-        ({"finger": 85.0}, "gripper", "correct its stroke"),
+        ({"gripper_absence": "no action server"}, "gripper", "start its driver"),
+        ({"fingers": {}}, "gripper", "has no robotiq_85_left_knuckle_joint"),
+        ({"fingers": {"robotiq_85_left_knuckle_joint": 85.0}}, "gripper", "correct its stroke"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,16 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.geometry.repair import Indices
+from grasp_planner.grasping.blocks import Mask
+from grasp_planner.grasping.fitting import first_failures
 from grasp_planner.grasping.grasp import Rejection
-from grasp_planner.grasping.jaw.blocks import Mask
 from grasp_planner.grasping.jaw.pads import Patches
 from grasp_planner.grasping.jaw.pairs import Pairs
-from grasp_planner.grasping.jaw.workspace import Workspace
+from grasp_planner.grasping.jaw.workspace import JawWorkspace
+from grasp_planner.grasping.sweep import moved
 from grasp_planner.spatial import Array
 
-# The gap between each open pad and the object, and the margin kept round the hand: roomiest first, in m.
-FITS = ((0.014, 0.007), (0.009, 0.0045), (0.005, 0.0025), (0.002, 0.0008))
-LEAST_MARGIN = FITS[-1][1]
+
+class Room(NamedTuple):
+    gap: float
+    """m between each open pad and the object."""
+    margin: float
+    """m kept round the whole hand."""
+
+
+FITS = (Room(0.014, 0.007), Room(0.009, 0.0045), Room(0.005, 0.0025), Room(0.002, 0.0008))  # roomiest first
+LEAST_MARGIN = FITS[-1].margin
 
 _TURNS = 2  # approaches tried on each side of the best one
 _BACK_OFF = 0.006  # m: a hand that was stopped also tries this much shallower, where it has more room
@@ -35,7 +44,7 @@ class Candidates(NamedTuple):
 
 
 def approach_frames(
-    space: Workspace, pairs: Pairs, rng: np.random.Generator, rejected: Counter[str]
+    space: JawWorkspace, pairs: Pairs, rng: np.random.Generator, rejected: Counter[str]
 ) -> tuple[Array, Array]:
     """Frames with the pads centred on the pairs, and their widths. A pair's first is nearest the axis."""
     limit = np.cos(space.options.approach_angle)
@@ -59,9 +68,7 @@ def approach_frames(
     return frames, widths
 
 
-def fit_hand(
-    space: Workspace, frames: Array, widths: Array, friction: float, rejected: Counter[str]
-) -> Candidates:
+def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Counter[str]) -> Candidates:
     """The candidates that pass every geometric check."""
     frames, openings, widths, stopped_by = _push_in(space, frames, widths, rejected)
     patches = space.close(frames, openings, widths)
@@ -75,7 +82,7 @@ def fit_hand(
 
     found = keep(np.isfinite(found.patches.width), Rejection.NO_CONTACT)
     found = keep(found.patches.width <= space.gripper.max_opening - 2 * LEAST_MARGIN, Rejection.TOO_WIDE)
-    found = keep(_grips(space, found.patches, friction), Rejection.SLIPS)
+    found = keep(grips(space, found.patches, space.friction), Rejection.SLIPS)
     found = keep(space.only_pads_touch(found.frames, found.patches.width), Rejection.HITS_OBJECT)
     found, is_clear = _open_roomily(space, found)
     rejected[Rejection.HITS_OBSTACLE] += int(np.count_nonzero(~is_clear))
@@ -84,7 +91,7 @@ def fit_hand(
 
 
 def close_at(
-    space: Workspace, frames: Array, openings: Array, friction: float
+    space: JawWorkspace, frames: Array, openings: Array
 ) -> tuple[Candidates, list[Rejection | None]]:
     """The same checks on hands that may not be moved, but to centre them. Each gets the first that it fails.
 
@@ -99,7 +106,7 @@ def close_at(
     # The pads advance as they close, so the first width says where they meet the object.
     patches = space.close(frames, openings, np.fmin(space.close(frames, openings, openings).width, openings))
     touches, middles = np.isfinite(patches.width), np.nan_to_num(patches.y.mean(axis=1))
-    frames = _moved(frames, 1, middles)
+    frames = moved(frames, 1, middles)
     patches = patches._replace(y=np.nan_to_num(patches.y - middles[:, None]))
     found, is_clear = _open_roomily(space, Candidates(frames, openings, 0 * openings, patches))
     too_wide = np.where(is_free & touches, patches.width, spanned) > widest - 2 * LEAST_MARGIN
@@ -109,28 +116,30 @@ def close_at(
         (~touches, Rejection.NO_CONTACT),
         (~is_clear, Rejection.HITS_OBSTACLE),
         ((found.margins == 0) | ~space.only_pads_touch(frames, patches.width), Rejection.HITS_OBJECT),
-        (~_grips(space, patches, friction), Rejection.SLIPS),
+        (~grips(space, patches, space.friction), Rejection.SLIPS),
     )
-    return found, [next((why for fails, why in failures if fails[row]), None) for row in range(len(frames))]
+    return found, first_failures(len(frames), *failures)
 
 
-def _grips(space: Workspace, patches: Patches, friction: float) -> Mask:
-    grips = np.linalg.norm(patches.slope, axis=-1) <= friction + 1e-6
-    if not space.is_cloud:  # pads on two edges could hold in theory, but the object would twist out
-        grips &= patches.facing >= np.cos(np.arctan(friction)) - 1e-4
-    return grips.all(axis=1)
+def grips(space: JawWorkspace, patches: Patches, friction: float | Array) -> Mask:
+    """Whether both pads press inside their friction cones, on faces from which the object cannot roll off."""
+    inside = np.linalg.norm(patches.slope, axis=-1).max(axis=1) <= friction + 1e-6
+    if space.is_cloud:
+        return inside
+    # Pads on two edges are in equilibrium, but it is unstable, and the object would twist out.
+    return inside & (patches.facing.min(axis=1) >= np.cos(np.arctan(friction)) - 1e-4)
 
 
 def _push_in(
-    space: Workspace, frames: Array, widths: Array, rejected: Counter[str]
+    space: JawWorkspace, frames: Array, widths: Array, rejected: Counter[str]
 ) -> tuple[Array, Array, Array, Array]:
     """Back each hand off until it is free. With it go its opening, its width, and what stopped it."""
     farthest = -(space.gripper.pad_size[1] / 2 + _OVERSHOOT)
-    openings = _opening(space, widths, FITS[0][0])
+    openings = _opening(space, widths, FITS[0].gap)
     rooms = _rooms(space, frames, openings, widths, farthest)
     cramped = np.flatnonzero(rooms[1] < rooms[0] - _BACK_OFF)
     cramped = np.union1d(cramped, np.flatnonzero(rooms[0] < -space.gripper.pad_size[1]))
-    narrow = _opening(space, widths[cramped], FITS[2][0])
+    narrow = _opening(space, widths[cramped], FITS[2].gap)
     narrow_rooms = _rooms(space, frames[cramped], narrow, widths[cramped], farthest)
     better = narrow_rooms.min(axis=0) > rooms[:, cramped].min(axis=0) + _BACK_OFF / 2
     openings[cramped[better]], rooms[:, cramped[better]] = narrow[better], narrow_rooms[:, better]
@@ -142,11 +151,11 @@ def _push_in(
     deepest = np.flatnonzero(depths >= farthest)
     shallower = deepest[rooms[1, deepest] < rooms[0, deepest]]
     rows = np.r_[deepest, shallower]
-    moved = _moved(frames[rows], 2, np.r_[depths[deepest], depths[shallower] - _BACK_OFF] - 1e-9)
-    return moved, openings[rows], widths[rows], stopped_by[rows]
+    placed = moved(frames[rows], 2, np.r_[depths[deepest], depths[shallower] - _BACK_OFF] - 1e-9)
+    return placed, openings[rows], widths[rows], stopped_by[rows]
 
 
-def _rooms(space: Workspace, frames: Array, openings: Array, widths: Array, farthest: float) -> Array:
+def _rooms(space: JawWorkspace, frames: Array, openings: Array, widths: Array, farthest: float) -> Array:
     """A row for the obstacles and one for the object, which is skipped where the obstacles leave no hope."""
     rooms = np.zeros((2, len(frames)))
     rooms[0] = space.room_from_obstacles(frames, openings, widths)
@@ -156,26 +165,26 @@ def _rooms(space: Workspace, frames: Array, openings: Array, widths: Array, fart
     return rooms
 
 
-def _settle(space: Workspace, found: Candidates, pair_widths: Array) -> Candidates:
+def _settle(space: JawWorkspace, found: Candidates, pair_widths: Array) -> Candidates:
     """What the pads met is more than the pair. Fit the hand to that, and close again if it has moved."""
     frames, openings, margins, patches = found
     middles, advance = patches.y.mean(axis=1), space.gripper.pad_advance
-    frames = _moved(frames, 1, middles)
+    frames = moved(frames, 1, middles)
     patches.y[:] -= middles[:, None]
-    room = space.room_from_obstacles(frames, _opening(space, patches.width, FITS[0][0]), patches.width)
+    room = space.room_from_obstacles(frames, _opening(space, patches.width, FITS[0].gap), patches.width)
     room[room < -_BACK_OFF] = 0  # a narrower opening may still fit
-    frames = _moved(frames, 2, room)
+    frames = moved(frames, 2, room)
     slides = np.abs(room + advance(patches.width) - advance(pair_widths))
-    rows = (slides > _UNMOVED) | (np.abs(middles) > FITS[-1][0])
+    rows = (slides > _UNMOVED) | (np.abs(middles) > FITS[-1].gap)
     again = space.close(frames[rows], openings[rows], patches.width[rows])
     middles = again.y.mean(axis=1)
-    frames[rows] = _moved(frames[rows], 1, middles)
+    frames[rows] = moved(frames[rows], 1, middles)
     for field, fresh in zip(patches, again._replace(y=again.y - middles[:, None]), strict=True):
         field[rows] = fresh
     return Candidates(frames, openings, margins, patches)
 
 
-def _open_roomily(space: Workspace, found: Candidates) -> tuple[Candidates, Mask]:
+def _open_roomily(space: JawWorkspace, found: Candidates) -> tuple[Candidates, Mask]:
     """Give each hand the first of `FITS` that is free, if any. The mask marks those clear of obstacles."""
     widths, waiting = found.patches.width, np.arange(len(found.frames))
     for gap, margin in FITS:
@@ -190,12 +199,5 @@ def _open_roomily(space: Workspace, found: Candidates) -> tuple[Candidates, Mask
     return found, is_clear
 
 
-def _opening(space: Workspace, widths: Array, gap: float) -> Array:
+def _opening(space: JawWorkspace, widths: Array, gap: float) -> Array:
     return np.minimum(widths + 2 * gap, space.gripper.max_opening)
-
-
-def _moved(frames: Array, axis: int, distances: Array) -> Array:
-    """Each frame, moved along one of its own axes."""
-    moved = frames.copy()
-    moved[:, :3, 3] += frames[:, :3, axis] * distances[:, None]
-    return moved

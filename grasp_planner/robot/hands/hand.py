@@ -1,9 +1,12 @@
 """What a gripper is to the layers above it. A new kind of hand implements `Hand` and `HandControl`."""
 
+import xml.etree.ElementTree as ET
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Protocol
 
+from grasp_planner.documents import Entry
 from grasp_planner.errors import GraspPlannerError
 from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
@@ -25,7 +28,7 @@ class HandPort(Protocol):
     """A hand's driver. No method may hang."""
 
     def command(self, width: float, force: float) -> None:
-        """Start toward `width`, in m. It stalls with `force`, in N on each pad."""
+        """Start toward `width`, in m, where zero grips. It stalls with `force`, in N on each pad."""
 
     def read(self) -> HandReading: ...
 
@@ -81,10 +84,47 @@ class HandControl(ABC):
 class Hand(ABC):
     """Everything is in the grasp frame G, whose +z approaches."""
 
+    kind: ClassVar[str]
+    """Its key in the tables of files, grasp searches, simulated drives and ROS drivers."""
+    driver_keys: ClassVar[tuple[str, ...]]
+    """Those of its file that a robot's preset may give anew."""
+
     name: str
     min_force: float  # N
     max_force: float
     X_MG: Array  # M is the frame by which it is mounted
+    joint_states_topic: str = "joint_states"  # on which its driver reports its `joints`
+
+    @property
+    def joints(self) -> tuple[str, ...]:
+        return tuple(self.posture(0.0))
+
+    @classmethod
+    @abstractmethod
+    def read(cls, path: Path) -> "Hand":
+        """From its YAML file. `InputError` names the field at fault."""
+
+    @abstractmethod
+    def with_driver(self, fields: dict[str, Entry]) -> "Hand":
+        """As one robot's driver shows it, by those of `driver_keys` that are among `fields`."""
+
+    @property
+    @abstractmethod
+    def max_opening(self) -> float:
+        """The greatest width, in m."""
+
+    @property
+    @abstractmethod
+    def friction(self) -> float:
+        """On an object of which nothing is known."""
+
+    @abstractmethod
+    def mount(self, robot: ET.Element, flange: str, X_FM: Array) -> None:
+        """Put its links on the flange of a URDF, in place of any other tool's."""
+
+    @abstractmethod
+    def outline(self, width: float) -> Array:
+        """A few line segments that suggest it, (n, 2, 3)."""
 
     @abstractmethod
     def posture(self, width: float) -> dict[str, float]:

@@ -4,28 +4,38 @@ Everything is in the grasp frame G, which sits between the centres of the fully 
 +z approaches and y closes. G is fixed to the palm, so pads on a linkage advance along z as they close.
 """
 
+import xml.etree.ElementTree as ET
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from grasp_planner.documents import POSE_KEYS, Entry, read_pose
-from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name
+from grasp_planner.documents import POSE_KEYS, Entry
+from grasp_planner.documents.shipped import read_fields, read_name
 from grasp_planner.robot.hands.hand import Hand, HandControl, HandOptions, HandPort
 from grasp_planner.robot.hands.jaw_control import JawControl
-from grasp_planner.robot.urdf.description import GripperModel, read_gripper_model
+from grasp_planner.robot.hands.reading import MAX_SIZE, read_mount, read_ros_name
+from grasp_planner.robot.urdf.description import (
+    GripperModel,
+    cut_at_flange,
+    mount_gripper,
+    read_gripper_model,
+)
 from grasp_planner.spatial import Array
 
 ACTION_TYPES = ("gripper_command", "parallel_gripper_command")
 _NAMING_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
-DRIVER_KEYS = (*_NAMING_KEYS, "joint_range", "fixed_force")
+PRESSURE_DECAY = 0.4
+"""Of a pad's compliance: the depth over which its pressure grows by a factor of e."""
 _MAX_ROWS = 1000
-_MAX_SIZE = 2.0  # m
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Gripper(Hand):
+    kind: ClassVar[str] = "parallel_jaw"
+    driver_keys: ClassVar[tuple[str, ...]] = (*_NAMING_KEYS, "joint_range", "fixed_force")
+
     name: str
     min_force: float  # N on each pad
     max_force: float
@@ -46,6 +56,31 @@ class Gripper(Hand):
     @property
     def max_opening(self) -> float:
         return float(self.stroke[-1, 1])
+
+    @property
+    def friction(self) -> float:
+        return self.pad_friction
+
+    @classmethod
+    def read(cls, path: Path) -> "Gripper":
+        return _read(path)
+
+    def with_driver(self, fields: dict[str, Entry]) -> "Gripper":
+        return _with_driver(self, fields)
+
+    def mount(self, robot: ET.Element, flange: str, X_FM: Array) -> None:
+        """With no `model`, the URDF keeps the tool that it has."""
+        if self.model:
+            travel = (self.joint_position(self.max_opening), self.joint_position(0.0))
+            cut_at_flange(robot, flange)
+            mount_gripper(robot, flange, X_FM, self.model, self.joint, travel)
+
+    def outline(self, width: float) -> Array:
+        """Two fingers and a stem."""
+        tip = float(self.pad_advance(width)) + self.pad_size[1] / 2
+        y, palm = width / 2, tip - 0.04
+        fork = [[[-y, tip], [-y, palm]], [[y, tip], [y, palm]], [[-y, palm], [y, palm]]]
+        return np.insert([*fork, [[0, palm], [0, palm - 0.02]]], 0, 0.0, axis=-1)
 
     def posture(self, width: float) -> dict[str, float]:
         return {self.joint: self.joint_position(width)}
@@ -84,13 +119,11 @@ class Gripper(Hand):
         return self.open_boxes + np.stack([np.zeros_like(y), y, z], axis=-1)[..., None, :]
 
 
-def load_gripper(name_or_path: str | Path) -> Gripper:
-    """`panda`, `robotiq_2f85`, or a YAML file like theirs."""
-    path = locate("gripper", name_or_path)
+def _read(path: Path) -> Gripper:
     fields = read_fields(
         path,
         required=("max_force", "speed", "pad", "grasp_frame", "joint", "action", "stroke", "boxes"),
-        optional=("min_force", "joint_states_topic", "action_type", "effort_range", "model"),
+        optional=("kind", "min_force", "joint_states_topic", "action_type", "effort_range", "model"),
     )
     max_force = fields["max_force"].number(above=0, high=1e5)
     pad = fields["pad"].mapping(("size", "friction"))
@@ -112,8 +145,7 @@ def load_gripper(name_or_path: str | Path) -> Gripper:
     )
 
 
-def with_driver_keys(gripper: Gripper, fields: dict[str, Entry]) -> Gripper:
-    """The gripper as one robot's driver shows it, by those of `DRIVER_KEYS` that its preset gives."""
+def _with_driver(gripper: Gripper, fields: dict[str, Entry]) -> Gripper:
     gripper = replace(gripper, **_read_naming_keys(fields))
     if "joint_range" in fields:
         wide, shut = fields["joint_range"].vector(2).tolist()
@@ -132,24 +164,12 @@ def with_driver_keys(gripper: Gripper, fields: dict[str, Entry]) -> Gripper:
 def _read_naming_keys(fields: dict[str, Entry]) -> dict[str, Any]:
     readers = {
         "joint": read_name,
-        "joint_states_topic": _read_ros_name,
-        "action": _read_ros_name,
+        "joint_states_topic": read_ros_name,
+        "action": read_ros_name,
         "action_type": lambda entry: entry.choice(ACTION_TYPES),
         "effort_range": _read_effort_range,
     }
     return {key: readers[key](fields[key]) for key in _NAMING_KEYS if key in fields}
-
-
-def read_mount(fields: dict[str, Entry]) -> Array:
-    X = read_pose(fields)
-    if np.abs(X[:3, 3]).max() > _MAX_SIZE:
-        raise fields["position"].error(f"must be within {_MAX_SIZE:g} m; is it in millimetres?")
-    return X
-
-
-def _read_ros_name(entry: Entry) -> str:
-    with entry.blamed():
-        return check_ros_name(entry.text())
 
 
 def _read_effort_range(entry: Entry) -> tuple[float, float]:
@@ -165,8 +185,8 @@ def _read_stroke(entry: Entry) -> Array:
     joint_steps, width_steps = np.diff(rows[:, :2], axis=0).T
     if len(rows) < 2 or (width_steps <= 0).any() or abs(np.sign(joint_steps).sum()) != len(joint_steps):
         raise entry.error("expected two or more rows, in which the width rises or falls with the joint")
-    if rows[0, 1] < 0 or rows[-1, 1] > _MAX_SIZE:
-        raise entry.error(f"widths must be from 0 to {_MAX_SIZE:g} m")
+    if rows[0, 1] < 0 or rows[-1, 1] > MAX_SIZE:
+        raise entry.error(f"widths must be from 0 to {MAX_SIZE:g} m")
     return rows
 
 

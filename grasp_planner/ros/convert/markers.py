@@ -12,7 +12,7 @@ from grasp_planner.grasping import GraspPlan
 from grasp_planner.mechanics import Contact
 from grasp_planner.plots import sketch
 from grasp_planner.robot import RobotPreset
-from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.robot.hands import Hand
 from grasp_planner.ros.convert.standard import point_message, pose_message, vector_message
 from grasp_planner.spatial import Array
 from grasp_planner.world import BodyState, World
@@ -36,7 +36,7 @@ def contact_markers(
 
 
 def plan_markers(
-    header: Header, X_WO: Array, surface: Surface, plan: GraspPlan, gripper: Gripper
+    header: Header, X_WO: Array, surface: Surface, plan: GraspPlan, gripper: Hand
 ) -> MarkerArray:
     """The object, the best grasp in detail with the gripper, and the other grasps as forks."""
     drawing = Drawing(header, X_WO)

@@ -26,7 +26,7 @@ from grasp_planner.grasping import (
 from grasp_planner.grasping.planner import Reachable, warm_up
 from grasp_planner.msg import ContactCandidate
 from grasp_planner.options import Options, option
-from grasp_planner.robot.hands.jaw import Gripper, load_gripper
+from grasp_planner.robot.hands import Hand, load_gripper
 from grasp_planner.ros.convert.contacts import contact_to_message
 from grasp_planner.ros.convert.grasps import check_message, grasp_message, hand_poses, object_from_message
 from grasp_planner.ros.convert.markers import contact_markers, plan_markers
@@ -34,11 +34,13 @@ from grasp_planner.ros.convert.shapes import obstacles_from_messages
 from grasp_planner.ros.convert.standard import vector_from_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer.reach import Reach, ReachOptions, UnknownArmError
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.parameters import declare_options, is_given
 from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
 from grasp_planner.srv import EvaluateGrasps, PlanGrasps
 from grasp_planner.world import Body
 
+_NOISES = ("position_noise", "rotation_noise", "friction_noise", "mass_noise", "center_of_mass_noise")
+_PHYSICS = ("friction", "max_force", *_NOISES)
 _INSIDE = 0.008  # m: deeper than an error in a pose would put an object
 
 
@@ -56,6 +58,8 @@ class GraspServices:
     ) -> None:
         self._frames, self._world_frame, self._publish_markers = frames, world_frame, publish_markers
         self._options = declare_options(node, PlanOptions)
+        if not is_given(node, "center_of_mass_noise"):  # the scorer's default would hide that for clouds
+            self._options = dataclasses.replace(self._options, center_of_mass_noise=None)
         self._tabletop_options = declare_options(node, TabletopOptions)
         self._reach = Reach(node, frames, declare_options(node, ReachOptions))
         name, preset = declare_options(node, GripperChoice).gripper, self._reach.preset
@@ -99,7 +103,7 @@ class GraspServices:
         )
 
     def _evaluate(self, request: EvaluateGrasps.Request) -> EvaluateGrasps.Response:
-        given = {name: getattr(request, name) for name in ("friction", "max_force") if getattr(request, name)}
+        given = {name: getattr(request, name) for name in _PHYSICS if getattr(request, name)}
         target, obstacles = self._scene_of(request)
         arguments, warnings = self._arguments(
             request, target, obstacles, dataclasses.replace(self._options, **given)
@@ -152,12 +156,12 @@ class GraspServices:
         ]
         return list(itertools.compress(bodies, ~is_inside)), warnings
 
-    def _draw(self, target: Obstacle, plan: GraspPlan, gripper: Gripper) -> None:
+    def _draw(self, target: Obstacle, plan: GraspPlan, gripper: Hand) -> None:
         header = Header(frame_id=self._world_frame)
         self._publish_markers(plan_markers(header, target.X_WO, target.shape, plan, gripper))
 
     def _options_for(self, request: PlanGrasps.Request) -> PlanOptions:
-        names = ("approach_angle", "friction", "max_force", "max_grasps", "seed")
+        names = ("approach_angle", "max_grasps", "seed", *_PHYSICS)
         given = {name: getattr(request, name) for name in names if getattr(request, name)}
         axis = vector_from_message(request.approach_axis.vector, "approach_axis")
         X_WA = self._frames.lookup(self._world_frame, request.approach_axis.header.frame_id)
@@ -170,7 +174,7 @@ class GraspServices:
         obstacles = obstacles_from_messages(request.obstacles, frames, frame)
         return object_from_message(request.object, self._follower.world, frames, frame, "object"), obstacles
 
-    def _gripper_for(self, request: Any) -> Gripper:
+    def _gripper_for(self, request: Any) -> Hand:
         """A request can name only a shipped gripper, so that it cannot make the node read a file."""
         if not request.gripper:
             return self._gripper

@@ -70,6 +70,9 @@ class ScoreRequests:
         response.contact_wrenches = standard.flat_array(scores.equilibria.contact_wrenches)
         response.metric_names = list(scores.metrics)
         response.metric_values = standard.flat_array(list(scores.metrics.values()))
+        if scores.cups:
+            response.required_vacuum = standard.flat_array(scores.cups.required_vacuum)
+            response.failures = scores.cups.failures
 
     def distribute_wrench(self, request: Any, response: Any) -> None:
         options = messages.options_from_message(request, self.options)

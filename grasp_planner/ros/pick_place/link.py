@@ -7,7 +7,7 @@ simulator takes its clock with it.
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +48,7 @@ class Link:
         self._news = threading.Event()
         # Each joint is read from one topic: a merged one repeats it late, or as a placeholder.
         self._topics = dict.fromkeys(robot.joints, robot.driver.joint_states_topic)
-        self._topics[robot.gripper.joint] = robot.gripper.joint_states_topic
+        self._topics |= dict.fromkeys(robot.gripper.joints, robot.gripper.joint_states_topic)
         self._positions = dict.fromkeys(self._topics, 0.0)
         self._heard = dict.fromkeys(self._positions, -math.inf)
         self.status, self._status_heard = ServoStatus(), -math.inf
@@ -67,8 +67,9 @@ class Link:
         return np.array([self._positions[name] for name in self.robot.joints])
 
     @property
-    def width(self) -> float:
-        return self.robot.gripper.width(self._positions[self.robot.gripper.joint])
+    def positions(self) -> Mapping[str, float]:
+        """Of the arm's and the hand's joints, as last heard."""
+        return self._positions
 
     @property
     def servo_status(self) -> str:
@@ -132,7 +133,7 @@ class Link:
         oldest = time.monotonic() - _FRESH
         for outcome, joints in (
             (Outcome.DRIVER_UNAVAILABLE, self.robot.joints),
-            (Outcome.GRIPPER_UNAVAILABLE, [self.robot.gripper.joint]),
+            (Outcome.GRIPPER_UNAVAILABLE, self.robot.gripper.joints),
         ):
             if silent := [name for name in joints if self._heard[name] < oldest]:
                 return Stop(outcome, f"no joint states for {', '.join(silent)} on {self._topics[silent[0]]}")

@@ -241,7 +241,7 @@ class PickPlaceNode(Node):
             self._empty_checks = 0
             return
         control = self._robot.gripper.control(self._hand, self._options)
-        seems_held = control.seems_to_hold(held.hold, HandReading(now, link.width, False))
+        seems_held = control.seems_to_hold(held.hold, HandReading(now, self._hand.width, False))
         self._empty_checks = 0 if seems_held else self._empty_checks + 1
         if self._empty_checks >= _EMPTY_CHECKS:
             self._follower.edit(Edit(clear=frozenset([HAND])))

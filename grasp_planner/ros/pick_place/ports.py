@@ -24,7 +24,7 @@ from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.trajectories import trajectory_message
 from grasp_planner.ros.convert.world import body_message
 from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX
-from grasp_planner.ros.gripper_client import GripperClient
+from grasp_planner.ros.hand_clients import connect
 from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
 from grasp_planner.srv import ClaimArm, ScoreGrasps
@@ -151,18 +151,20 @@ class RosHand:
     """A `HandPort`."""
 
     def __init__(self, link: Link) -> None:
-        self._link, self._client = link, GripperClient(link.node, link.robot.gripper)
+        self._link, self._client = link, connect(link.node, link.robot.gripper)
 
     def absence(self) -> Stop | None:
-        if self._client.is_connected():
-            return None
-        return Stop(Outcome.GRIPPER_UNAVAILABLE, f"no action server at {self._link.robot.gripper.action}")
+        return Stop(Outcome.GRIPPER_UNAVAILABLE, why) if (why := self._client.absence()) else None
+
+    @property
+    def width(self) -> float:
+        return self._client.width(self._link.positions)
 
     def command(self, width: float, force: float) -> None:
         self._client.command(width, force)
 
     def read(self) -> HandReading:
-        return HandReading(self._link.listen(), self._link.width, self._client.is_busy)
+        return HandReading(self._link.listen(), self.width, self._client.is_busy)
 
     def wait(self) -> None:
         self._link.pass_period()

@@ -28,8 +28,8 @@ class Report(NamedTuple):
 class Observed:
     description: str | None = None
     reports: list[Report] = field(default_factory=list)
-    finger: float | None = None
-    has_gripper_server: bool = False
+    fingers: dict[str, float] = field(default_factory=dict)  # all that the gripper's topic has named
+    gripper_absence: str = ""
     gripper_warning: str = ""
     route: Route | None = None  # that diff_ik would take. None: the preset's first.
     has_listener: bool = False  # on its topic, of the right type
@@ -125,13 +125,14 @@ def _tf(robot: RobotPreset, seen: Observed, arm: Arm | None, q: Array) -> Iterat
 
 def _gripper(robot: RobotPreset, seen: Observed) -> Iterator[str]:
     gripper = robot.gripper
-    if not seen.has_gripper_server:
-        yield f"no {gripper.action_type} server at {gripper.action}; start its driver, or set action"
+    if seen.gripper_absence:
+        yield f"{seen.gripper_absence}; start its driver, or correct that name in the preset"
     if seen.gripper_warning:
         yield seen.gripper_warning
-    low, high = sorted(map(gripper.joint_position, (0.0, gripper.max_opening)))
-    slack = _STROKE_SLACK * (high - low)
-    if seen.finger is None:
-        yield f"{gripper.joint_states_topic} has no {gripper.joint}; set the gripper's joint and topic"
-    elif not low - slack <= seen.finger <= high + slack:
-        yield f"{gripper.joint} reads {seen.finger:.3f}, outside {low:.3f} to {high:.3f}; correct its stroke"
+    for joint in gripper.joints:
+        low, high = sorted(gripper.posture(width)[joint] for width in (0.0, gripper.max_opening))
+        slack = _STROKE_SLACK * (high - low)
+        if (position := seen.fingers.get(joint)) is None:
+            yield f"{gripper.joint_states_topic} has no {joint}; set the gripper's joint and topic"
+        elif not low - slack <= position <= high + slack:
+            yield f"{joint} reads {position:.3f}, outside {low:.3f} to {high:.3f}; correct its stroke"

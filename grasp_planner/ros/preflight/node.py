@@ -15,7 +15,7 @@ from grasp_planner.robot import load_robot
 from grasp_planner.ros.controller_watch import ControllerWatch
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
-from grasp_planner.ros.gripper_client import GripperClient
+from grasp_planner.ros.hand_clients import connect
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.preflight.checks import Observed, Report, faults
 from grasp_planner.ros.safety_clock import SafetyClock
@@ -45,7 +45,7 @@ class Preflight(Node):
         self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         arm_topic, gripper = robot.driver.joint_states_topic, robot.mounted_gripper
         self.create_subscription(JointState, arm_topic, self._on_joints, qos_profile_sensor_data)
-        self._gripper = GripperClient(self, gripper) if gripper else None
+        self._gripper = connect(self, gripper) if gripper else None
         if gripper:
             topic = gripper.joint_states_topic
             self.create_subscription(JointState, topic, self._on_fingers, qos_profile_sensor_data)
@@ -62,12 +62,12 @@ class Preflight(Node):
         self._seen.reports.append(Report(self._time.stamp(), stamp, _positions(message)))
 
     def _on_fingers(self, message: JointState) -> None:
-        self._seen.finger = _positions(message).get(self._robot.gripper.joint, self._seen.finger)
+        self._seen.fingers |= _positions(message)
 
     def _judge(self) -> None:
         seen, robot = self._seen, self._robot
         seen.clock_runs, self._window_began = self._time.stamp() != self._window_began, self._time.stamp()
-        seen.has_gripper_server = bool(self._gripper and self._gripper.is_connected())
+        seen.gripper_absence = self._gripper.absence() if self._gripper else ""
         seen.gripper_warning = self._gripper.warning if self._gripper else ""
         seen.route, seen.controllers = self._watch.poll(), self._watch.controllers
         seen.has_listener = self._watch.is_heard(seen.route)

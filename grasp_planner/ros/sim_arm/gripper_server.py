@@ -12,6 +12,7 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from grasp_planner.robot import Gripper
 from grasp_planner.sim import Simulator
 
 _TOLERANCE = 0.0005  # m of width
@@ -20,8 +21,8 @@ _STALL_TIME = 0.1  # s
 
 
 class SimGripperServer:
-    def __init__(self, node: Node, sim: Simulator) -> None:
-        self._sim, self._gripper, self._logger = sim, sim.robot.gripper, node.get_logger()
+    def __init__(self, node: Node, sim: Simulator, gripper: Gripper) -> None:
+        self._sim, self._gripper, self._logger = sim, gripper, node.get_logger()
         self._is_parallel = self._gripper.action_type == "parallel_gripper_command"
         self._action = ParallelGripperCommand if self._is_parallel else GripperCommand
         self._goal: ServerGoalHandle | None = None

@@ -24,13 +24,12 @@ WORLD_FRAME = "world"
 
 def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
     gripper, width, (q, v) = sim.robot.gripper, sim.gripper_width, sim.joint_state()
-    finger = gripper.joint_position(width)
-    finger_speed = (finger - gripper.joint_position(width - 1e-3 * sim.gripper_speed)) / 1e-3
+    fingers, before = gripper.posture(width), gripper.posture(width - 1e-3 * sim.gripper_speed)
     return JointState(
         header=Header(stamp=stamp),
-        name=[*sim.robot.joints, gripper.joint],
-        position=[*q.tolist(), finger],
-        velocity=[*v.tolist(), finger_speed],
+        name=[*sim.robot.joints, *fingers],
+        position=[*q.tolist(), *fingers.values()],
+        velocity=[*v.tolist(), *((fingers[name] - before[name]) / 1e-3 for name in fingers)],
     )
 
 

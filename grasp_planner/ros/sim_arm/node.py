@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -26,6 +27,7 @@ from grasp_planner.ros.sim_arm import messages
 from grasp_planner.ros.sim_arm.controllers import add_controllers
 from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
+from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.sim import Recorder, Simulator, Viewer, load_scene
 from grasp_planner.srv import ResetSim
@@ -47,6 +49,7 @@ class SimArmOptions(Options):
 
 
 PARAMETERS = (SimArmOptions, FlawOptions)
+_SERVERS: dict[str, Any] = {"parallel_jaw": SimGripperServer, "suction_cup": SimVacuumServer}
 
 
 class SimArm(Node):
@@ -86,7 +89,7 @@ class SimArm(Node):
         flaws = declare_options(self, FlawOptions)
         self._reports = FlawedReports(flaws, len(robot.joints), options.rate, options.seed)
         add_controllers(self, self._sim, self._now, flaws.speed_slider)
-        self._gripper = SimGripperServer(self, self._sim)
+        self._gripper = _SERVERS[robot.gripper.kind](self, self._sim, robot.gripper)
         self.create_service(ResetSim, "~/reset", self._reset)
         period = 1 / (options.rate * options.real_time_factor)
         self.create_timer(period, self._tick, clock=RosClock(clock_type=ClockType.STEADY_TIME))

@@ -17,7 +17,7 @@ from std_msgs.msg import Header
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
 from grasp_planner.ros.convert.standard import twist_message
-from grasp_planner.ros.gripper_client import GripperClient
+from grasp_planner.ros.hand_clients import connect
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.spinning import run_node
 
@@ -55,7 +55,7 @@ class TeleopKeyboard(Node):
         super().__init__("teleop_keyboard")
         self._options = options = declare_options(self, TeleopOptions)
         self._gripper = load_robot(options.robot).mounted_gripper
-        self._fingers = GripperClient(self, self._gripper) if self._gripper else None
+        self._fingers = connect(self, self._gripper) if self._gripper else None
         self._twists = self.create_publisher(TwistStamped, "diff_ik/delta_twist_cmds", 1)
         self._speeds = np.repeat([options.linear_speed, options.angular_speed], 3)
         self._motion, self._until = np.zeros(6), 0.0
@@ -91,14 +91,12 @@ class TeleopKeyboard(Node):
                     f"Nothing listens on {self._twists.topic_name}", throttle_duration_sec=2
                 )
         elif key in "oc" and self._gripper and self._fingers:
-            if self._fingers.is_connected():
+            if not (absence := self._fingers.absence()):
                 self._fingers.command(
                     self._gripper.max_opening if key == "o" else 0.0, self._options.grip_force
                 )
             else:
-                self.get_logger().warning(
-                    f"No gripper at {self._gripper.action}; is the 'robot' parameter right?"
-                )
+                self.get_logger().warning(f"No gripper: {absence}; is the 'robot' parameter right?")
 
     def _send(self, motion: np.ndarray) -> None:
         self._motion = motion

@@ -5,14 +5,18 @@ Pads that advance as they close would also be pulled shut by their load, so the 
 The motor is a stiff position servo clipped at that effort, against a damper that balances it at full speed.
 """
 
+from collections.abc import Mapping
+
 import mujoco
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from grasp_planner import values
 from grasp_planner.errors import InputError, unknown_name
+from grasp_planner.geometry import Surface
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.robot.urdf.description import GRASP_FRAME
+from grasp_planner.sim.drive import HandDrive
 from grasp_planner.spatial import Array
 
 _FULL_FORCE_ERROR = 0.0008  # m of width
@@ -21,7 +25,7 @@ _LEAST_FORCE = 0.01  # N
 _LIGHTEST_DRIVE = 2.0  # N; for less, the drive stays as heavy as for this, to outweigh its links
 
 
-def add_gripper_drive(spec: mujoco.MjSpec, gripper: Gripper) -> None:
+def _add_motor(spec: mujoco.MjSpec, gripper: Gripper) -> None:
     if gripper.model is None:
         raise InputError(f"the gripper '{gripper.name}' cannot be simulated: its file names no 'model'")
     for pad in gripper.model.pads:
@@ -51,8 +55,10 @@ def _damping(gripper: Gripper, force: float, joints: int) -> float:
     return force / gripper.speed * _mean_slope(gripper) ** 2 / joints
 
 
-class GripperDrive:
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, gripper: Gripper) -> None:
+class JawDrive(HandDrive):
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, gripper: Gripper, shapes: Mapping[int, Surface]
+    ) -> None:
         assert gripper.model is not None
         self._model, self._data, self._gripper = model, data, gripper
         leader = model.joint(gripper.joint).id
@@ -66,6 +72,10 @@ class GripperDrive:
         rows = gripper.stroke[np.argsort(gripper.stroke[:, 0])]
         self._path = make_interp_spline(rows[:, 0], rows[:, 1:], k=min(3, len(rows) - 1))
         self.reset()
+
+    @staticmethod
+    def add_to(spec: mujoco.MjSpec, hand: Gripper) -> None:
+        _add_motor(spec, hand)
 
     def reset(self) -> None:
         position = self._gripper.joint_position(self._gripper.max_opening)
@@ -91,6 +101,18 @@ class GripperDrive:
         pull = self.pad_forces()[:, 2].sum() * -advance / widening if advance else 0.0
         effort = max(self._force - pull, self._force / 2) * abs(widening)
         self._actuator.forcerange[:] = -effort, effort
+
+    def touch(self) -> None:
+        pass
+
+    @property
+    def width(self) -> float:
+        return self._gripper.width(self.position)
+
+    @property
+    def force(self) -> float:
+        """Along the closing axis, as the mean of the two pads."""
+        return float(np.abs(self.pad_forces()[:, 1]).mean())
 
     @property
     def position(self) -> float:

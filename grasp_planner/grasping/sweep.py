@@ -8,7 +8,7 @@ a box is not in its way. `side` and `ahead` are the margins kept across and alon
 
 import numpy as np
 
-from grasp_planner.grasping.jaw.blocks import Blocks, in_frame
+from grasp_planner.grasping.blocks import Blocks, in_frame
 from grasp_planner.jit import inlined, kernel
 from grasp_planner.spatial import Array
 
@@ -23,6 +23,13 @@ def fold(boxes: Array) -> Array:
     ends = hands[[0, -1]]
     repeats = np.tril((ends[:, :, None] == ends[:, None]).all(axis=(0, 3)), -1).any(axis=1)
     return np.ascontiguousarray(hands[:, ~repeats])
+
+
+def moved(frames: Array, axis: int, distances: Array) -> Array:
+    """Each frame, moved along one of its own axes."""
+    moved = frames.copy()
+    moved[:, :3, 3] += frames[:, :3, axis] * distances[:, None]
+    return moved
 
 
 def enclosing(first: Array, second: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Grasps for a suction cup."""

@@ -1,0 +1,96 @@
+"""The force that each hand needs, the chance that its pick succeeds, and the finished grasps."""
+
+import functools
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from scipy.special import ndtri
+
+from grasp_planner import mechanics, spatial
+from grasp_planner.grasping.fitting import Fits, Fitter
+from grasp_planner.grasping.grasp import Grasp, Rejection
+from grasp_planner.mechanics.equilibrium import within_limit
+from grasp_planner.spatial import Array
+
+_CENTER_NOISE, _CLOUD_CENTER_NOISE = 0.002, 0.008  # m; a hull's centroid is a rough guess
+_NOISES = 11  # 3 of rotation, 3 of position, friction, 3 of the centre of mass, and mass
+
+
+def required_forces(fitter: Fitter, fits: Fits) -> Array:
+    """N: infinite where no force holds, and NaN where the solver broke down."""
+    return _solve(fitter, fits).required_force if len(fits.frames) else np.empty(0)
+
+
+def force_rejection(force: float, max_force: float) -> Rejection | None:
+    if force <= max_force:
+        return None
+    if np.isnan(force):
+        return Rejection.SOLVER_FAILED
+    return Rejection.SLIPS if np.isinf(force) else Rejection.TOO_HEAVY
+
+
+def finish(fitter: Fitter, fits: Fits) -> list[Grasp]:
+    """Quality is robustness, less a part of one trial's worth for the cost, which so only breaks ties."""
+    if not len(fits.costs):
+        return []
+    space, held, robustness = fitter.space, _solve(fitter, fits), chances(fitter, fits)
+    trials, tie_break = space.options.trials, np.exp(-np.round(fits.costs, 6) / 2)
+    quality = (robustness * trials + tie_break) / (trials + 1)
+    batch = held.batch.changed(points=held.batch.points + space.p_OL)
+    wrenches = held.contact_wrenches.reshape(len(fits.costs), -1, 6)
+    return [
+        Grasp(
+            X_OG=spatial.pose(space.p_OL) @ fits.frames[i],
+            width=float(fits.widths[i]),
+            opening=float(fits.openings[i]),
+            contacts=batch.contacts(i),
+            contact_wrenches=wrenches[i],
+            required_force=float(held.required_force[i]),
+            robustness=float(robustness[i]),
+            quality=float(quality[i]),
+        )
+        for i in range(len(fits.costs))
+    ]
+
+
+def chances(fitter: Fitter, fits: Fits) -> Array:
+    """For each hand, the fraction of noisy objects that it reaches untouched, grips, and holds at full force.
+
+    Every hand meets the same objects, so that its answer does not depend on the others.
+    """
+    space, options, load = fitter.space, fitter.space.options, fitter.space.load
+    center_noise = options.center_of_mass_noise
+    if center_noise is None:
+        center_noise = _CLOUD_CENTER_NOISE if space.is_cloud else _CENTER_NOISE
+    turn, shift, grip, offset, heft = np.hsplit(_draws(options.trials, options.seed), [3, 6, 7, 10])
+    # The pose of where the object was believed to be, in the frame L of where it is.
+    X_LB = np.tile(np.eye(4), (options.trials, 1, 1))
+    X_LB[:, :3, :3] = R_LB = Rotation.from_rotvec(options.rotation_noise * turn).as_matrix()
+    X_LB[:, :3, 3] = load.center_of_mass - R_LB @ load.center_of_mass + options.position_noise * shift
+    friction = space.friction * np.exp(options.friction_noise * grip[:, 0])
+    weights = R_LB @ load.cases()[0, :3] * np.exp(options.mass_noise * heft)
+    wrenches = np.hstack([weights, np.cross(center_noise * offset, weights)])
+
+    hand, trial = np.divmod(np.arange(len(fits.frames) * options.trials), options.trials)
+    sent = fits.take(hand)
+    met, succeeds = fitter.misplaced(sent._replace(frames=X_LB[trial] @ sent.frames), friction[trial])
+    if len(rows := np.flatnonzero(succeeds)):
+        batch = fitter.contacts(met.take(rows), friction[trial[rows]])
+        cases, limit = wrenches[trial[rows], None], space.max_force
+        forces = mechanics.solve_equilibria(batch, cases, load.center_of_mass, decide_at=limit).required_force
+        succeeds[rows] = within_limit(forces, limit)
+    return succeeds.reshape(-1, options.trials).mean(axis=1)
+
+
+@functools.lru_cache(maxsize=8)
+def _draws(count: int, seed: int) -> Array:
+    """Standard normal, as a Latin hypercube: each noise alone is covered evenly, even by a few trials."""
+    ranks = np.random.default_rng(seed).random((count, _NOISES)).argsort(axis=0)
+    return ndtri((ranks + 0.5) / count)
+
+
+def _solve(fitter: Fitter, fits: Fits) -> mechanics.Equilibria:
+    load = fitter.space.load
+    return mechanics.solve_equilibria(
+        fitter.contacts(fits, fitter.space.friction), load.cases(), load.center_of_mass
+    )
