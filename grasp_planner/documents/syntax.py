@@ -6,6 +6,7 @@ YAML scalars stay text, and the reader that knows the field converts them. That 
 
 import gc
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ import yaml
 from yaml.composer import Composer
 
 from grasp_planner.errors import InputError
+from grasp_planner.values import as_number
 
 MAX_JSON_BYTES = 256 * 2**20
 MAX_YAML_BYTES = 16 * 2**20
@@ -95,6 +97,8 @@ class _Loader(yaml.CBaseLoader):
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         if isinstance(node, yaml.ScalarNode):
             self._values += 1
+            if node.tag == "!degrees":  # xacro's, as in Universal Robots' joint limits
+                return repr(math.radians(as_number(node.value)))
             return None if not node.style and node.value in _NULLS else node.value
         if node in self.recursive_objects:
             raise _at(node, "an alias lies within its own anchor")

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grasp_planner import values
 from grasp_planner.errors import InputError
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.motion.joint_path import JointPath, straight_path
@@ -42,8 +41,6 @@ def plan_move(context: Context, q: Array, width: float, goal: MoveTo) -> Plan:
 
 def _joints(context: Context, q: Array, goal: MoveTo) -> Array:
     arm = context.arm
-    if goal.joints is None:
-        values.as_choice(goal.named, ["home"], "posture")
     target = context.home if goal.joints is None else goal.joints
     if len(target) != len(q):
         raise InputError(f"joints: expected {len(q)} positions, got {len(target)}")

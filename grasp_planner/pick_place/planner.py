@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grasp_planner import spatial
+from grasp_planner import spatial, values
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp, GraspPlan, PlanOptions, evaluate_grasps, plan_grasps
 from grasp_planner.grasping.planner import Reachable
@@ -39,8 +39,8 @@ class PickPlanner:
     def __init__(self, robot: RobotPreset, urdf: str, options: PickOptions | None = None) -> None:
         self.gripper, self.options = robot.gripper, options or PickOptions()
         self.arm = Arm(urdf, robot.base_frame, robot.flange_frame, robot.joints, robot.X_FG, robot.driver)
-        self.collision = CollisionModel(self.arm)
-        self._home = robot.home
+        self.collision = CollisionModel(self.arm, allowed_pairs=robot.allowed_pairs)
+        self._home, self._postures = robot.home, robot.postures
         self._suits: Callable[[Array, Reachable], bool] = lambda X_WG, reachable: True
 
     def plan_goal(
@@ -65,6 +65,11 @@ class PickPlanner:
             return plan_place(context, q, goal)
         width = self.gripper.max_opening if width is None else width
         if isinstance(goal, MoveTo):
+            if goal.named and (name := values.plain_name(goal.named)) != "home":
+                known = {"home": self._home} | {values.plain_name(k): v for k, v in self._postures.items()}
+                goal = dataclasses.replace(
+                    goal, named="", joints=known[values.as_choice(name, known, "posture")]
+                )
             return plan_move(context, q, held.hold.width if held and held.hold else width, goal)
         if held:
             raise Stop(

@@ -63,7 +63,8 @@ class MotionPlanner:
         if isinstance(robot, RobotPreset):
             frames, self._gripper = (robot.base_frame, robot.flange_frame), robot.mounted_gripper
             robot = CollisionModel(
-                Arm(urdf or robot.description(), *frames, robot.joints, robot.X_FG, robot.driver)
+                Arm(urdf or robot.description(), *frames, robot.joints, robot.X_FG, robot.driver),
+                allowed_pairs=robot.allowed_pairs,
             )
         self.collision, self.arm = robot, robot.arm
 

@@ -78,14 +78,14 @@ class JointLimits:
 def joint_limits(joints: Sequence[Joint], followers: Sequence[Joint], options: LimitOptions) -> JointLimits:
     """The limits of the commanded `joints`, narrowed so that their mimic `followers` keep theirs too."""
     names = [joint.name for joint in joints]
-    ranges = np.array([_position_range(joint) for joint in joints])
+    ranges = np.array([position_range(joint) for joint in joints])
     lower = per_joint(options.min_position or ranges[:, 0], len(names), "min_position")
     upper = per_joint(options.max_position or ranges[:, 1], len(names), "max_position")
     velocity = per_joint(options.max_velocity or _stated(joints, "velocity"), len(names), "max_velocity")
     acceleration = per_joint(options.max_acceleration, len(names), "max_acceleration")
     torque = per_joint(options.max_torque or _stated(joints, "effort"), len(names), "max_torque")
     for follower in followers:
-        index, (low, high) = names.index(follower.leader), _position_range(follower)
+        index, (low, high) = names.index(follower.leader), position_range(follower)
         if follower.multiplier and low < high:
             low, high = sorted((end - follower.offset) / follower.multiplier for end in (low, high))
             lower[index], upper[index] = max(lower[index], low), min(upper[index], high)
@@ -125,7 +125,7 @@ def _approach_limits(joints: Sequence[Joint], options: LimitOptions) -> tuple[Ar
     return np.minimum(deceleration, _stated(joints, "deceleration_limit")), np.maximum(offset, stated_offset)
 
 
-def _position_range(joint: Joint) -> tuple[float, float]:
+def position_range(joint: Joint) -> tuple[float, float]:
     if joint.kind == "continuous":
         return -math.inf, math.inf
     return joint.limit.get("lower", 0.0), joint.limit.get("upper", 0.0)

@@ -1,7 +1,8 @@
 """What is known of one arm beyond its URDF: frames, home, gripper and how its driver takes commands."""
 
 import xml.etree.ElementTree as ET
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,9 @@ from grasp_planner.robot.hands.kinds import KINDS
 from grasp_planner.robot.hands.reading import read_mount
 from grasp_planner.robot.limits import LimitOptions
 from grasp_planner.robot.routes import USUAL_TOPICS, Route
+from grasp_planner.robot.sources import SOURCE_KEYS, Sources
 from grasp_planner.robot.urdf import description
+from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.spatial import Array
 
 _MAX_JOINTS = 100
@@ -57,6 +60,8 @@ class RobotPreset:
     X_FM: Array  # the gripper's mount in the flange
     mounted_gripper: Hand | None = None
     model: description.UrdfFile | None = None
+    postures: Mapping[str, Array] = field(default_factory=dict)  # by name, beside `home`
+    allowed_pairs: tuple[tuple[str, str], ...] = ()  # of links that are never checked against each other
 
     @property
     def gripper(self) -> Hand:
@@ -96,14 +101,14 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
         return load_robot(arm).with_gripper(hand)
     path = locate("robot", name_or_path)
     fields = read_fields(
-        path, ("joints", "base_frame", "flange_frame", "home", "driver"), ("gripper", "model")
+        path, ("joints", "base_frame", "flange_frame", "home", "driver"), ("gripper", *SOURCE_KEYS)
     )
     joints = tuple(read_name(joint) for joint in fields["joints"].items(_MAX_JOINTS))
     if not joints or len(set(joints)) < len(joints):
         raise fields["joints"].error("expected one or more joints, each named once")
     driver = fields["driver"].options(Driver)
     # The form of command is never assumed: a position controller would take velocities for angles.
-    fields["driver"].mapping(["output"], vars(driver))
+    own = fields["driver"].mapping(["output"], vars(driver))
     for name, value in vars(driver).items():
         if name in vars(LimitOptions()) and len(value) not in (0, 1, len(joints)):
             raise fields["driver"].error(
@@ -113,7 +118,12 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
     if np.abs(home).max() > _MAX_HOME:
         raise fields["home"].error("expected radians or metres; is it in degrees?")
     gripper, X_FM = _read_gripper(fields["gripper"]) if "gripper" in fields else (None, np.eye(4))
-    model = fields["model"].mapping(("urdf",), ("distribution",)) if "model" in fields else None
+    sources = Sources.read(fields).completed()
+    with fields["driver"].blamed():
+        limits: dict = sources.limits(joints, {name: getattr(driver, name) for name in own})
+        driver = replace(driver, **limits)
+    srdf = sources.semantics()
+    links = LinkTree(sources.model.text).links if srdf and sources.model else ()
     return RobotPreset(
         name=path.stem,
         joints=joints,
@@ -123,7 +133,9 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
         driver=driver,
         X_FM=X_FM,
         mounted_gripper=gripper,
-        model=description.read_urdf_file(model) if model else None,
+        model=sources.model,
+        postures=srdf.postures(joints) if srdf else {},
+        allowed_pairs=srdf.allowed_pairs(links) if srdf else (),
     )
 
 

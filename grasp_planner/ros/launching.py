@@ -14,6 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
 from grasp_planner.robot import RobotPreset, load_robot
+from grasp_planner.robot.urdf.tree import LinkTree
 
 _COMMON_ARGUMENTS = {
     "robot": ("panda", "A preset's name (panda, ur5e, fr3, gen3, iiwa) or file"),
@@ -92,6 +93,7 @@ class _Stack:
                 tool_offset=[*X_FG[:3, 3].tolist(), *spatial.quaternion_from_rotation(X_FG[:3, :3]).tolist()],
                 joints=list(robot.joints),
                 **shared,
+                **self._allowed_pairs(),
             ),
             self._node(
                 "grasp_scorer", robot=self._given["robot"], world_frame=robot.base_frame, require_world=True
@@ -104,6 +106,15 @@ class _Stack:
         if self._flag("rviz"):
             actions.append(self._rviz())
         return actions
+
+    def _allowed_pairs(self) -> dict[str, Any]:
+        """diff_ik refuses a pair of unknown links, such as the fingers of a gripper that is replaced."""
+        robot = self._robot
+        pairs = [" ".join(pair) for pair in robot.allowed_pairs if len(" ".join(pair).split()) == 2]
+        if pairs and robot.model and self._simulated:
+            links = LinkTree(robot.description()).links
+            pairs = [pair for pair in pairs if links.keys() & pair.split()]
+        return {"allowed_pairs": pairs} if pairs else {}
 
     def _simulator(self) -> Node:
         given = {name: self._given[name] for name in ("robot", *_SIM_ARGUMENTS)}

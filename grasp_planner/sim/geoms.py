@@ -116,7 +116,8 @@ def _add_mesh(spec: mujoco.MjSpec, body: Any, vertices: Array, faces: Any = None
 
 def _load(path: Path, skip_materials: bool) -> Any:
     try:
-        return trimesh.load_scene(path, skip_materials=skip_materials, allow_remote=False)
+        scene = trimesh.load_scene(path, skip_materials=skip_materials, allow_remote=False)
+        return scene.convert_units("meters") if scene.units not in (None, "meters") else scene
     except Exception as error:  # trimesh raises whatever its parsers trip over
         raise InputError(f"the robot's mesh {path} cannot be read: {brief(error)}") from None
 

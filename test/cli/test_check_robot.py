@@ -21,7 +21,7 @@ def test_the_preset_that_it_writes_can_be_simulated(tmp_path, capsys):
     sim = Simulator(load_robot(tmp_path / "arm.yaml"), Scene())
     sim.command_position(sim.robot.home + 0.1)
     sim.step(1.0)
-    assert sim.joint_state().position == pytest.approx([0.1, 0.5, 1.4, 0.6], abs=1e-3)
+    assert sim.joint_state().position == pytest.approx(sim.robot.home + 0.1, abs=1e-3)
 
 
 def test_missing_limits_are_named_and_must_be_filled_in(tmp_path, capsys):

@@ -69,13 +69,20 @@ class CollisionModel:
     """
 
     def __init__(
-        self, arm: Arm, obstacles: Iterable[Obstacle] = (), package_dirs: Sequence[str | Path] = ()
+        self,
+        arm: Arm,
+        obstacles: Iterable[Obstacle] = (),
+        package_dirs: Sequence[str | Path] = (),
+        allowed_pairs: Iterable[tuple[str, str]] = (),
     ) -> None:
         self.arm = arm
         self._robot = robot = RobotShapes(arm, package_dirs)
         self.warnings, self._other_positions = robot.warnings, robot.other_positions
         self.set_joints({})
-        self._touching, self._allowed = frozenset(robot.neighbours()), frozenset[frozenset[str]]()
+        self._touching, self._allowed = (
+            frozenset(robot.neighbours()),
+            frozenset(map(frozenset, allowed_pairs)),
+        )
         self._layout = Layout(arm, robot, World(), self._touching, self._allowed, None)
         self._touching |= self._mostly_touching()
         self.set_obstacles(obstacles)

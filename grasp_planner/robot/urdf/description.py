@@ -1,5 +1,6 @@
 """One URDF for an arm and its gripper, joined from the models that other packages ship."""
 
+import functools
 import importlib.metadata
 import warnings
 import xml.etree.ElementTree as ET
@@ -7,20 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grasp_planner import spatial
-from grasp_planner.documents import Entry, read_text
+from grasp_planner.documents import Entry
 from grasp_planner.documents.shipped import read_name
 from grasp_planner.errors import InputError, needs_extra, unknown_name
+from grasp_planner.robot.urdf.macros import read_xml
 from grasp_planner.robot.urdf.text import parse_urdf, resolve_mesh
 from grasp_planner.spatial import Array
 
 GRASP_FRAME = "grasp_frame"
-MAX_URDF_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
 class UrdfFile:
     path: Path
     distribution: str = ""  # a Python distribution that `path` lies within
+    arguments: tuple[tuple[str, str], ...] = ()  # for xacro
+    package_dirs: tuple[Path, ...] = ()
+
+    @functools.cached_property
+    def text(self) -> str:
+        return read_xml(self.locate(), dict(self.arguments), self.package_dirs)
 
     def locate(self) -> Path:
         if not self.distribution:
@@ -62,15 +69,15 @@ def read_gripper_model(entry: Entry) -> GripperModel:
 
 def read_robot(urdf: UrdfFile) -> ET.Element:
     """The links, joints and materials, with every mesh that can be found named by its full path."""
-    path = urdf.locate().absolute()
-    text = read_text(path, MAX_URDF_BYTES)
+    path = urdf.locate().expanduser().absolute()
+    text = urdf.text
     try:
         robot = parse_urdf(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     robot[:] = [element for element in robot if element.tag in ("link", "joint", "material")]
     for mesh in robot.iter("mesh"):
-        if found := resolve_mesh(mesh.get("filename", ""), list(path.parents)):
+        if found := resolve_mesh(mesh.get("filename", ""), [*urdf.package_dirs, *path.parents]):
             mesh.set("filename", found.resolve().as_uri())
     return robot
 

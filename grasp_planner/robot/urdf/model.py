@@ -20,7 +20,7 @@ class TreeModel:
 
     def __init__(self, tree: LinkTree, moving: Collection[str], base: str) -> None:
         self.model = model = pin.Model()
-        X_BR = invert(_pose_at_zero(tree, base))
+        X_BR = invert(tree.poses({})[base])
         model.gravity.linear = X_BR[:3, :3] @ model.gravity.linear
         # For each link: the index of the joint that carries it, and its pose in that joint's frame.
         self.mounts: dict[str, tuple[int, Array]] = {tree.root: (0, X_BR)}
@@ -42,13 +42,6 @@ class TreeModel:
         """The model's coordinates are `coupling @ positions of the leaders + offsets`."""
         rows = [[joint.multiplier * (joint.leader == name) for name in leaders] for joint in self.joints]
         return np.array(rows, dtype=float)
-
-
-def _pose_at_zero(tree: LinkTree, link: str) -> Array:
-    X_RL = np.eye(4)
-    while joint := tree.joint_above.get(link):
-        X_RL, link = joint.X_PC @ X_RL, joint.parent
-    return X_RL
 
 
 def _read_inertia(link: Element) -> pin.Inertia:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from grasp_planner.errors import InputError
+from grasp_planner.robot.urdf.packages import package_folders
 
 MAX_CHARACTERS = 8 * 2**20
 MAX_DEPTH = 64
@@ -48,9 +49,7 @@ def resolve_mesh(uri: str, package_dirs: Iterable[str | Path] = ()) -> Path | No
     folders = [Path(folder) for folder in package_dirs]
     if match := re.fullmatch(r"package://([^/]+)/+(.+)", uri):
         package, inside = match.groups()
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        folders += [Path(prefix, "share") for prefix in prefixes]
-        places = [(folder if folder.name == package else folder / package) / inside for folder in folders]
+        places: Iterable[Path] = (folder / inside for folder in package_folders(package, folders))
     else:
         path = Path(unquote(uri.removeprefix("file://")) if uri.startswith("file://") else uri)
         places = [*(folder / path for folder in folders), path]

@@ -1,7 +1,7 @@
 """A URDF's links and joints, checked, so that a fault gets a message before Pinocchio sees it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
@@ -69,6 +69,17 @@ class LinkTree:
             joint = pending.pop()
             yield joint
             pending += below.get(joint.child, [])
+
+    def poses(self, positions: Mapping[str, float]) -> dict[str, Array]:
+        """Of every link in the root. A joint is at zero unless it, or the one that it mimics, is given."""
+        X_RL = {self.root: np.eye(4)}
+        for joint in self.walk():
+            X_RL[joint.child] = X_RL[joint.parent] @ joint.X_PC
+            if joint.leader in positions:
+                step = joint.axis * (joint.multiplier * positions[joint.leader] + joint.offset)
+                turn = None if joint.kind == "prismatic" else spatial.rotation_from_rotvec(step)
+                X_RL[joint.child] @= spatial.pose(step) if turn is None else spatial.pose(rotation=turn)
+        return X_RL
 
     def joints_above(self, link: str) -> list[str]:
         """The joints that are not fixed, from the root down to `link`."""

@@ -1,0 +1,1 @@
+"""The files of a MoveIt configuration. MoveIt itself is not needed."""
