@@ -21,7 +21,8 @@ LAYERS = [
     {"grasping", "planning"},
     {"pick_place", "sim"},
     {"trials"},
-    {"plots", "viewer"},
+    {"plots"},
+    {"viewer"},
     {"ros", "cli"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}

@@ -14,6 +14,7 @@ COMMANDS = {
     "distribute": "share a load among several contacts",
     "plan": "find parallel-jaw grasps on a mesh or a point cloud",
     "simulate": "pick and place an object in physics",
+    "replay": "plan a recorded goal again, and write a page that shows why it failed",
     "check-robot": "check a URDF, a xacro or a MoveIt configuration, and write a starting preset for it",
 }
 _EXIT_STATUS = "exit status: 0 for success, 1 when nothing is feasible or the pick failed, 2 for bad input"

@@ -1,7 +1,6 @@
 """What the search and the ranking need of a kind of hand: where it fits, and its contacts there."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from grasp_planner.geometry.repair import Indices
 from grasp_planner.grasping.blocks import Mask
 from grasp_planner.grasping.grasp import Grasp, HandPose, Rejection
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.grasping.workspace import Workspace
 from grasp_planner.mechanics import Contact, GraspBatch
 from grasp_planner.spatial import Array
@@ -59,7 +59,7 @@ class Fitter(ABC):
         """For each sample of the surface, how promising a contact there is, whatever the load."""
 
     @abstractmethod
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Counter[str]) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
         """Hands with a contact near those samples, which pass every geometric check. It counts the others."""
 
     @abstractmethod

@@ -31,6 +31,11 @@ class Rejection(enum.StrEnum):
     SOLVER_FAILED = "solver_failed"
     UNREACHABLE = "unreachable"
 
+    @property
+    def meaning(self) -> str:
+        """What such candidates did, as in "hit the table or an obstacle"."""
+        return _MEANINGS[self]
+
 
 _MEANINGS = {
     Rejection.NOT_A_PAIR: "had other than a jaw's two contacts, or a cup's one",
@@ -116,6 +121,8 @@ class GraspPlan:
     warnings: list[str]
     candidates: int
     """How many were tried."""
+    examples: dict[str, Array] = dataclasses.field(default_factory=dict, kw_only=True)
+    """For some reasons, the `X_OG` of a few candidates that it dropped."""
 
     @classmethod
     def of_checks(cls, checks: Sequence[GraspCheck]) -> "GraspPlan":

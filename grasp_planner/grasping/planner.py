@@ -1,6 +1,5 @@
 """Grasps on a surface, for any hand: search, choose, check the arm's reach, and rank by robustness."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,6 +15,7 @@ from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.ranking import DiverseOrder
 from grasp_planner.grasping.search import search
 from grasp_planner.grasping.suction.fitter import CupFitter
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.grasping.weighing import finish
 from grasp_planner.grasping.workspace import Workspace
 from grasp_planner.robot.hands import Hand
@@ -45,7 +45,7 @@ def plan_grasps(
     `center_of_mass` is in the object's frame, and is the surface's own when not given.
     """
     fitter, warnings = prepare(surface, gripper, mass, X_WO, obstacles, options, center_of_mass)
-    space, rejected = fitter.space, Counter[str]()
+    space, rejected = fitter.space, Tally()
     if not len(space.blocks.points):
         return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _warnings(fitter, []), 1)
 
@@ -57,7 +57,8 @@ def plan_grasps(
     grasps = [grasp.twin() if turn else grasp for grasp, turn in zip(grasps, turned, strict=True)]
     grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
     counts = {reason.value: rejected[reason] for reason in Rejection if rejected[reason]}
-    return GraspPlan(grasps, counts, warnings + _warnings(fitter, grasps), tried)
+    examples = rejected.examples(spatial.pose(space.p_OL))
+    return GraspPlan(grasps, counts, warnings + _warnings(fitter, grasps), tried, examples=examples)
 
 
 def warm_up(gripper: Hand) -> None:
@@ -89,7 +90,7 @@ def prepare(
 
 
 def _choose(
-    space: Workspace, found: Fits, reachable: Reachable | None, rejected: Counter[str]
+    space: Workspace, found: Fits, reachable: Reachable | None, rejected: Tally
 ) -> tuple[list[int], list[bool]]:
     """The rows to try, and for each whether only its half-turn twin is within reach."""
     order, turned = DiverseOrder(found.frames, found.costs), set()
@@ -101,7 +102,7 @@ def _choose(
         X_WG = space.X_WL @ found.frames[row]
         if reachable is not None and not reachable(X_WG):
             if not reachable(X_WG @ HALF_TURN):
-                rejected[Rejection.UNREACHABLE] += 1
+                rejected.add(Rejection.UNREACHABLE, found.frames[row][None])
                 order.drop_alike(row)
                 continue
             turned.add(row)

@@ -1,12 +1,11 @@
 """Search the surface in two rounds: all over it, and then where the first round did best."""
 
-from collections import Counter
-
 import numpy as np
 
 from grasp_planner.geometry.repair import Indices
 from grasp_planner.grasping import ranking
 from grasp_planner.grasping.fitting import Fits, Fitter
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.grasping.weighing import force_rejection, required_forces
 
 _FIRST_ROUND = 0.6  # of the search points
@@ -15,7 +14,7 @@ _GOOD_ENOUGH = 0.2  # a cost; when all those grasps are below it, there is no se
 _NEAR_BALANCE = 0.025  # m from the plumb line through the centre of mass, where seeds are densest
 
 
-def search(fitter: Fitter, rejected: Counter[str]) -> Fits:
+def search(fitter: Fitter, rejected: Tally) -> Fits:
     """The hands that fit and hold, with their whole costs. It counts the others."""
     total, rng = fitter.space.options.search_points, np.random.default_rng(fitter.space.options.seed)
 
@@ -23,7 +22,7 @@ def search(fitter: Fitter, rejected: Counter[str]) -> Fits:
         fits = fitter.grow(seeds, rng, rejected)
         forces, limit = required_forces(fitter, fits), fitter.space.max_force
         holds = forces <= limit
-        rejected.update(str(force_rejection(force, limit)) for force in forces[~holds])
+        rejected.add_each([force_rejection(force, limit) for force in forces[~holds]], fits.frames[~holds])
         return ranking.with_shared_costs(fitter.space, fits.take(holds), forces[holds])
 
     count = round(_FIRST_ROUND * total)

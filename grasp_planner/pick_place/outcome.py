@@ -1,8 +1,9 @@
 """How a goal is going, and how it ended."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from grasp_planner.errors import GraspPlannerError
 from grasp_planner.pick_place.plan import PickPlan, Plan
@@ -32,9 +33,9 @@ class Outcome(enum.StrEnum):
 class Stop(GraspPlannerError):
     """Ends a goal from wherever it is. An executor's `run` turns it into a result."""
 
-    def __init__(self, outcome: Outcome, message: str) -> None:
+    def __init__(self, outcome: Outcome, message: str, faults: Sequence[Any] = ()) -> None:
         super().__init__(message)
-        self.outcome = outcome
+        self.outcome, self.faults = outcome, tuple(faults)  # the `Fault` of each motion that was refused
 
 
 PlanT = TypeVar("PlanT", Plan, PickPlan)

@@ -20,7 +20,7 @@ from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turned_poses
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Follow, Grip, Plan
-from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion, obstruction
+from grasp_planner.pick_place.route import Clash, Fault, Route, Stage, no_motion, obstruction
 from grasp_planner.pick_place.scheduling import Schedule, schedule
 from grasp_planner.robot.collision.model import SINKING
 from grasp_planner.spatial import Array
@@ -178,8 +178,9 @@ class Picking:
         context, goal, options = self._context, self._goal, self._context.options
         X_WG, carrying = goal.X_WO @ grasp.X_OG, Stage(context, grasp.width, held)
         hits = [carrying.collision.tool_collision(placing.release_pose(context, held, X)) for X in places]
-        if hits and all(hits):
-            yield Route(q, fault=Fault("place", str(hits[0]))), None
+        if hits and all(hits) and (hit := hits[0]):
+            clash = Clash(carrying, hit[1:3], q[None], placing.release_pose(context, held, places[0]))
+            yield Route(q, fault=Fault("place", str(hit), clash=clash)), None
             return
         beside, places = (
             self._beside(grasp, held),

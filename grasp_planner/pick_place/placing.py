@@ -14,7 +14,7 @@ from grasp_planner.pick_place.detours import SHORT_LIFT, Detours
 from grasp_planner.pick_place.goal import Place, Straight
 from grasp_planner.pick_place.keyframes import UP, arching_to, moved, rising_to, turn_between, turned_poses
 from grasp_planner.pick_place.plan import Plan, Release
-from grasp_planner.pick_place.route import Fault, Route, Stage, no_motion
+from grasp_planner.pick_place.route import Clash, Fault, Route, Stage, no_motion
 from grasp_planner.pick_place.scheduling import schedule
 from grasp_planner.pick_place.spots import Spots
 from grasp_planner.spatial import Array
@@ -68,7 +68,10 @@ def set_down(stage: Stage, route: Route, held: Body, X_WO: Array, goal: Place) -
     left = Body(held.name, held.shape, X_WG @ held.X_WO) if goal.retreat.direction is not None else None
     empty = Stage(context, held.holding.opening)
     if hit := empty.collision.nearest(route.q, within=0.0):
-        return Route(route.q, fault=Fault("release", f"{hit.first} would open into {hit.second}"))
+        clash = Clash(empty, hit[:2], route.q[None])
+        return Route(
+            route.q, fault=Fault("release", f"{hit.first} would open into {hit.second}", clash=clash)
+        )
     away = goal.retreat.vector(-X_WG[:3, 2], context.options.approach_distance)
     return route.straight(
         Stage(context, held.holding.opening, left) if left else empty,

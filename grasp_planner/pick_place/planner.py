@@ -92,7 +92,7 @@ class PickPlanner:
             if stop.outcome not in _NO_WAY:
                 raise
             again = f". From the side: {stop}" if stop.outcome is Outcome.NO_MOTION else ""
-            raise Stop(from_above.outcome, f"{from_above}{again}") from None
+            raise Stop(from_above.outcome, f"{from_above}{again}", from_above.faults + stop.faults) from None
 
     def _may_come_from_the_side(self, goal: Pick) -> bool:
         """Only if nobody has chosen the approach, and what the object stands on is known."""

@@ -1,7 +1,7 @@
 """Builds a plan's path one leg at a time, each checked for collisions."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Straight
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release
+from grasp_planner.planning.curves import points_on
 from grasp_planner.robot import CollisionModel
 from grasp_planner.robot.collision.model import STRIDE, Collision
 from grasp_planner.spatial import Array
@@ -29,6 +30,7 @@ class Fault(NamedTuple):
     cause: str
     is_objects_own: bool = False
     """The object hits an obstacle, so another grasp would fare no better."""
+    clash: "Clash | None" = None
 
     def __str__(self) -> str:
         return f"{self.phase}: {self.cause}"
@@ -59,6 +61,15 @@ class Stage:
         return Margins(self._overlay, self._width, min(GRAZE, clearance) if is_close else clearance, is_close)
 
 
+class Clash(NamedTuple):
+    """What it takes to show a collision."""
+
+    stage: Stage
+    pair: tuple[str, str]
+    path: Array  # rows of joint positions, along which it happens
+    X_WG: Array | None = None  # or else the hand's pose, for which `path` has only a posture to start from
+
+
 class Leg(NamedTuple):
     """One phase's path, untimed. If it `is_close`, it may come within `GRAZE`, and lift or land things."""
 
@@ -77,6 +88,10 @@ class Leg(NamedTuple):
     def obstruction(self, path: Array, stride: float = STRIDE) -> Collision | None:
         """Of some joint positions on or near it."""
         return _first_collision(self.stage.collision, path, self.margins, self.path.points[[0, -1]], stride)
+
+    def fault(self, hit: Collision) -> Fault:
+        points = self.path.points if self.curves is None else points_on(self.curves, 4)
+        return Fault(self.phase, str(hit), hit.is_of_held, Clash(self.stage, (hit.first, hit.second), points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +135,7 @@ class Route:
     def _checked(self, leg: Leg) -> "Route":
         leg.stage.context.check_stop()
         if hit := leg.obstruction(leg.path.points, _GLANCE):
-            return Route(self.q, fault=Fault(leg.phase, str(hit), hit.is_of_held))
+            return Route(self.q, fault=leg.fault(hit))
         return Route(leg.path.points[-1], (*self.steps, leg))
 
 
@@ -132,10 +147,10 @@ def obstruction(step: Follow, part: Part, collision: CollisionModel, since: floa
     return _first_collision(collision, path, part.margins, trajectory.positions([part.start, part.end]))
 
 
-def no_motion(what: str, faults: Iterable[Fault | None]) -> Stop:
+def no_motion(what: str, faults: Sequence[Fault]) -> Stop:
     counts = Counter(map(str, faults))
     reasons = "; ".join(f"{count} × {fault}" for fault, count in counts.most_common(4))
-    return Stop(Outcome.NO_MOTION, f"{what}none of {counts.total()} motions works: {reasons}")
+    return Stop(Outcome.NO_MOTION, f"{what}none of {counts.total()} motions works: {reasons}", faults)
 
 
 def _first_collision(

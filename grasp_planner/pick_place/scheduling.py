@@ -66,7 +66,7 @@ def _stopping(context: Context, legs: Sequence[Leg], payload: Payload | None) ->
             duration = ToolMotion(arm, leg.path.timed(1.0)).least_duration(options)
             step = Follow(leg.phase, leg.path.timed(max(duration, leg.path.least_duration(arm))), leg.margins)
         if hit := obstruction(step, step.parts[0], leg.stage.collision):
-            return Fault(leg.phase, str(hit))
+            return leg.fault(hit)
         if payload:
             slowdown, force = carry.slowdown_for(context, carry.tool_motion(arm, step), payload)
             step, most = step.slowed(slowdown) if slowdown > 1 else step, float(np.max([most, force]))
@@ -98,7 +98,7 @@ def _joined(context: Context, legs: Sequence[Leg], payload: Payload | None) -> S
     step = Follow(legs[0].phase, trajectory, parts[-1].margins, joined=parts)
     for leg, part in zip(legs, parts, strict=True):
         if hit := obstruction(step, part, leg.stage.collision):
-            return Fault(leg.phase, str(hit))
+            return leg.fault(hit)
     return Schedule((step,), force)
 
 

@@ -48,10 +48,15 @@ def plot_plan(
     gripper: Hand,
     load: Load,
     obstacles: Sequence[Obstacle] = (),
+    refusal: str = "",
 ) -> None:
-    """The best grasp's contacts, its gripper, and every grasp. `obstacles` are in the object's frame."""
+    """The best grasp's contacts, its gripper, and every grasp; or else some rejected ones, by reason.
+
+    `obstacles` are in the object's frame. `refusal` says why no pick came of the plan.
+    """
     figure, best = Figure(figsize=(14, 5.4)), plan.grasps[0] if plan.grasps else None
     titles = ["No grasp"]
+    figure.text(0.01, 0.98, textwrap.fill(refusal[:400], 170), va="top", parse_math=False, size=10)
     if best:
         titles = [
             f"Best grasp: {best.required_force:.3g} N on each pad",
@@ -65,6 +70,9 @@ def plot_plan(
         views[1].lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.width))
         views[2].lines("other grasps", forks[1:].reshape(-1, 2, 3))
         views[2].lines("gripper", forks[0], width=2.5)
+    else:
+        for label, color, segments in sketch.rejected_lines(plan, gripper):
+            views[0].lines(label, segments, 1.2, color)
     for view in views:
         view.surface(surface)
         view.frame(obstacles)
@@ -80,7 +88,7 @@ class _View:
         column, columns = place
         self.axes = Axes3D(
             figure,
-            (column / columns, 0.1, 0.96 / columns, 0.82),
+            (column / columns, 0.1, 0.96 / columns, 0.76),
             computed_zorder=False,
             proj_type="ortho",
         )
@@ -98,9 +106,12 @@ class _View:
         quadrant, rest = divmod(np.degrees(np.arctan2(y, x)) - 90, 90)
         self.axes.view_init(elev=22, azim=90 * quadrant + np.clip(rest, 25, 65))
 
-    def lines(self, name: str, segments: Array, width: float | None = None) -> None:
+    def lines(self, name: str, segments: Array, width: float | None = None, color: str = "") -> None:
         if len(segments):
-            style = {"colors": sketch.COLORS[name], "linewidths": width or _LINE_WIDTHS.get(name, 0.7)}
+            style = {
+                "colors": color or sketch.COLORS[name],
+                "linewidths": width or _LINE_WIDTHS.get(name, 0.7),
+            }
             self.axes.add_collection3d(Line3DCollection(self._place(segments), label=name, zorder=3, **style))
 
     def contacts(self, contacts: Sequence[Contact], wrenches: Array, load: Load) -> None:
@@ -168,5 +179,11 @@ def _save(figure: Figure, path: str | Path) -> None:
     for axes in figure.axes:
         entries |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     if entries:
-        figure.legend(list(entries.values()), list(entries), loc="lower center", ncols=7, frameon=False)
+        figure.legend(
+            list(entries.values()),
+            list(entries),
+            loc="lower center",
+            ncols=7 if max(map(len, entries)) < 20 else 3,
+            frameon=False,
+        )
     save_figure(figure, path)

@@ -1,11 +1,12 @@
 """A grasp as line segments, which both Matplotlib and RViz can draw. Each set is n×2×3."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from grasp_planner import spatial
+from grasp_planner.grasping import GraspPlan, Rejection
 from grasp_planner.mechanics import Contact
 from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
@@ -23,6 +24,7 @@ COLORS = {
     "place": "#009e73",
 }
 
+_REASON_COLORS = ("#cc3311", "#332288", "#ee3377", "#33bbee", "#999933", "#882255", "#555555")
 _CONE_SIDES = 16
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _EDGES = np.array([pair for pair in itertools.combinations(_CORNERS, 2) if (pair[0] != pair[1]).sum() == 1])
@@ -64,6 +66,14 @@ def gripper_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
 
 def fork_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
     return spatial.transform_points(X_OG, gripper.outline(width))
+
+
+def rejected_lines(plan: GraspPlan, hand: Hand) -> Iterator[tuple[str, str, Array]]:
+    """For each reason that has examples: its count and meaning, a colour, and the open hands."""
+    reasons = [reason for reason in reversed(plan.rejected) if reason in plan.examples]
+    for reason, color in zip(reasons, itertools.cycle(_REASON_COLORS)):
+        forks = [fork_lines(hand, X_OG, hand.max_opening) for X_OG in plan.examples[reason]]
+        yield f"{plan.rejected[reason]:,} {Rejection(reason).meaning}", color, np.concatenate(forks)
 
 
 def _cone_lines(contact: Contact, length: float) -> Array:

@@ -1,6 +1,5 @@
 """From pairs to whole grasps: turn the hand about each pair, push it in as far as it goes, and close it."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from grasp_planner.grasping.jaw.pads import Patches
 from grasp_planner.grasping.jaw.pairs import Pairs
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
 from grasp_planner.grasping.sweep import moved
+from grasp_planner.grasping.tally import MOST_EXAMPLES, Tally
 from grasp_planner.spatial import Array
 
 
@@ -44,7 +44,7 @@ class Candidates(NamedTuple):
 
 
 def approach_frames(
-    space: JawWorkspace, pairs: Pairs, rng: np.random.Generator, rejected: Counter[str]
+    space: JawWorkspace, pairs: Pairs, rng: np.random.Generator, rejected: Tally
 ) -> tuple[Array, Array]:
     """Frames with the pads centred on the pairs, and their widths. A pair's first is nearest the axis."""
     limit = np.cos(space.options.approach_angle)
@@ -54,7 +54,9 @@ def approach_frames(
     best[along_axis] = np.linalg.svd(space.cone_axis[None])[2][1]
     best /= np.linalg.norm(best, axis=1, keepdims=True)
     inside = np.flatnonzero(nearest >= limit)
-    rejected[Rejection.OUTSIDE_CONE] += len(nearest) - len(inside)
+    outside = np.flatnonzero(nearest < limit)[:MOST_EXAMPLES]
+    examples = frames_at(pairs.centers[outside], pairs.axes[outside], space.cone_axis)
+    rejected.add(Rejection.OUTSIDE_CONE, examples, len(nearest) - len(inside))
 
     widest = np.arccos(np.clip(limit / np.maximum(nearest[inside], 1e-6), -1, 1))
     shares = (np.arange(-_TURNS, _TURNS) + rng.random((len(inside), 2 * _TURNS))) / _TURNS
@@ -68,16 +70,25 @@ def approach_frames(
     return frames, widths
 
 
-def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Counter[str]) -> Candidates:
+def frames_at(origins: Array, closing: Array, approach: Array) -> Array:
+    """Hands that close along each of `closing`, and come from as near to `approach` as that allows."""
+    x = np.cross(closing, approach + 1e-3)  # a little aside, in case the two are parallel
+    x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+    frames = np.tile(np.eye(4), (len(origins), 1, 1))
+    frames[:, :3] = np.stack([x, closing, np.cross(x, closing), origins], axis=-1)
+    return frames
+
+
+def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Tally) -> Candidates:
     """The candidates that pass every geometric check."""
     frames, openings, widths, stopped_by = _push_in(space, frames, widths, rejected)
     patches = space.close(frames, openings, widths)
     touches = np.isfinite(patches.width)
-    rejected.update(stopped_by[~touches].tolist())
+    rejected.add_each(stopped_by[~touches], frames[~touches])
     found = _settle(space, Candidates(frames, openings, 0 * openings, patches).take(touches), widths[touches])
 
     def keep(passes: Mask, reason: Rejection) -> Candidates:
-        rejected[reason] += int(np.count_nonzero(~passes))
+        rejected.add(reason, found.frames[~passes])
         return found.take(passes)
 
     found = keep(np.isfinite(found.patches.width), Rejection.NO_CONTACT)
@@ -85,7 +96,7 @@ def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Counte
     found = keep(grips(space, found.patches, space.friction), Rejection.SLIPS)
     found = keep(space.only_pads_touch(found.frames, found.patches.width), Rejection.HITS_OBJECT)
     found, is_clear = _open_roomily(space, found)
-    rejected[Rejection.HITS_OBSTACLE] += int(np.count_nonzero(~is_clear))
+    rejected.add(Rejection.HITS_OBSTACLE, found.frames[~is_clear])
     found = found.take(is_clear)
     return keep(found.margins > 0, Rejection.HITS_OBJECT)
 
@@ -131,7 +142,7 @@ def grips(space: JawWorkspace, patches: Patches, friction: float | Array) -> Mas
 
 
 def _push_in(
-    space: JawWorkspace, frames: Array, widths: Array, rejected: Counter[str]
+    space: JawWorkspace, frames: Array, widths: Array, rejected: Tally
 ) -> tuple[Array, Array, Array, Array]:
     """Back each hand off until it is free. With it go its opening, its width, and what stopped it."""
     farthest = -(space.gripper.pad_size[1] / 2 + _OVERSHOOT)
@@ -147,7 +158,7 @@ def _push_in(
     depths = rooms.min(axis=0)
     blocker = np.where(rooms[0] <= rooms[1], Rejection.HITS_OBSTACLE.value, Rejection.HITS_OBJECT.value)
     stopped_by = np.where(depths < 0, blocker, Rejection.NO_CONTACT.value)
-    rejected.update(stopped_by[depths < farthest].tolist())
+    rejected.add_each(stopped_by[depths < farthest], frames[depths < farthest])
     deepest = np.flatnonzero(depths >= farthest)
     shallower = deepest[rooms[1, deepest] < rooms[0, deepest]]
     rows = np.r_[deepest, shallower]

@@ -1,6 +1,5 @@
 """A parallel jaw, as the search and the ranking see it."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +15,7 @@ from grasp_planner.grasping.jaw.pairs import Pairs, closing_axes, find_pairs
 from grasp_planner.grasping.jaw.ranking import TERMS
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
 from grasp_planner.grasping.ranking import total
+from grasp_planner.grasping.tally import MOST_EXAMPLES, Tally
 from grasp_planner.grasping.workspace import Workspace
 from grasp_planner.mechanics import Contact
 from grasp_planner.robot.hands.jaw import Gripper
@@ -38,16 +38,26 @@ class JawFitter(Fitter):
         space = self.space
         return 1.15 - space.has_narrow_cone * (space.blocks.normals @ space.cone_axis) ** 2
 
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Counter[str]) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
         space, gripper = self.space, self.space.gripper
         axes = closing_axes(space.blocks, space.tree, seeds, space.up)
         radius = max(0.3 * min(gripper.pad_size), 1.5 * space.spacing)
         widest = gripper.max_opening - 2 * LEAST_MARGIN
         pairs = find_pairs(space.blocks, seeds, axes, radius, widest, oriented=not space.is_cloud)
-        rejected[Rejection.TOO_WIDE] += len(seeds) - len(np.unique(pairs.seeds))
+        rejected.add(
+            Rejection.TOO_WIDE, self._unpaired(seeds, pairs), len(seeds) - len(np.unique(pairs.seeds))
+        )
         frames, widths = candidates.approach_frames(space, self._balanced(pairs), rng, rejected)
         found = candidates.fit_hand(space, frames, widths, rejected)
         return _as_fits(found, total(TERMS, space, found))
+
+    def _unpaired(self, seeds: Indices, pairs: Pairs) -> Array:
+        """A few open hands, each with one pad on a seed that has no opposite face."""
+        space, lone = self.space, np.delete(seeds, pairs.seeds)[:MOST_EXAMPLES]
+        points, normals = space.blocks.points[lone], space.blocks.normals[lone]
+        return candidates.frames_at(
+            points - normals * space.gripper.max_opening / 2, normals, space.cone_axis
+        )
 
     def check(self, frames: Array, openings: Array) -> Checked:
         found, rejections = candidates.close_at(self.space, frames, openings)

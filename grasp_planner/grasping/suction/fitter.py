@@ -1,6 +1,5 @@
 """A suction cup, as the search and the ranking see it."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from grasp_planner.grasping.fitting import Checked, Fits, Fitter, first_failures
 from grasp_planner.grasping.grasp import Grasp, HandPose, Rejection
 from grasp_planner.grasping.ranking import Term, total
 from grasp_planner.grasping.suction.seal import Seals, find_seals
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.grasping.workspace import Workspace
 from grasp_planner.mechanics import Contact
 from grasp_planner.robot.hands.cup import SuctionCup
@@ -47,7 +47,7 @@ class CupFitter(Fitter):
         cosines = -space.blocks.normals @ space.cone_axis
         return np.where(cosines >= np.cos(space.options.approach_angle), 1.5 + cosines, 0.02)
 
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Counter[str]) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
         space = self.space
         seeds = np.r_[self._top_of_plumb_line(), seeds[1:]] if len(seeds) else seeds
         points = space.blocks.points[seeds]
@@ -62,9 +62,9 @@ class CupFitter(Fitter):
             axes = np.einsum("nij,nj->ni", frames[:, :3, :3], seals.normals())
             frames = self._frames(frames[:, :3, 3] + frames[:, :3, 2] * seals.center[:, None], axes)
         is_inside = frames[:, :3, 2] @ space.cone_axis >= np.cos(space.options.approach_angle) - 1e-9
-        rejected[Rejection.OUTSIDE_CONE] += int(np.count_nonzero(~is_inside))
+        rejected.add(Rejection.OUTSIDE_CONE, frames[~is_inside])
         fits, rejections = self._pressed(frames[is_inside])
-        rejected.update(str(why) for why in rejections if why)
+        rejected.add_each(rejections, fits.frames)
         return fits.take(np.array([why is None for why in rejections], bool))
 
     def check(self, frames: Array, openings: Array) -> Checked:

@@ -7,14 +7,13 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.robot.checkup.frames import links_below, pose_between
-from grasp_planner.robot.collision.bodies import read_collision
+from grasp_planner.robot.collision.bodies import read_surface
 from grasp_planner.robot.hands import Gripper
 from grasp_planner.robot.urdf.description import GripperModel, read_robot
 from grasp_planner.robot.urdf.tree import SINGLE_AXIS, Joint, LinkTree
 from grasp_planner.spatial import Array
 
 _TOLERANCE = 0.003  # m
-_CORNERS = np.array(np.meshgrid(*[[-1, 1]] * 3)).reshape(3, -1).T
 
 
 def disagreements(gripper: Gripper) -> list[str]:
@@ -80,12 +79,8 @@ def _points(tree: LinkTree, model: GripperModel, q: float, X_GM: Array) -> dict[
     for link in (model.root, *links_below(tree, model.root)):
         X_GL, parts = X_GM @ spatial.invert(poses[model.root]) @ poses[link], []
         for element in tree.links[link].findall("collision"):
-            geometry, X_LS = read_collision(element, ())
-            pieces, is_mesh = geometry.pieces, element.find("geometry/mesh") is not None
-            corners = pieces.points if is_mesh else _CORNERS * pieces.halves[0]
-            if not is_mesh and element.find("geometry/box") is None:  # a round shape lacks its box's corners
-                corners = np.vstack([np.eye(3), -np.eye(3)]) * pieces.halves[0]
-            parts.append(spatial.transform_points(X_GL @ X_LS, corners))
+            shape, X_LS = read_surface(element, ())
+            parts.append(spatial.transform_points(X_GL @ X_LS, shape.hull_points()))
         if parts:
             points[link] = np.vstack(parts)
     return points

@@ -1,0 +1,72 @@
+"""Grasps on a page: those found, by their chance; the chosen one's contacts; those rejected, by reason."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grasp_planner import spatial
+from grasp_planner.geometry import Obstacle, PointCloud, Surface
+from grasp_planner.grasping import Grasp, GraspPlan
+from grasp_planner.plots import sketch
+from grasp_planner.robot.hands import Hand
+from grasp_planner.spatial import Array
+from grasp_planner.viewer.page import Page
+
+OBJECT_COLOR, WORLD_COLOR, CLOUD_COLOR = "#d9a95b", "#c4c8cc", "#4a5a68"
+_CHANCES = {0.9: ("90% or more", "#009e73"), 0.5: ("50 to 90%", "#e69f00"), 0.0: ("under 50%", "#cc3311")}
+_MOST_LISTED = 10
+
+
+def grasp_page(
+    surface: Surface, X_WO: Array, plan: GraspPlan, hand: Hand, obstacles: Sequence[Obstacle] = ()
+) -> Page:
+    """Of a search with no arm. `plan` is in the frame of `surface`."""
+    page = Page(
+        "Grasps were found" if plan.grasps else "No grasp", bool(plan.grasps), f"Found {plan.summary}."
+    )
+    page.paragraphs += [f"Note: {warning}." for warning in plan.warnings]
+    page.shape("Object", surface, X_WO, OBJECT_COLOR)
+    draw_obstacles(page, obstacles)
+    draw_grasps(page, plan, hand, X_WO)
+    for best in plan.grasps[:1]:
+        page.lines("Best grasp's gripper", sketch.gripper_lines(hand, best.X_OG, best.width), "#0072b2", X_WO)
+        draw_contacts(page, best, X_WO)
+    page.views["The object"] = around(spatial.transform_points(X_WO, surface.hull_points()), 0.06)
+    return page
+
+
+def draw_obstacles(page: Page, obstacles: Sequence[Obstacle], marked: Sequence[Sequence[str]] = ()) -> None:
+    """`marked` has, for each frame, the names of what is red in it."""
+    for obstacle in obstacles:
+        layer, color = (
+            ("Cloud", CLOUD_COLOR) if isinstance(obstacle.shape, PointCloud) else ("World", WORLD_COLOR)
+        )
+        frames = [frame for frame, names in enumerate(marked) if obstacle.name in names]
+        page.shape(layer, obstacle.shape, obstacle.X_WO, color, frames)
+
+
+def draw_grasps(page: Page, plan: GraspPlan, hand: Hand, X_WO: Array) -> None:
+    """The rejected ones start switched off, unless there are no others."""
+    for least, (words, color) in _CHANCES.items():
+        band = [g for g in plan.grasps if max(low for low in _CHANCES if low <= g.robustness) == least]
+        forks = np.array([sketch.fork_lines(hand, grasp.X_OG, grasp.opening) for grasp in band])
+        page.lines(f"Grasps with a chance of {words} ({len(band)})", forks, color, X_WO)
+    for label, color, segments in sketch.rejected_lines(plan, hand):
+        page.lines(layer := f"Rejected: {label}", segments, color, X_WO)
+        if plan.grasps:
+            page.switch_off(layer)
+    rows = [
+        [str(rank), f"{grasp.robustness:.0%}", f"{grasp.required_force:.2f}", f"{1000 * grasp.width:.1f}"]
+        for rank, grasp in enumerate(plan.grasps[:_MOST_LISTED], 1)
+    ]
+    page.table = [["Grasp", "Chance", "Force (N)", "Width (mm)"], *rows] if rows else []
+
+
+def draw_contacts(page: Page, grasp: Grasp, X_WO: Array) -> None:
+    """`X_WO` may have a pose for each frame."""
+    for name, segments in sketch.contact_lines(grasp.contacts, grasp.contact_wrenches).items():
+        page.lines("Contacts, friction cones and forces", segments, sketch.COLORS[name], X_WO)
+
+
+def around(points: Array, margin: float) -> Array:
+    return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
