@@ -17,9 +17,13 @@ from grasp_planner.ros.convert.shapes import named_obstacles
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.convert.world import edit_from_request, state_message
 from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.optional import HAS_MOVEIT
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.world.detections import DetectionInput, DetectionOptions
+from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.srv import EditWorld, UpdateObstacles
+from grasp_planner.world.edit import Edit
 from grasp_planner.world.scene import load_scene
 from grasp_planner.world.sharing import Ledger
 
@@ -31,9 +35,10 @@ class WorldOptions(Options):
     world_frame: str = option(
         "", "The frame of every pose. Empty: the preset's base, or else the URDF's root."
     )
+    follow_moveit: bool = option(True, "Take in MoveIt's planning scene, where `moveit_msgs` is installed.")
 
 
-PARAMETERS = (WorldOptions,)
+PARAMETERS = (WorldOptions, DetectionOptions)
 
 
 class WorldNode(Node):
@@ -51,6 +56,16 @@ class WorldNode(Node):
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(EditWorld, "~/_edit", self._on_edit)
         self.create_service(UpdateObstacles, "~/update", self._on_update)
+        inlet = Inlet(self._frames, lambda: self._frame, lambda: self._ledger.state.world, self._apply)
+        DetectionInput(self, inlet)
+        if HAS_MOVEIT and options.follow_moveit:
+            from grasp_planner.ros.world.moveit import MoveItInput
+
+            MoveItInput(self, inlet)
+
+    def _apply(self, edit: Edit) -> None:
+        self._ledger.apply(edit)
+        self._publish()
 
     def _on_description(self, message: String) -> None:
         try:
