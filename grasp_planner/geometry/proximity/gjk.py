@@ -18,7 +18,6 @@ from grasp_planner.geometry.proximity.vectors import (
     row,
     set_row,
     times,
-    transform,
 )
 from grasp_planner.jit import step
 from grasp_planner.spatial import Array
@@ -31,15 +30,17 @@ _ROUGHNESS = 0.2  # of the distance beyond the floor
 
 @step
 def separation(
-    pieces: Pieces, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, simplex: Array
+    pieces: Pieces, a: int, b: int, X_AB: Pose, guess: Vector, floor: float, cutoff: float, simplex: Array
 ) -> tuple[float, Vector, Vector]:
     """The distance, the unit normal from A to B, and A's nearest point, in A's frame.
 
     The distance is zero if they overlap. Past `cutoff`, it is only a lower bound.
     With a `floor` above zero it is rough: any distance below that, or else a fair lower bound.
+    `guess` is a unit vector near the normal.
     """
-    toward_b = minus(transform(X_AB, row(pieces.centers, b)), row(pieces.centers, a))
-    nearest, witness = difference_support(pieces, a, b, X_AB, toward_b)
+    nearest, witness = difference_support(pieces, a, b, X_AB, guess)
+    if -dot(nearest, guess) > cutoff:
+        return -dot(nearest, guess), guess, witness
     set_row(simplex, 0, nearest)
     set_row(simplex, 4, witness)
     count, distance = np.int64(1), length(nearest)

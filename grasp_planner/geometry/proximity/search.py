@@ -19,6 +19,7 @@ from grasp_planner.geometry.proximity.vectors import (
     rotate,
     row,
     set_row,
+    times,
     transform,
     unrotate,
 )
@@ -107,6 +108,7 @@ def _nearest(
     table, faces, stack = workspace
     best, normal, witness = max(cutoff, 0.0) + 2 * _ACCURACY, (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)
     stack[0, 0], stack[0, 1], height, overlaps = a, b, 1, 0
+    direction = _toward(pieces, a, b, X_AB)
     while height and overlaps < _OVERLAPS:
         height -= 1
         a, b = stack[height, 0], stack[height, 1]
@@ -115,26 +117,35 @@ def _nearest(
             continue
         radii = radius(pieces, a) + radius(pieces, b)
         below_a, below_b = np.int64(pieces.nodes[a, CHILD]), np.int64(pieces.nodes[b, CHILD])
-        least = (enough if below_a or below_b else floor) + radii  # of a branch, only the side matters
-        distance, direction, point = separation(pieces, a, b, X_AB, least, enough + radii, table)
-        if distance > enough + radii:
-            continue
-        if not below_a and not below_b:
-            if distance == 0 and floor + radii <= 0:
-                depth, direction, point = penetration(pieces, a, b, X_AB, table, faces)
-                distance = -depth
-            overlaps += distance <= radii
-            if distance - radii < best:
-                best, normal, witness = distance - radii, direction, point
-                if height and floor > -np.inf:
-                    if best < floor:
-                        break
-                    best = floor + _ROUGHLY * (best - floor)
-            continue
+        size_a = length(row(pieces.halves, a)) if below_a else 0.0
+        size_b = length(row(pieces.halves, b)) if below_b else 0.0
+        is_branch = below_a > 0 or below_b > 0
+        if size_b > length(row(pieces.halves, a)):  # GJK would seldom rule out so large a branch
+            direction = _toward(pieces, a, b, X_AB)
+        else:
+            # A branch that is smaller than its distance stands for all that is in it.
+            small_from = floor + size_a + size_b if floor > -np.inf else np.inf
+            least = min(enough, small_from) if is_branch else floor
+            # On a surface, the normal of the node before is nearly this one's.
+            distance, direction, point = separation(
+                pieces, a, b, X_AB, direction, least + radii, enough + radii, table
+            )
+            if distance > enough + radii:
+                continue
+            if not is_branch or distance - radii > max(small_from, 0.0):
+                if distance == 0 and floor + radii <= 0:
+                    depth, direction, point = penetration(pieces, a, b, X_AB, table, faces)
+                    distance = -depth
+                overlaps += distance <= radii
+                if distance - radii < best:
+                    best, normal, witness = distance - radii, direction, point
+                    if height and floor > -np.inf:
+                        if best < floor:
+                            break
+                        best = floor + _ROUGHLY * (best - floor)
+                continue
         # Split the larger node, and look first at the child that lies toward the other.
-        splits_a = not below_b or (
-            below_a > 0 and length(row(pieces.halves, a)) > length(row(pieces.halves, b))
-        )
+        splits_a = not below_b or size_a > size_b
         child = below_a if splits_a else below_b
         apart = minus(row(pieces.centers, child + 1), row(pieces.centers, child))
         nearer = np.int64(dot(apart, direction) > 0 if splits_a else dot(rotate(X_AB, apart), direction) < 0)
@@ -142,3 +153,10 @@ def _nearest(
             stack[height, 0], stack[height, 1] = (node, b) if splits_a else (a, node)
             height += 1
     return best, normal, witness
+
+
+@step
+def _toward(pieces: Pieces, a: int, b: int, X_AB: Pose) -> Vector:
+    """A unit vector from the one node's centre to the other's."""
+    between = minus(transform(X_AB, row(pieces.centers, b)), row(pieces.centers, a))
+    return times(between, 1 / length(between)) if length(between) > 0 else (0.0, 0.0, 1.0)
