@@ -23,6 +23,7 @@ _COMMON_ARGUMENTS = {
     "log_level": ("info", "debug, info, warn, error or fatal"),
     "respawn": ("false", "Restart a node that dies"),
     "full_speed": ("false", "Let only the joints' limits and the grasp bound a planned motion"),
+    "nodes": ("all", "all; or, for two hosts, control beside the driver and planning on the other"),
     "rviz": ("false", "Open RViz"),
 }
 _ARM_ARGUMENTS = {
@@ -72,6 +73,13 @@ class _Stack:
         self._remappings = [(f"/{topic}", topic) for topic in ("clock", "tf", "tf_static") if simulated]
 
     def actions(self) -> list[Action]:
+        part = values.as_choice(self._given["nodes"], ("all", "control", "planning"), "nodes")
+        actions = [] if part == "planning" else self._control()
+        if part != "control":
+            actions += self._planning()
+        return [*actions, self._rviz()] if self._flag("rviz") else actions
+
+    def _control(self) -> list[Action]:
         robot, driver = self._robot, self._robot.driver
         settings = {name: value for name, value in vars(driver).items() if value != ()}
         guarded = {name: settings[name] for name in ("command_topic", "max_acceleration") if name in settings}
@@ -80,7 +88,7 @@ class _Stack:
         ):  # then `output` is set only by a user who has chosen one
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
-        X_FG, shared = robot.X_FG, {"require_world": True, "full_speed": self._flag("full_speed")}
+        X_FG = robot.X_FG
         actions = [self._simulator()] if self._simulated else []
         actions += [
             # It stamps nothing, and following a simulator's clock would be most of its work.
@@ -92,19 +100,20 @@ class _Stack:
                 tool_frame=robot.flange_frame,
                 tool_offset=[*X_FG[:3, 3].tolist(), *spatial.quaternion_from_rotation(X_FG[:3, :3]).tolist()],
                 joints=list(robot.joints),
-                **shared,
+                require_world=True,
+                full_speed=self._flag("full_speed"),
                 **self._allowed_pairs(),
-            ),
-            self._node(
-                "grasp_scorer", robot=self._given["robot"], world_frame=robot.base_frame, require_world=True
             ),
         ]
         if driver.output == "velocity":  # always restarted, since nothing else would notice that it had gone
             actions.append(self._node("command_watchdog", {"respawn": True}, **guarded))
-        if robot.mounted_gripper:
-            actions.append(self._node("pick_place", robot=self._given["robot"], **shared))
-        if self._flag("rviz"):
-            actions.append(self._rviz())
+        return actions
+
+    def _planning(self) -> list[Action]:
+        shared: dict[str, Any] = {"robot": self._given["robot"], "require_world": True}
+        actions = [self._node("grasp_scorer", world_frame=self._robot.base_frame, **shared)]
+        if self._robot.mounted_gripper:
+            actions.append(self._node("pick_place", full_speed=self._flag("full_speed"), **shared))
         return actions
 
     def _allowed_pairs(self) -> dict[str, Any]:

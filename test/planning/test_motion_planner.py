@@ -12,12 +12,13 @@ from support.shapes import open_bin
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Box, Obstacle, Sphere
+from grasp_planner.geometry import Box, Obstacle, PointCloud, Sphere
 from grasp_planner.motion import DiffIKOptions, Trajectory
 from grasp_planner.motion.admission import admit
 from grasp_planner.motion.joint_path import ToolMotion
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.planning import MotionOptions, MotionPlanner
+from grasp_planner.planning.smoothing import are_free
 from grasp_planner.robot import Arm, CollisionModel, load_robot
 from grasp_planner.world import Body, BodyState, World
 
@@ -75,6 +76,18 @@ def test_it_reaches_into_a_bin_that_is_one_shape(form):
     np.testing.assert_allclose(collision().arm.tool_pose(result.trajectory.end), X_BT, atol=1e-3)
     check, times = collision().in_world(World([bin_])), np.linspace(0, result.trajectory.duration, 400)
     assert not any(check.nearest(q, 0.0005) for q in result.trajectory.positions(times))
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32))
+def test_a_line_past_specks_of_cloud_is_free_only_if_exact_distances_say_so(seed):
+    rng = np.random.default_rng(seed)
+    clusters = rng.uniform([0.3, -0.4, 0.1], [0.9, 0.4, 0.9], (2, 1, 3)) + rng.normal(0, 0.01, (2, 300, 3))
+    model = collision().in_world(World([Obstacle("specks", PointCloud(clusters.reshape(-1, 3)))]))
+    line = np.linspace(LEFT, RIGHT, 300)
+    least = min(near.distance if (near := model.nearest(q, 0.012)) else 0.012 for q in line)
+    is_free = are_free(model.checker(0.004, 0.002, [np.array([3, -1, 0, -2, 0, 2, 0.0])]), line[[0, -1]], line[150:151])
+    assert is_free if least > 0.008 else not is_free or least > 0.003
 
 
 def test_a_held_object_keeps_clear_and_stays_upright():

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
 from grasp_planner.errors import InputError
@@ -26,7 +27,8 @@ class Claims:
     ) -> None:
         self._side, self._surroundings, self._servo = side, surroundings, servo
         self.token, self._heard = "", 0.0
-        node.create_subscription(String, "~/_heartbeat", self._on_heartbeat, 1)
+        # Best effort: a reliable reader would hold back every later beat until a lost one came again.
+        node.create_subscription(String, "~/_heartbeat", self._on_heartbeat, qos_profile_sensor_data)
         side.node.create_service(ClaimArm, node.resolve_service_name("~/_claim"), self._on_claim)
 
     def watch(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 
@@ -27,6 +27,7 @@ from grasp_planner.spatial import Array
 
 _FRESH = 0.5  # s of real time for which a message counts
 _POLL = 0.01  # s between looks
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # a lost one holds up no other
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +59,7 @@ class Link:
             topic: queue(node, JointState, topic, qos_profile_sensor_data)
             for topic in set(self._topics.values())
         }
-        self._statuses = queue(node, ServoStatus, "diff_ik/status", 1)
+        self._statuses = queue(node, ServoStatus, "diff_ik/status", _NEWEST)
         self._looked_at = -math.inf
 
     @property
