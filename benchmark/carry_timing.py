@@ -77,7 +77,12 @@ def plot(file, timings, allowed):
     for level, label, style in ((GRIP, "grip force", "-"), (allowed, "grip force ÷ safety factor", "--")):
         axes.axhline(level, color="k", linestyle=style, linewidth=0.8)
         axes.text(0.995, level + 0.6, label, ha="right", va="bottom", transform=axes.get_yaxis_transform())
-    axes.set(xlabel="Time from the lift, s", ylabel="Required force, N on each pad", xlim=(0, None), ylim=(None, GRIP + 4))
+    axes.set(
+        xlabel="Time from the lift, s",
+        ylabel="Required force, N on each pad",
+        xlim=(0, None),
+        ylim=(None, GRIP + 4),
+    )
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=8.5)
     figure.savefig(file, dpi=110)
 
@@ -86,7 +91,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--plot", help="draw one case in this file")
     file = parser.parse_args().plot
-    print("| Load at rest | Placed | Whole move slowed, s | Bounded by the grasp, s | Shorter by | Force | Slip, mm |")
+    print(
+        "| Load at rest | Placed | Whole move slowed, s | Bounded by the grasp, s | Shorter by | Force | Slip, mm |"
+    )
     print("|---" * 7 + "|")
     for nearness in NEARNESS:
         allowed, cases = AT_REST / nearness, itertools.product(("panda", "ur5e"), range(10, 14))

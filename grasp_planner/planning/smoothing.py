@@ -7,9 +7,10 @@ from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.collision.sweep import Checker, blend_into, distance, is_curve_free, is_line_free
 from grasp_planner.spatial import Array
 
-_TRIES = 150
+_TRIES = 100
 _LENGTH_WEIGHT = 0.3  # in a path's cost, so that the joints which do not bound its time go straight too
 _WORTH_CHECKING = 0.03  # rad that a shortcut must save
+_MOVE = 0.6  # rad: the most that a corner is moved at once
 _HALVINGS = 14  # of a blend, which then leaves its corner by less than any pair's slack
 _SHARE = 0.95  # of an edge that blends may take
 _SAME = 1e-9  # rad
@@ -65,6 +66,7 @@ def _smooth(
     count = _prune(checker, path, count)
     for attempt in range(len(draws) if count > 2 else 0):
         count = _try_shortcut(checker, path, spare, count, draws[attempt], weights, attempt % 2 == 1)
+        _try_moving(checker, path, spare[0], count, draws[attempt], weights)
     count = _prune(checker, path, count)
     for corner in range(1, count - 1):
         before, after = distance(path[corner - 1], path[corner]), distance(path[corner], path[corner + 1])
@@ -140,6 +142,28 @@ def _try_shortcut(
     for row in range(size + count - last):
         blend_into(path[first + row], new[row], new[row], 0.0)
     return first + size + count - last
+
+
+@step
+def _try_moving(checker: Checker, path: Array, new: Array, count: int, draw: Array, weights: Array) -> None:
+    """Move one corner at random. Unlike a shortcut, this can put a joint's idle time to use."""
+    if count < 3:
+        return
+    corner = 1 + int(draw[0] * (count - 2))
+    before, old, after = path[corner - 1], path[corner], path[corner + 1]
+    for joint in range(len(new)):
+        moved, near = (
+            old[joint] + _MOVE * draw[1] * (2 * draw[2 + joint] - 1),
+            (before[joint], old[joint], after[joint]),
+        )
+        new[joint] = moved if min(near) <= moved <= max(near) else old[joint]  # so within the joint's limits
+    saved = (
+        _cost(weights, path[corner - 1 :], 3)
+        - _edge_cost(weights, before, new)
+        - _edge_cost(weights, new, after)
+    )
+    if saved > _WORTH_CHECKING and is_line_free(checker, before, new) and is_line_free(checker, new, after):
+        blend_into(old, new, new, 0.0)
 
 
 @step

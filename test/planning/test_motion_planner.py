@@ -86,7 +86,9 @@ def test_a_line_past_specks_of_cloud_is_free_only_if_exact_distances_say_so(seed
     model = collision().in_world(World([Obstacle("specks", PointCloud(clusters.reshape(-1, 3)))]))
     line = np.linspace(LEFT, RIGHT, 300)
     least = min(near.distance if (near := model.nearest(q, 0.012)) else 0.012 for q in line)
-    is_free = are_free(model.checker(0.004, 0.002, [np.array([3, -1, 0, -2, 0, 2, 0.0])]), line[[0, -1]], line[150:151])
+    is_free = are_free(
+        model.checker(0.004, 0.002, [np.array([3, -1, 0, -2, 0, 2, 0.0])]), line[[0, -1]], line[150:151]
+    )
     assert is_free if least > 0.008 else not is_free or least > 0.003
 
 
