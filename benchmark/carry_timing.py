@@ -91,9 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--plot", help="draw one case in this file")
     file = parser.parse_args().plot
-    print(
-        "| Load at rest | Placed | Whole move slowed, s | Bounded by the grasp, s | Shorter by | Force | Slip, mm |"
-    )
+    print("| Load at rest | Placed | All slowed, s | Bounded, s | Shorter by | Force | Slip, mm |")
     print("|---" * 7 + "|")
     for nearness in NEARNESS:
         allowed, cases = AT_REST / nearness, itertools.product(("panda", "ur5e"), range(10, 14))
@@ -103,8 +101,8 @@ def main():
         _, slowed, bounded = np.array([[times[-1] for times, _ in each.values()] for each in timings]).T
         saved, most = 1 - bounded / slowed, max(each["Bounded by the grasp"][1].max() for each in timings)
         print(
-            f"| {nearness:.0%} | {sum(t.success for t in trials)} of 8 | {slowed.mean():.2f} | {bounded.mean():.2f} "
-            f"| {saved.mean():.0%} | {most / allowed:.1%} | {1000 * max(slips):.2f} |"
+            f"| {nearness:.0%} | {sum(t.success for t in trials)} of 8 | {slowed.mean():.2f} "
+            f"| {bounded.mean():.2f} | {saved.mean():.0%} | {most / allowed:.1%} | {1000 * max(slips):.2f} |"
         )
 
 
