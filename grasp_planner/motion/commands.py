@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion.diff_ik import DiffIK, Solution
+from grasp_planner.motion.linear import largest
 from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES, ServoOptions
 from grasp_planner.spatial import Array
@@ -83,6 +84,6 @@ Command = TwistCommand | JogCommand | PoseCommand
 
 def checked(value: ArrayLike, count: int, name: str) -> Array:
     numbers = spatial.as_array(value, (count,), name)
-    if max(map(abs, numbers.tolist()), default=0.0) > _LARGEST:
+    if largest(numbers) > _LARGEST:
         raise InputError(f"{name} must be within ±{_LARGEST:g}")
     return numbers

@@ -5,12 +5,12 @@ To add one, write a `Constraint`, and pass it in `extra_constraints` or list it 
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner.jit import kernel
 from grasp_planner.motion.braking import REACTION_TIME, STOPPING_RATIO
+from grasp_planner.motion.linear import largest
 from grasp_planner.motion.options import AXES, DiffIKOptions
 from grasp_planner.motion.status import Reason
 from grasp_planner.motion.step import Rows, Step
@@ -50,46 +50,34 @@ class Constraint(ABC):
         return None
 
 
-class _Dynamics(NamedTuple):
-    """torque = M @ acceleration + bias"""
-
-    M: Array
-    bias: Array
-    stop_time: float
-    can_bind: bool
-
-
 class Torque(Constraint):
     """Joint torques, by the URDF's inertias."""
 
     reason = Reason.JOINT_TORQUE
-    _cached: tuple[bytes, _Dynamics] | None = None
+    _state = b""  # that the dynamics were last found for
 
     def applies(self) -> bool:
         return self.options.limit_torque and self.arm.has_inertias and min(self.arm.limits.torque) < math.inf
 
     def stop_time(self, q: Array, v: Array) -> float:
-        return self._dynamics(q, v).stop_time
+        self._find_dynamics(q, v)
+        return self._stop_time
 
     def rows(self, step: Step) -> Rows | None:
-        M, bias, _, can_bind = self._dynamics(step.q, step.v)
-        if not can_bind:
+        self._find_dynamics(step.q, step.v)
+        if not self._can_bind:
             return None
-        names = self.arm.joint_names
+        M, bias, names = self._M, self._bias, self.arm.joint_names
         coasting, impulse = M @ step.v - bias * step.dt, self.arm.limits.torque * step.dt
         upper = np.concatenate([impulse + coasting, impulse - coasting])
         return Rows(np.concatenate([M, -M]), upper, lambda row: names[row % len(names)])
 
-    def _dynamics(self, q: Array, v: Array) -> _Dynamics:
-        q, v = np.asarray(q, float), np.array(v, float)
-        state = q.tobytes() + v.tobytes()
-        if self._cached is None or self._cached[0] != state:
-            (M, bias), limits = self.arm.dynamics(q, v), self.arm.limits
-            self._cached = (
-                state,
-                _Dynamics(M, bias, *_torque_margin(M, bias, v, limits.torque, limits.acceleration)),
-            )
-        return self._cached[1]
+    def _find_dynamics(self, q: Array, v: Array) -> None:
+        if (state := q.tobytes() + v.tobytes()) != self._state:
+            limits, v = self.arm.limits, v.astype(float)
+            self._M, self._bias = M, bias = self.arm.dynamics(q, v)
+            self._stop_time, self._can_bind = _torque_margin(M, bias, v, limits.torque, limits.acceleration)
+            self._state = state
 
 
 _LEAST_TORQUE = (
@@ -229,7 +217,7 @@ class Clearance(Constraint):
 
     def _when_braking(self, step: Step, q_stop: Array) -> int | None:
         near, path = self._near(step), q_stop - step.q
-        length = max(map(abs, path.tolist()))
+        length = largest(path)
         if length < self._STRAIGHT and (not len(near.pairs) or self._is_predicted_clear(near, path)):
             return None
         for ratio in (1.0, 0.5) if length > 4 * self._STRAIGHT else (1.0,):

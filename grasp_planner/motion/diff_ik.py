@@ -96,8 +96,8 @@ class DiffIK:
         except ValueError:
             raise self._length_error() from None
         constraints, step = self._constraints, None
-        time_to_stop = self.stop_time(q, v) if constraints else 0.0
-        speed, conditioning, top_speed, damping_scale = self._linearize(time_to_stop, dt)
+        needed = self._constraints_stop_time(q, v) if self._slowing else 0.0
+        speed, conditioning, time_to_stop, top_speed, damping_scale = self._linearize(needed, dt)
         if not _STILL < speed < math.inf:
             return self.brake(q, v, dt)
         if constraints:
@@ -157,7 +157,12 @@ class DiffIK:
 
     def stop_time(self, q: Array, v: Array) -> float:
         """The seconds that braking takes, within the limits of acceleration and torque."""
-        longest = braking.least_stop_time(v, self.arm.limits.acceleration)
+        return max(
+            braking.least_stop_time(v, self.arm.limits.acceleration), self._constraints_stop_time(q, v)
+        )
+
+    def _constraints_stop_time(self, q: Array, v: Array) -> float:
+        longest = 0.0
         for constraint in self._slowing:
             longest = max(longest, constraint.stop_time(q, v))
         return longest

@@ -6,8 +6,17 @@ fraction of the time.
 
 import numpy as np
 
-from grasp_planner.jit import small_step
+from grasp_planner.jit import small_step, typed_kernel
 from grasp_planner.spatial import Array
+
+
+@typed_kernel("f8(f8[:])")
+def largest(numbers: Array) -> float:
+    """`np.abs(numbers).max()`, for Python, in a tenth of the time for so few. Zero if there are none."""
+    found = 0.0
+    for number in numbers:
+        found = max(found, abs(number))
+    return found
 
 
 @small_step

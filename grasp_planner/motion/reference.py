@@ -16,6 +16,7 @@ import numpy as np
 from grasp_planner.jit import typed_kernel
 from grasp_planner.motion.braking import REACTION_TIME, slowed
 from grasp_planner.motion.guard import SAG
+from grasp_planner.motion.linear import largest
 from grasp_planner.motion.options import ServoOptions
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
@@ -63,7 +64,7 @@ class Reference:
         """Begin at rest at `measured`. Sag is not taken for motion, or each start would add to it."""
         if self.has_started:  # a continuous joint stays on the turn that it was last sent to
             offset = self._arm.difference(measured, self.q)
-            is_unmoved = self._holds_position and min(_largest(offset), _largest(offset - self._sag)) <= SAG
+            is_unmoved = self._holds_position and min(largest(offset), largest(offset - self._sag)) <= SAG
             self.q, self._sag = (self.q, self._sag) if is_unmoved else (self.q + offset, 0 * offset)
         else:
             self.q = measured
@@ -81,8 +82,9 @@ class Reference:
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
         self.q, self.v, self._dt = q, v, dt
-        fading, travel = math.exp(-dt / _MEMORY), dt * _largest(v)
-        self._dragged *= fading
+        fading, travel = math.exp(-dt / _MEMORY), dt * largest(v)
+        if largest(self._dragged):
+            self._dragged *= fading
         self._travelled, self._since_mark = fading * self._travelled + travel, self._since_mark + travel
         self._held_up = self._held_up + dt if self.pace == 0 else 0.0
         self.is_moving, self.moved_at = travel > 0, now if travel else self.moved_at
@@ -120,20 +122,18 @@ class Reference:
         return bool(least <= 0 or travel >= least * (self.v @ self.v))
 
     def reconcile(self, measured: Array, measured_at: float) -> None:
-        offset = self._arm.difference(measured, self.q)
-        excess = _unexplained(
-            offset, self.q, self._past, self._times, self._newest, measured_at - self._max_lag
-        )
-        largest = _largest(excess)
-        if largest and self._holds_position:
+        """Take in positions that were measured at that time, as the top of this file describes."""
+        excess, since = self._arm.difference(measured, self.q), measured_at - self._max_lag
+        worst = _subtract_lag(excess, self.q, self._past, self._times, self._newest, since)
+        if worst and self._holds_position:
             excess = self._beyond_sag(excess, measured_at)
-            largest = _largest(excess)
-        if largest or self._has_excess:
-            self._has_excess, has_changed = largest > 0, measured != self._measured
+            worst = largest(excess)
+        if worst or self._has_excess:
+            self._has_excess, has_changed = worst > 0, measured != self._measured
             self._unexplained, self._unseen = excess, excess * ~has_changed
             self._excused *= ~has_changed
             if self._holds_position:
-                self.pace = min(max(3.0 - 2.0 * largest / self._tolerance, 0.0), 1.0)
+                self.pace = min(max(3.0 - 2.0 * worst / self._tolerance, 0.0), 1.0)
             else:
                 drag = excess * has_changed
                 self.q = self.q + drag
@@ -141,7 +141,7 @@ class Reference:
                 self._dragged += drag
         self._measured = measured
         is_due = self._since_mark > _HEADWAY or self._held_up
-        if is_due and _largest(self._arm.difference(measured, self._mark)) > _HEADWAY:
+        if is_due and largest(self._arm.difference(measured, self._mark)) > _HEADWAY:
             self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
 
     def not_following(self) -> list[str]:
@@ -156,15 +156,15 @@ class Reference:
         """The joints that do not follow at all, or whose readings have frozen."""
         if self._holds_position:
             return self.not_following() if self._held_up > _HELD_UP else []
-        if self._since_mark > _FRUITLESS and self._since_mark > _FRUITLESS + _largest(self.v) * self._max_lag:
+        if self._since_mark > _FRUITLESS and self._since_mark > _FRUITLESS + largest(self.v) * self._max_lag:
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
         return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._has_excess else []
 
     def _beyond_sag(self, excess: Array, measured_at: float) -> Array:
         """What shows within `max_lag` of a start cannot be a failure to follow, so it is a steady offset."""
         if measured_at < self._started_at + self._max_lag:
-            largest = np.where(np.abs(excess) > np.abs(self._sag), excess, self._sag)
-            self._sag = np.clip(largest, -_MOST_SAG * self._tolerance, _MOST_SAG * self._tolerance)
+            sag = np.where(np.abs(excess) > np.abs(self._sag), excess, self._sag)
+            self._sag = np.clip(sag, -_MOST_SAG * self._tolerance, _MOST_SAG * self._tolerance)
         return excess - np.clip(excess, np.minimum(self._sag, 0.0), np.maximum(self._sag, 0.0))
 
     def _frozen_offset(self, measured: Array) -> Array:
@@ -175,20 +175,19 @@ class Reference:
         return [name for name, is_meant in zip(self._arm.joint_names, mask.tolist(), strict=True) if is_meant]
 
 
-def _largest(numbers: Array) -> float:
-    """`np.abs(numbers).max()`, in a third of the time for so few."""
-    return max(map(abs, numbers.tolist()))
+@typed_kernel("f8(f8[::1], f8[::1], f8[:, ::1], f8[::1], i8, f8)")
+def _subtract_lag(offset: Array, q: Array, past: Array, times: Array, newest: int, since: float) -> float:
+    """Leave in `offset` how far `q + offset` lies outside the range that each joint has covered since then.
 
-
-@typed_kernel("f8[::1](f8[:], f8[:], f8[:, :], f8[:], i8, f8)")
-def _unexplained(offset: Array, q: Array, past: Array, times: Array, newest: int, since: float) -> Array:
-    """How far `q + offset` lies outside the range that each joint's reference has covered since then."""
-    excess = np.empty(len(q))
+    Returns the largest of those.
+    """
+    worst = 0.0
     for joint in range(len(q)):
         low = high = 0.0
         for row in range(newest, newest - len(past), -1):
             if times[row] < since:
                 break
             low, high = min(low, past[row, joint] - q[joint]), max(high, past[row, joint] - q[joint])
-        excess[joint] = offset[joint] - min(max(offset[joint], low), high)
-    return excess
+        offset[joint] -= min(max(offset[joint], low), high)
+        worst = max(worst, abs(offset[joint]))
+    return worst

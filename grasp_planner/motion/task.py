@@ -104,8 +104,10 @@ def _pin(tracking: Tracking) -> Pinned[Tracking]:
 
 
 @kernel
-def linearize(pinned: Pinned[Tracking], time_to_stop: float, dt: float) -> tuple[float, float, float, float]:
-    """Returns the commanded speed, the conditioning, the top speed for cornering, and the damping's scale.
+def linearize(
+    pinned: Pinned[Tracking], time_to_stop: float, dt: float
+) -> tuple[float, float, float, float, float]:
+    """Returns the commanded speed, the conditioning, the time to stop, the top speed and the damping's scale.
 
     `time_to_stop` is what the constraints need, and counts only if the joints need less.
     The conditioning s = (Σ 1/σ²)^-½ is a smooth lower bound of the least singular value.
@@ -149,7 +151,7 @@ def linearize(pinned: Pinned[Tracking], time_to_stop: float, dt: float) -> tuple
     for joint in range(len(q)):
         joints[joint] *= inverse.weights[joint]
     top_speed = cornering_speed(speed, v, joints, conditioning, limits)
-    return np.sqrt(dot(task.V, task.V)), conditioning, top_speed, damping_scale
+    return np.sqrt(dot(task.V, task.V)), conditioning, time_to_stop, top_speed, damping_scale
 
 
 @step

@@ -242,5 +242,5 @@ def test_the_top_speed_uses_a_fixed_share_of_the_acceleration_to_hold_the_line(r
     J = arm.jacobian(q)
     v = np.linalg.pinv(J) @ TWIST
     needed = np.linalg.pinv(J) @ (finite_difference(arm.jacobian, q) @ v @ v)
-    _, _, _, top_speed, _ = linearized(arm, q, v)
+    *_, top_speed, _ = linearized(arm, q, v)
     assert np.abs(needed).max() * (top_speed / np.linalg.norm(TWIST)) ** 2 == pytest.approx(0.4 * 5)

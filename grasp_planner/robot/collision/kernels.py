@@ -49,10 +49,10 @@ def near_pairs(
     clearance: float,
     self_clearance: float,
     within: float,
-) -> tuple[np.ndarray, Array, Array]:
+) -> tuple[np.ndarray, Array, Array] | None:
     """The pairs `within` of their clearance, or that the small joint motion `sweep` could bring there.
 
-    Returns their indices, their distances beyond the clearance, and those distances' gradients.
+    Returns their indices, their distances beyond the clearance, and those distances' gradients; or None.
     """
     linkage, shapes, pairs, is_self, coupling = borrow(pairing)
     joints, bodies, pieces = len(linkage.parents), len(linkage.joints), shapes.pieces
@@ -97,6 +97,8 @@ def near_pairs(
             chosen[count, 0], chosen[count, 1] = pairs[pair, 0], pairs[pair, 1]
             count += 1
 
+    if not count:
+        return None
     distances, normals, points = measure(shapes, X_WS, chosen[:count], cutoffs[:count])
     gradients, kept = np.zeros((count, len(q))), 0
     for i in range(count):
@@ -118,7 +120,7 @@ def near_pairs(
             distances[i] - (self_clearance if is_self[close[i]] else clearance),
         )
         kept += 1
-    return close[:kept], distances[:kept], gradients[:kept]
+    return (close[:kept], distances[:kept], gradients[:kept]) if kept else None
 
 
 @batch_kernel

@@ -78,6 +78,7 @@ class CollisionModel:
         self.arm = arm
         self._robot = robot = RobotShapes(arm, package_dirs)
         self.warnings, self._other_positions = robot.warnings, robot.other_positions
+        self._none_near = NearPairs(np.empty(0, np.int64), np.empty(0), np.empty((0, len(arm.joint_names))))
         self.set_joints({})
         self._touching, self._allowed = (
             frozenset(robot.neighbours()),
@@ -181,7 +182,8 @@ class CollisionModel:
         if not q.shape == sweep.shape == self.arm.limits.lower.shape:
             raise InputError(f"expected {len(self.arm.joint_names)} joint positions, got shape {q.shape}")
         margins = float(clearance), float(self_clearance), float(within)
-        return NearPairs(*near_pairs(self._layout.pairing, q, self._rest, sweep, *margins))
+        found = near_pairs(self._layout.pairing, q, self._rest, sweep, *margins)
+        return NearPairs(*found) if found else self._none_near
 
     def tool_collision(self, X_BT: Array) -> Collision | None:
         """Of an obstacle and a link that moves as one with the tool, if the tool were there."""
