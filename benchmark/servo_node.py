@@ -1,6 +1,6 @@
 """diff_ik's timing, CPU and memory, beside a bare rclpy node with the same topics.
 
-./run python benchmark/servo_node.py timing    500 Hz, the two nodes taking turns
+./run python benchmark/servo_node.py timing    taking turns, with joint states at 250 Hz and 1 kHz
 ./run python benchmark/servo_node.py memory    ten minutes at the default rate
 """
 
@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 
 import domain_coordinator
 import numpy as np
@@ -29,7 +30,7 @@ from grasp_planner.robot import load_robot
 from grasp_planner.ros.convert.standard import LATCHED, twist_message
 from grasp_planner.ros.spinning import run_node
 
-RATE, ROUNDS, ROUND_SECONDS = 500, 4, 5.0
+RATE, FAST_REPORTS, ROUNDS, ROUND_SECONDS = 250, 1000, 6, 2.0
 COMMANDS = "forward_velocity_controller/commands"
 
 
@@ -77,7 +78,7 @@ class Driver(Node):
         self.states = self.create_publisher(JointState, "joint_states", 10)
         self.twists = self.create_publisher(TwistStamped, "diff_ik/delta_twist_cmds", 1)
         self.create_subscription(Float64MultiArray, COMMANDS, self.on_command, 1000)
-        self.create_timer(1 / report_rate, self.report)
+        self.reporter, self.reports = self.create_timer(1 / report_rate, self.report), 0
         self.create_timer(0.01, self.circle)
 
     def on_command(self, message, info):
@@ -88,7 +89,7 @@ class Driver(Node):
 
     def report(self):
         before, self.moved_at = self.moved_at, time.time()
-        self.q += self.v * (self.moved_at - before)
+        self.q, self.reports = self.q + self.v * (self.moved_at - before), self.reports + 1
         self.states.publish(JointState(name=self.robot.joints, position=self.q.tolist()))
 
     def circle(self):
@@ -145,27 +146,26 @@ def latencies(driver):
 
 
 def timing():
-    driver, periods, cpu = Driver(RATE), {"bare": [], "diff_ik": []}, {"bare": [], "diff_ik": []}
-    for lap in range(ROUNDS):
-        for name in periods:
-            with running(name, driver, RATE) as process:
+    driver, periods, cpu, reports = Driver(RATE), defaultdict(list), defaultdict(list), defaultdict(list)
+    for name in ("bare", "diff_ik") * 2:
+        with running(name, driver, RATE) as process:
+            for case in [(name, RATE), (name, FAST_REPORTS)] * (ROUNDS // 2):
+                driver.reporter.timer_period_ns = 10**9 // case[1]
+                driver.spin(0.2)
                 driver.sent_at.clear()
                 process.cpu_percent()
+                before = driver.reports
                 driver.spin(ROUND_SECONDS)
-                cpu[name].append(process.cpu_percent())
-                periods[name] += (1e3 * np.diff(driver.sent_at)).tolist()
-                if name == "diff_ik" and lap == ROUNDS - 1:
-                    delays = latencies(driver)
-    p99 = {name: np.percentile(values, 99) for name, values in periods.items()}
-    for name, values in periods.items():
-        print(
-            f"{name}: {1e3 / np.mean(values):.1f} Hz, p99 period {p99[name]:.2f} ms, "
-            f"CPU {np.mean(cpu[name]):.1f}%"
-        )
-    print(
-        f"ratios: p99 {p99['diff_ik'] / p99['bare']:.2f}, "
-        f"CPU {np.mean(cpu['diff_ik']) / np.mean(cpu['bare']):.2f}"
-    )
+                cpu[case].append(process.cpu_percent())
+                reports[case].append((driver.reports - before) / ROUND_SECONDS)
+                periods[case] += (1e3 * np.diff(driver.sent_at)).tolist()
+            if name == "diff_ik":
+                driver.reporter.timer_period_ns = 10**9 // RATE
+                delays = latencies(driver)
+    print("| Node | Joint states | Commands | p99 period | CPU |\n|---|---|---|---|---|")
+    for case, values in periods.items():
+        rates = f"{np.mean(reports[case]):.0f} Hz | {1e3 / np.mean(values):.1f} Hz"
+        print(f"| {case[0]} | {rates} | {np.percentile(values, 99):.2f} ms | {np.mean(cpu[case]):.1f}% |")
     print(f"twist to command: median {np.median(delays):.2f} ms, p95 {np.percentile(delays, 95):.2f} ms")
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 

@@ -71,8 +71,8 @@ class JointFeedback:
         now: float,
         stamp: float,
         resting_at: Array | None,
-    ) -> dict[str, float]:
-        """Take the usable positions, and return those of joints that are not the arm's.
+    ) -> dict[str, float] | None:
+        """Take the usable positions, and return those of joints that are not the arm's; or None if none is.
 
         `resting_at` is where the commands have left the arm, or None while they move it.
         """
@@ -86,8 +86,8 @@ class JointFeedback:
             elif abs(position) < _LARGEST and index is not None:
                 own[index] = position
                 far.append(index)
-        if far and self._set_aside(own, far, now, resting_at):
-            return {}
+        if not (own or others) or (far and self._set_aside(own, far, now, resting_at)):
+            return None
         self.is_frozen = self.is_frozen and all(self._positions[i] == at for i, at in own.items())
         longest = self._gap_at(now)
         for index, position in own.items():

@@ -124,16 +124,17 @@ class Servo:
 
     def update_joints(
         self, names: Sequence[str], positions: Sequence[float] | Array, now: float, stamp: float = 0.0
-    ) -> None:
+    ) -> bool:
         """A report of any joints, in any order. Joints outside the arm go to the collision model.
 
-        `stamp` is when it was measured, and zero means now.
+        `stamp` is when it was measured, and zero means now. Returns False if it was of no use or set aside.
         """
         self._notice_rewind(now)
         resting_at = None if self._is_moving else self._stream.reference.q
         others = self._feedback.update(names, positions, now, stamp, resting_at)
         if others and self.collision:
             self.collision.set_joints(others)
+        return others is not None
 
     def note_watchdog_stop(self, now: float) -> None:
         """The watchdog has brought the arm to rest while steps were missed."""

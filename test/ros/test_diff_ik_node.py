@@ -1,6 +1,7 @@
-"""diff_ik as real processes on simulated time: three arms side by side, one for each form of output."""
+"""diff_ik as real processes on simulated time: an arm for each form of output, and one for a joystick."""
 
 import functools
+import time
 import unittest
 
 import launch_testing
@@ -40,11 +41,25 @@ def generate_test_description():
         diff_ik(output, {"output": output, "use_sim_time": True}, remappings=[("/clock", "clock")])
         for output in OUTPUTS
     ]
+    joystick = {"command_in_type": "unitless", "rate": 100, "use_sim_time": True}
+    nodes.append(diff_ik("joystick", joystick, remappings=[("/clock", "clock")]))
     return launch.LaunchDescription([*nodes, launch_testing.actions.ReadyToTest()])
 
 
 def details(status):
     return dict(zip(status.reasons, status.details, strict=True))
+
+
+def follow(driver, points, names=ARM.joint_names):
+    """Starts a goal of (time, positions), and returns a function that steps until its result."""
+    trajectory = JointTrajectory(
+        joint_names=names, points=[point_message(t, q, np.empty(0)) for t, q in points]
+    )
+    driver.wait_for(driver.trajectories.server_is_ready)
+    sent = driver.trajectories.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+    handle = driver.result_of(sent)
+    ended = handle.get_result_async()
+    return handle, lambda: driver.run_until(lambda _: ended.done()) and ended.result().result
 
 
 class TestDiffIK(unittest.TestCase):
@@ -196,22 +211,11 @@ class TestDiffIK(unittest.TestCase):
             lambda _: np.abs(self.arm.tool - X_BT).max() < 2e-4, lambda: targets.publish(target)
         )
 
-    def follow(self, driver, points, names=ARM.joint_names):
-        """Starts a goal of (time, positions), and returns a function that steps until its result."""
-        trajectory = JointTrajectory(
-            joint_names=names, points=[point_message(t, q, np.empty(0)) for t, q in points]
-        )
-        driver.wait_for(driver.trajectories.server_is_ready)
-        sent = driver.trajectories.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
-        handle = driver.result_of(sent)
-        ended = handle.get_result_async()
-        return handle, lambda: driver.run_until(lambda _: ended.done()) and ended.result().result
-
     def test_a_trajectory_is_followed_in_every_output_form_and_slowed_as_it_runs(self):
         for output, driver in self.drivers.items():
             driver.settle()
             self.addCleanup(driver.set_speed_scale, 1)
-            _, finish = self.follow(driver, [(1.5, HOME + 0.3)])
+            _, finish = follow(driver, [(1.5, HOME + 0.3)])
             driver.run_until(lambda _, driver=driver: driver.plant.v[0] > 0.2)
             assert not driver.set_speed_scale(1.5).successful and driver.set_speed_scale(0.25).successful
             assert driver.run(0.3).speed_scale == 0.25
@@ -232,16 +236,16 @@ class TestDiffIK(unittest.TestCase):
             ([(0.0, HOME + 1), (2.0, HOME)], ARM.joint_names, -1, "starts"),
             ([(1.0, HOME[:5])], ARM.joint_names[:5], -2, "exactly"),
         ):
-            result = self.follow(self.arm, points, names)[1]()
+            result = follow(self.arm, points, names)[1]()
             assert (result.error_code, words in result.error_string) == (code, True), result.error_string
         assert not self.arm.commands
 
     def test_a_trajectory_has_the_arm_until_it_is_canceled(self):
         arm = self.arm
-        handle, finish = self.follow(arm, [(3.0, HOME + 0.3)])
+        handle, finish = follow(arm, [(3.0, HOME + 0.3)])
         arm.run_until(lambda status: status.state == "tracking")
         arm.run_until(lambda status: "other_sender" in status.reasons, arm.twist(FORWARD))
-        assert "another sender" in self.follow(arm, [(3.0, HOME)])[1]().error_string
+        assert "another sender" in follow(arm, [(3.0, HOME)])[1]().error_string
         handle.cancel_goal_async()
         assert finish().error_string == "canceled"
         arm.run(0.2)
@@ -286,6 +290,75 @@ class TestDiffIK(unittest.TestCase):
         assert not update(remove=["shelve"]).success
         assert update(remove=["shelf"]).success
         assert arm.run(0.3, down).state == "tracking"
+
+
+class TestMoveItServoClient(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.arm = Driver("joystick")
+        cls.jogs = cls.arm.connected_publisher(JointJog, "diff_ik/delta_joint_cmds")
+        cls.arm.describe()
+
+    @classmethod
+    def tearDownClass(cls):
+        cls.arm.close()
+
+    def setUp(self):
+        self.arm.settle()
+
+    def jog(self):
+        self.jogs.publish(JointJog(joint_names=["wrist_2_joint"], velocities=[-1.0]))
+
+    def reach_speed(self, send):
+        self.arm.run_until(lambda status: status.state == "tracking", send)
+        self.arm.run(3 * PERIOD, send)
+        return self.arm.commands[-1]
+
+    def test_unitless_commands_are_scaled_and_one_past_the_sticks_range_is_refused(self):
+        v = self.reach_speed(self.arm.twist([0.25, 0, 0, 0, 0, -0.25]))
+        np.testing.assert_allclose(ARM.jacobian(self.arm.plant.q) @ v, [0.1, 0, 0, 0, 0, -0.2], atol=0.003)
+        status = self.arm.run_until(
+            lambda status: status.state == "halted", self.arm.twist([0, 1.5, 0, 0, 0, 0])
+        )
+        assert "within ±1" in details(status)["invalid_command"]
+        self.arm.settle()
+        np.testing.assert_allclose(self.reach_speed(self.jog), [0, 0, 0, 0, -0.5, 0], atol=0.006)
+
+    def test_pause_servo_pauses_and_resumes(self):
+        for is_paused, state in ((True, "halted"), (False, "tracking")):
+            assert self.arm.call(SetBool, "diff_ik/pause_servo", SetBool.Request(data=is_paused)).success
+            status = self.arm.run_until(
+                lambda status, state=state: status.state == state, self.arm.twist(FORWARD)
+            )
+            assert ("paused" in status.reasons) == is_paused
+
+    def test_after_a_long_rest_it_takes_a_twist_or_a_trajectory_at_once(self):
+        def rest():
+            until = time.monotonic() + 1.2  # the node is then on standby
+            self.arm.run_until(lambda _: time.monotonic() > until)
+
+        rest()
+        assert self.reach_speed(self.arm.twist(FORWARD)).any()
+        self.arm.settle()
+        rest()
+        assert (
+            follow(self.arm, [(0.5, HOME + 0.05)])[1]().error_code == FollowJointTrajectory.Result.SUCCESSFUL
+        )
+
+    def test_with_a_command_type_chosen_the_other_kinds_are_ignored(self):
+        """Its name sorts last, since no call takes the choice back."""
+        switch = pytest.importorskip("moveit_msgs.srv").ServoCommandType
+
+        def choose(kind):
+            return self.arm.call(
+                switch, "diff_ik/switch_command_type", switch.Request(command_type=kind)
+            ).success
+
+        assert choose(switch.Request.JOINT_JOG) and not choose(7)
+        assert self.arm.run(0.2, self.arm.twist(FORWARD)).state == "idle" and not self.arm.commands
+        assert self.reach_speed(self.jog)[4] < -0.49
+        assert choose(switch.Request.TWIST)
+        self.arm.run_until(lambda status: status.state == "idle", self.jog)
 
 
 @launch_testing.post_shutdown_test()

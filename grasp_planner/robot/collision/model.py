@@ -122,10 +122,8 @@ class CollisionModel:
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Place joints outside the arm, such as fingers. Mimic joints follow, and other names are ignored."""
-        self._other_positions = {
-            name: positions.get(name, old) for name, old in self._other_positions.items()
-        }
-        self._rest = self._robot.rest(self._other_positions)
+        placed = {name: positions.get(name, old) for name, old in self._other_positions.items()}
+        self._other_positions, self._rest = placed, self._robot.rest(placed)
 
     # Changing the world by name
 

@@ -10,8 +10,8 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion.watchdog import Watchdog, WatchdogOptions, stops_topic
 from grasp_planner.options import Options, option
 from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.ticker import Ticker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +38,8 @@ class CommandWatchdogNode(Node):
         self._notices = self.create_publisher(Empty, stops_topic(topic), 1)
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         self.create_subscription(Float64MultiArray, topic, self._on_command, newest)
-        self._time = SafetyClock(self)
-        self.create_timer(1 / self._watchdog.options.rate, self._tick, clock=self._time.for_timers)
+        self._ticker = Ticker(self, self._watchdog.options.rate, self._tick)
+        self._time = self._ticker.clock
         self.get_logger().info(f"Watching {self._stops.topic_name}")
 
     def wind_down(self) -> bool:
@@ -48,6 +48,8 @@ class CommandWatchdogNode(Node):
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._watchdog.observe(message.data, self._time.now())
+        if not self._watchdog.is_at_rest:
+            self._ticker.set_standby(False)
 
     def _tick(self) -> None:
         was_stopping = self._watchdog.is_stopping
@@ -60,7 +62,8 @@ class CommandWatchdogNode(Node):
                 self.get_logger().error(
                     f"Commands on {self._stops.topic_name} ceased in motion; stopping the arm"
                 )
+        self._ticker.set_standby(self._watchdog.is_at_rest)
 
 
 def main() -> int:
-    return run_node(CommandWatchdogNode)
+    return run_node(CommandWatchdogNode, signal_delay=0.25)

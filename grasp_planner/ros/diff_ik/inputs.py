@@ -15,17 +15,17 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Reason, Servo
 from grasp_planner.motion.watchdog import stops_topic
 from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
+from grasp_planner.ros.diff_ik.joint_states import JointStates
+from grasp_planner.ros.diff_ik.moveit_servo import CommandType, MoveItServo
 from grasp_planner.ros.frames import Frames, UnknownFrameError
-from grasp_planner.ros.queues import queue, waiting_messages
 from grasp_planner.ros.safety_clock import SafetyClock
 
 # A best-effort subscription hears reliable and best-effort publishers alike.
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-_RECENT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)  # publishers may share the topic
 
 
 class ServoInputs:
-    """Messages that arrive while `servo` is None are dropped."""
+    """Messages that arrive while `servo` is None are dropped. `wake` is called after each command."""
 
     def __init__(
         self,
@@ -34,23 +34,29 @@ class ServoInputs:
         joint_states_topic: str,
         command_topic: str,
         clock: SafetyClock,
+        moveit: MoveItServo,
+        wake: Callable[[], None],
     ) -> None:
         self.servo: Servo | None = None
-        self._frames, self._clock = frames, clock
-        self._joint_states = queue(node, JointState, joint_states_topic, _RECENT)
+        self._frames, self._clock, self._moveit, self._wake = frames, clock, moveit, wake
+        self._joint_states = JointStates(node, joint_states_topic)
         node.create_subscription(Empty, stops_topic(command_topic), self._on_stop, _NEWEST)
-        for message_type, topic, command in (
-            (TwistStamped, "~/delta_twist_cmds", self._command_twist),
-            (JointJog, "~/delta_joint_cmds", self._command_jog),
-            (PoseStamped, "~/pose_target_cmds", self._command_pose),
+        for message_type, topic, kind, command in (
+            (TwistStamped, "~/delta_twist_cmds", CommandType.TWIST, self._command_twist),
+            (JointJog, "~/delta_joint_cmds", CommandType.JOINT_JOG, self._command_jog),
+            (PoseStamped, "~/pose_target_cmds", CommandType.POSE, self._command_pose),
         ):
-            node.create_subscription(message_type, topic, self._refusing_faults(command), _NEWEST)
+            node.create_subscription(message_type, topic, self._receiver(kind, command), _NEWEST)
 
     def read_joint_states(self, now: float) -> None:
-        """Call it before each step. Waking for each message would cost more than the step."""
-        for message in waiting_messages(self._joint_states):
-            if self.servo:
-                self.servo.update_joints(message.name, message.position, now, self._stamp_of(message))
+        """Call it before each step."""
+
+        def take(message: JointState) -> bool:
+            return not self.servo or self.servo.update_joints(
+                message.name, message.position, now, self._stamp_of(message)
+            )
+
+        self._joint_states.read(take)
 
     def _stamp_of(self, message: Any) -> float:
         return self._clock.from_stamp(seconds_from_message(message.header.stamp))
@@ -59,9 +65,11 @@ class ServoInputs:
         if self.servo:
             self.servo.note_watchdog_stop(self._clock.now())
 
-    def _refusing_faults(self, command: Callable[[Servo, Any, float, float], None]) -> Callable[[Any], None]:
+    def _receiver(
+        self, kind: CommandType, command: Callable[[Servo, Any, float, float], None]
+    ) -> Callable[[Any], None]:
         def receive(message: Any) -> None:
-            if not self.servo:
+            if not self.servo or not self._moveit.accepts(kind):
                 return
             now = self._clock.now()
             try:
@@ -71,12 +79,13 @@ class ServoInputs:
                     Reason.UNKNOWN_FRAME if isinstance(error, UnknownFrameError) else Reason.INVALID_COMMAND
                 )
                 self.servo.refuse(reason, str(error), now)
+            self._wake()
 
         return receive
 
     def _command_twist(self, servo: Servo, message: TwistStamped, now: float, stamp: float) -> None:
         v, w, frame = message.twist.linear, message.twist.angular, message.header.frame_id.lstrip("/")
-        twist = [v.x, v.y, v.z, w.x, w.y, w.z]
+        twist = self._moveit.twist([v.x, v.y, v.z, w.x, w.y, w.z])
         if not frame or frame in servo.arm.frames:  # these come from the URDF, since TF is often only 20 Hz
             servo.command_twist(twist, now, frame, stamp)
         else:
@@ -88,7 +97,7 @@ class ServoInputs:
     def _command_jog(self, servo: Servo, message: JointJog, now: float, stamp: float) -> None:
         if any(message.displacements):
             raise InputError("a jog takes velocities; leave its displacements empty")
-        servo.command_jog(message.joint_names, message.velocities, now, stamp)
+        servo.command_jog(message.joint_names, self._moveit.jog(message.velocities), now, stamp)
 
     def _command_pose(self, servo: Servo, message: PoseStamped, now: float, stamp: float) -> None:
         X_FT, frame = pose_from_message(message.pose, "the pose target"), message.header.frame_id.lstrip("/")

@@ -5,7 +5,6 @@ import math
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -19,6 +18,7 @@ from grasp_planner.ros.convert.standard import LATCHED, time_message
 from grasp_planner.ros.diff_ik.claims import Claims
 from grasp_planner.ros.diff_ik.inputs import ServoInputs
 from grasp_planner.ros.diff_ik.messages import diagnostics_message, status_message
+from grasp_planner.ros.diff_ik.moveit_servo import MoveItServo, UnitOptions
 from grasp_planner.ros.diff_ik.outputs import ServoOutputs
 from grasp_planner.ros.diff_ik.setup import (
     ControllerOptions,
@@ -31,18 +31,27 @@ from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.parameters import declare_options, declare_settable
-from grasp_planner.ros.safety_clock import SafetyClock
 from grasp_planner.ros.side_thread import SideThread
 from grasp_planner.ros.spinning import log_error, run_node
+from grasp_planner.ros.ticker import Ticker
 from grasp_planner.ros.world_follower import FollowerOptions
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 
-PARAMETERS = (WiringOptions, ControllerOptions, FollowerOptions, LimitOptions, ServoOptions, SpeedOptions)
+PARAMETERS = (
+    WiringOptions,
+    ControllerOptions,
+    FollowerOptions,
+    LimitOptions,
+    ServoOptions,
+    UnitOptions,
+    SpeedOptions,
+)
 
 _STATUS_PERIOD = 0.02  # s
 _REVIEW_PERIOD = 0.5  # s of real time, between looks at the graph, diagnostics and log lines
 _CLOCK_STOPPED = 0.25  # s of real time without a tick
+_STANDBY_AFTER = 1.0  # s of real time with nothing to do, after which it ticks only for the status
 _QUIET_REASONS = {Reason.COMMAND_TIMEOUT, Reason.JOINT_ACCELERATION, Reason.SHUTTING_DOWN}
 
 
@@ -59,42 +68,46 @@ class DiffIKNode(Node):
             Reason.NO_DESCRIPTION: f"nothing on {self.resolve_topic_name('robot_description')}"
         }
         self._status_time = self._reviewed_at = -math.inf
-        self._last_tick, self._logged = time.monotonic(), ""
-        self._time = SafetyClock(self)
+        self._last_tick = self._last_busy = time.monotonic()
+        self._logged = ""
+        self._ticker = Ticker(self, options.rate, self._tick, _STATUS_PERIOD)
+        self._time = self._ticker.clock
         servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
         self._outputs = ServoOutputs(self, routes, choice.controller_manager, self._time)
         self._statuses = self.create_publisher(ServoStatus, "~/status", 10)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames = Frames(self)
-        self._inputs = ServoInputs(self, self._frames, wiring.joint_states_topic, routes[0].topic, self._time)
+        self._inputs = ServoInputs(
+            self,
+            self._frames,
+            wiring.joint_states_topic,
+            routes[0].topic,
+            self._time,
+            MoveItServo(self, self._on_pause),
+            self._wake,
+        )
         self.side_thread = side = SideThread(self)
         self._surroundings = Surroundings(self, side, self._frames, self._servo)
         self._claims = Claims(self, side, self._surroundings, self._servo)
-        self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._time)
+        self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._time, self._wake)
         declare_settable(self, SpeedOptions, self._on_speed)
         if servo:
             self._adopt(servo)
         else:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(SetBool, "~/pause", self._on_pause)
-        self._start_ticking()
         self.create_timer(_REVIEW_PERIOD, self._review, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def wind_down(self) -> bool:
         self._hold(Reason.SHUTTING_DOWN, True)
         if self._time.is_simulated and time.monotonic() - self._last_tick > _CLOCK_STOPPED:
-            self._time.leave_simulation()  # a paused simulator must still get its stop
-            self._start_ticking()
+            self._ticker.leave_simulation()  # a paused simulator must still get its stop
         return (self._inputs.servo is None or self._inputs.servo.is_silent) and self._trajectories.is_idle
 
     def on_error(self, error: Exception) -> None:
         if self._inputs.servo:
             self._inputs.servo.fail(error)
-
-    def _start_ticking(self) -> None:
-        """In a group of its own, since rclpy keeps a group locked after a failure to read a message."""
-        self.create_timer(1 / self._options.rate, self._tick, ReentrantCallbackGroup(), self._time.for_timers)
 
     def _servo(self) -> Servo | None:
         return self._inputs.servo
@@ -108,8 +121,19 @@ class DiffIKNode(Node):
             if servo and (command := servo.step(now)):
                 self._outputs.send(servo, command, now)
             self._trajectories.watch(now)
-            if not 0 <= now - self._status_time < _STATUS_PERIOD - 0.5 / self._options.rate:
+            half_tick = (_STATUS_PERIOD if self._ticker.is_on_standby else 1 / self._options.rate) / 2
+            if not 0 <= now - self._status_time < _STATUS_PERIOD - half_tick:
                 self._publish_status(self._status(), now)
+            if self._claims.token or (servo and (servo.is_in_use or not servo.is_silent)):
+                self._last_busy = self._last_tick
+            is_idle = self._last_tick - self._last_busy > _STANDBY_AFTER
+            self._ticker.set_standby(is_idle and self._options.rate > 1 / _STATUS_PERIOD)
+
+    def _wake(self) -> None:
+        self._last_busy = time.monotonic()
+        if self._ticker.is_on_standby:
+            self._ticker.set_standby(False)
+            self._tick()
 
     def _status(self) -> Status:
         servo = self._inputs.servo
@@ -223,4 +247,4 @@ class DiffIKNode(Node):
 
 
 def main() -> int:
-    return run_node(DiffIKNode)
+    return run_node(DiffIKNode, signal_delay=_CLOCK_STOPPED)

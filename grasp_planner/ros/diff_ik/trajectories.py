@@ -40,7 +40,7 @@ class _StampError(InputError):
 
 
 class TrajectoryServer:
-    """Every goal is accepted, so that a refusal can give its reason."""
+    """Every goal is accepted, so that a refusal can give its reason. `wake` is called before one starts."""
 
     def __init__(
         self,
@@ -49,8 +49,10 @@ class TrajectoryServer:
         claims: Claims,
         servo: Callable[[], Servo | None],
         clock: SafetyClock,
+        wake: Callable[[], None],
     ) -> None:
         self._side, self._claims, self._servo, self._clock = side, claims, servo, clock
+        self._wake = wake
         self._running: tuple[ServerGoalHandle, Execution, Future] | None = None
         self._open_goals, self._told_at = 0, -math.inf
         self._server = ActionServer(
@@ -137,6 +139,7 @@ class TrajectoryServer:
         )
 
         def begin() -> tuple[Execution, Future]:
+            self._wake()
             check_sender()
             if servo is not self._servo():
                 raise InputError("the robot description has changed")
