@@ -1,4 +1,4 @@
-"""Faults in commands, time and joint states. The numbers are those of the scenarios in docs/servo.md."""
+"""Faults in commands, time and joint states."""
 
 import numpy as np
 import pytest
@@ -34,14 +34,14 @@ def test_it_waits_in_silence_for_every_joint():
     assert str(servo.status) == "waiting: no_joint_states (wrist_3_joint)"
 
 
-def test_a1_shutting_down_ramps_to_zero_whatever_is_commanded():
+def test_shutting_down_ramps_to_zero_whatever_is_commanded():
     rig = moving_rig()
     rig.servo.hold(Reason.SHUTTING_DOWN)
     rig.twist(FORWARD, 0.3)
     assert_ramped_to_rest_then_silent(rig)
 
 
-def test_a2_the_last_trajectory_stops_the_arm_within_the_acceleration_limit():
+def test_the_last_trajectory_stops_the_arm_within_the_acceleration_limit():
     rig = moving_rig("trajectory")
     speeds = [rig.plant.v]
     for step in range(1, 30):
@@ -75,7 +75,7 @@ def freeze(rig, duration, watchdog=None, backlog=0.0):
 
 
 @pytest.mark.parametrize("output", ["position", "trajectory"])
-def test_a2_after_a_freeze_it_starts_again_from_rest_where_the_arm_stopped(output):
+def test_after_a_freeze_it_starts_again_from_rest_where_the_arm_stopped(output):
     rig = moving_rig(output)
     command = freeze(rig, 2.0)
     assert not command.velocity.any()
@@ -84,7 +84,7 @@ def test_a2_after_a_freeze_it_starts_again_from_rest_where_the_arm_stopped(outpu
 
 @pytest.mark.parametrize("duration", [0.06, 0.16, 0.3, 0.6, 2.0])
 @pytest.mark.parametrize("timeout", [None, 0.1, 0.4])
-def test_a2_after_a_freeze_it_goes_on_from_the_velocity_that_the_controller_holds(timeout, duration):
+def test_after_a_freeze_it_goes_on_from_the_velocity_that_the_controller_holds(timeout, duration):
     rig = Rig(*preset_arm("ur5e", max_acceleration=1))
     rig.jog({"shoulder_pan_joint": 0.4}, 0.5)
     watchdog = timeout and Watchdog(WatchdogOptions(timeout=timeout, max_acceleration=(1,)))
@@ -93,19 +93,19 @@ def test_a2_after_a_freeze_it_goes_on_from_the_velocity_that_the_controller_hold
     np.testing.assert_allclose(command.position, rig.plant.q, atol=0.011)
 
 
-def test_a2_a_watchdog_that_never_acts_is_not_waited_for_for_ever():
+def test_a_watchdog_that_never_acts_is_not_waited_for_for_ever():
     rig = moving_rig()
     start = rig.now
     command = freeze(rig, 0.2, Watchdog(WatchdogOptions(timeout=60)))
     assert rig.now - start < 1 and np.abs(command.velocity - rig.plant.v).max() <= 5 * 0.025 * 1.001
 
 
-def test_a2_joint_states_that_queued_during_a_freeze_do_not_pass_for_a_stopped_arm():
+def test_joint_states_that_queued_during_a_freeze_do_not_pass_for_a_stopped_arm():
     rig = moving_rig()
     assert np.abs(freeze(rig, 0.5, backlog=0.2).velocity - rig.plant.v).max() <= 5 * 0.025 * 1.001
 
 
-def test_a2_an_arm_that_something_else_stopped_during_a_freeze_is_not_set_going_again():
+def test_an_arm_that_something_else_stopped_during_a_freeze_is_not_set_going_again():
     rig = moving_rig()
     rig.plant.speed_cap = 0.0
     assert not freeze(rig, 1.0).velocity.any()
@@ -128,7 +128,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize("reason", FAULTS)
-def test_a3_a4_an_input_fault_ramps_to_rest_with_its_own_reason_and_holds_position(reason, output):
+def test_an_input_fault_ramps_to_rest_with_its_own_reason_and_holds_position(reason, output):
     rig = moving_rig(output)
     before = rig.plant.q
     status = FAULTS[reason](rig)
@@ -174,7 +174,7 @@ def test_a_command_from_before_a_pause_ends_does_not_move_the_arm():
 
 
 @pytest.mark.parametrize(("skew", "moves"), [(None, True), (0.4, True), (3600, False), (-900, False)])
-def test_a5_one_twist_lasts_the_timeout_from_its_arrival_unless_its_stamp_is_far_off(skew, moves):
+def test_one_twist_lasts_the_timeout_from_its_arrival_unless_its_stamp_is_far_off(skew, moves):
     rig = Rig(*preset_arm("ur5e"))
     start = rig.tool
     rig.servo.command_twist(FORWARD, rig.now, stamp=0.0 if skew is None else rig.now + skew)
@@ -184,7 +184,7 @@ def test_a5_one_twist_lasts_the_timeout_from_its_arrival_unless_its_stamp_is_far
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a6_a_slow_or_paused_clock_gives_the_right_speed(output):
+def test_a_slow_or_paused_clock_gives_the_right_speed(output):
     rig = moving_rig(output)
     start = rig.tool
     for _ in range(50):
@@ -203,7 +203,7 @@ def test_late_steps_are_not_blamed_on_an_arm_that_kept_its_velocity():
         assert str(rig.twist(FORWARD, 2 * rig.dt)) == "tracking"
 
 
-def test_a6_lost_time_is_not_made_up_with_a_jump():
+def test_lost_time_is_not_made_up_with_a_jump():
     rig = moving_rig("position")
     before = rig.commands[-1]
     after = rig.servo.step(rig.now + 0.09)
@@ -211,7 +211,7 @@ def test_a6_lost_time_is_not_made_up_with_a_jump():
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a6_a_rewind_forgets_the_command_and_the_old_pose(output):
+def test_a_rewind_forgets_the_command_and_the_old_pose(output):
     rig = moving_rig(output)
     servo, q = rig.servo, rig.plant.q + 0.5
     command = servo.step(1.0) or servo.step(1.004)
@@ -222,7 +222,7 @@ def test_a6_a_rewind_forgets_the_command_and_the_old_pose(output):
     np.testing.assert_allclose(servo.step(1.008).position, q, atol=1e-3)
 
 
-def test_a16_shuffled_split_and_padded_joint_states_give_the_same_commands():
+def test_shuffled_split_and_padded_joint_states_give_the_same_commands():
     tidy, untidy, rng = moving_rig(), moving_rig(), np.random.default_rng(0)
     names = np.array([*untidy.arm.joint_names, "conveyor"])
 
@@ -243,7 +243,7 @@ def test_a16_shuffled_split_and_padded_joint_states_give_the_same_commands():
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a17_wrapped_feedback_spins_no_continuous_joint_and_a_two_turn_joint_is_never_wrapped(output):
+def test_wrapped_feedback_spins_no_continuous_joint_and_a_two_turn_joint_is_never_wrapped(output):
     rig = Rig(Arm(MIXED_URDF), [3.0, 3.0, 0.1, 0.5], axes=("x", "y", "z"), output=output)
 
     def report():

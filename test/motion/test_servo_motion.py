@@ -1,4 +1,4 @@
-"""How the arm moves under lag, bias, limits and singularities. The numbers are those in docs/servo.md."""
+"""How the arm moves under lag, bias, limits and singularities."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ def reversals(velocities):
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
-def test_a7_a_tracking_bias_neither_creeps_at_rest_nor_moves_the_tool_point_in_a_turn(name):
+def test_a_tracking_bias_neither_creeps_at_rest_nor_moves_the_tool_point_in_a_turn(name):
     rig = Rig(*preset_arm(name), output="position", rate=50)
     rig.plant.bias = 0.001
     rig.twist(STILL, 0.1)
@@ -38,7 +38,7 @@ def test_a7_a_tracking_bias_neither_creeps_at_rest_nor_moves_the_tool_point_in_a
 
 @pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
-def test_a8_lag_costs_no_distance(name, output):
+def test_lag_costs_no_distance(name, output):
     rig = Rig(*preset_arm(name), lag=0.04, output=output)
     start = rig.tool
     rig.twist([0.05, 0, 0, 0, 0, 0], 2.0)
@@ -48,7 +48,7 @@ def test_a8_lag_costs_no_distance(name, output):
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a9_after_something_else_moved_the_arm_it_starts_from_there(output):
+def test_after_something_else_moved_the_arm_it_starts_from_there(output):
     rig = Rig(*preset_arm("ur5e"), output=output)
     rig.twist([0.1, 0, 0, 0, 0, 0], 0.2)
     rig.run(0.5)
@@ -60,7 +60,7 @@ def test_a9_after_something_else_moved_the_arm_it_starts_from_there(output):
 
 @pytest.mark.parametrize("lag", [0.0, 0.08])
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a10_full_speed_toward_a_limit_brakes_in_time_also_after_a_reversal(output, lag):
+def test_full_speed_toward_a_limit_brakes_in_time_also_after_a_reversal(output, lag):
     rig = Rig(*preset_arm("panda"), lag=lag, output=output, rate=100)
     rig.jog({"panda_joint1": -2.0}, 0.6)
     assert rig.velocities[-1, 0] == pytest.approx(-2.0, abs=1e-3)
@@ -71,7 +71,7 @@ def test_a10_full_speed_toward_a_limit_brakes_in_time_also_after_a_reversal(outp
 
 
 @pytest.mark.parametrize("beyond", [1e-4, 0.05])
-def test_a11_outside_a_limit_only_inward_motion_happens(beyond):
+def test_outside_a_limit_only_inward_motion_happens(beyond):
     arm, q = preset_arm("panda")
     q[0] = arm.limits.upper[0] + beyond
     rig = Rig(arm, q)
@@ -84,7 +84,7 @@ def test_a11_outside_a_limit_only_inward_motion_happens(beyond):
 
 @pytest.mark.parametrize("speed", [0.1, 0.4])
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
-def test_a12_pushed_past_its_reach_it_stays_on_the_line_and_comes_back_promptly(name, speed):
+def test_pushed_past_its_reach_it_stays_on_the_line_and_comes_back_promptly(name, speed):
     rig = Rig(*preset_arm(name), rate=100)
     start, outward = rig.tool[:3, 3], speed * np.array([0.8, 0.36, 0.48, 0, 0, 0])
     status = rig.twist(outward, 0.6 / speed + 3)
@@ -98,7 +98,7 @@ def test_a12_pushed_past_its_reach_it_stays_on_the_line_and_comes_back_promptly(
     assert distance_from_line(rig.points, start, outward) < 0.002
 
 
-def test_a12_an_exactly_straight_elbow_refuses_to_push_on_and_bends_to_come_back():
+def test_an_exactly_straight_elbow_refuses_to_push_on_and_bends_to_come_back():
     arm, _ = preset_arm("ur5e")
     rig = Rig(arm, [0, -0.5, 0, -1.0, -1.5, 0])
     start = rig.tool[:3, 3]
@@ -111,7 +111,7 @@ def test_a12_an_exactly_straight_elbow_refuses_to_push_on_and_bends_to_come_back
 
 
 @pytest.mark.parametrize("wrist", [-0.3, 0.0])
-def test_a12_at_an_aligned_wrist_the_tool_point_stays_put_and_the_wrist_turns_back(wrist):
+def test_at_an_aligned_wrist_the_tool_point_stays_put_and_the_wrist_turns_back(wrist):
     arm, q = preset_arm("ur5e")
     q[4] = wrist
     rig = Rig(arm, q)
@@ -126,7 +126,7 @@ def test_a12_at_an_aligned_wrist_the_tool_point_stays_put_and_the_wrist_turns_ba
     assert any(status.state == "tracking" for status in statuses + rig.statuses)
 
 
-def test_a13_four_joints_track_the_three_chosen_axes():
+def test_four_joints_track_the_three_chosen_axes():
     rig = Rig(Arm(MIXED_URDF), [0.3, -0.6, 0.1, 1.2], axes=("x", "y", "z"))
     start = rig.tool
     assert rig.twist([0.03, 0.04, -0.02, 9, 9, 9], 1.0).state == "tracking"
@@ -135,7 +135,7 @@ def test_a13_four_joints_track_the_three_chosen_axes():
 
 
 @pytest.mark.parametrize("frame", ["base_link", "base", "tool0"])
-def test_a14_rotation_given_in_any_frame_keeps_the_tool_point_still(frame):
+def test_rotation_given_in_any_frame_keeps_the_tool_point_still(frame):
     rig = Rig(*preset_arm("ur5e"))
     start, R_BF = rig.tool, rig.arm.frame_pose(frame, rig.plant.q)[:3, :3]
     rig.twist([0, 0, 0, 0.3, 0, 0.1], 1.0, frame)
@@ -154,7 +154,7 @@ def test_a_pose_target_is_reached_on_a_straight_line_without_overshoot():
     assert (np.diff(np.linalg.norm(rig.points - target[:3, 3], axis=1)) < 1e-9).all()
 
 
-def test_a15_a_pose_target_beyond_a_wrist_limit_stops_on_the_path_and_names_the_joint():
+def test_a_pose_target_beyond_a_wrist_limit_stops_on_the_path_and_names_the_joint():
     rig = Rig(*preset_arm("ur5e", min_position=[-6] * 5 + [-0.8], max_position=[6] * 5 + [0.2]), rate=100)
     start = rig.tool
     target = start @ spatial.pose([0.05, 0.05, 0], spatial.rotation_from_rpy([0, 0, 1.5]))
@@ -166,7 +166,7 @@ def test_a15_a_pose_target_beyond_a_wrist_limit_stops_on_the_path_and_names_the_
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a18_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_recovers(output):
+def test_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_recovers(output):
     rig = Rig(*preset_arm("ur5e"), output=output, rate=100)
     jog = {"shoulder_pan_joint": 0.3}
     rig.plant.speed_cap = 0.03
@@ -179,7 +179,7 @@ def test_a18_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_rec
 
 @pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize("noise", [0.0, 0.001])
-def test_a18_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(output, noise):
+def test_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(output, noise):
     rig, rng, jog = (
         Rig(*preset_arm("ur5e"), output=output, rate=100),
         np.random.default_rng(0),
@@ -196,7 +196,7 @@ def test_a18_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(out
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
-def test_a19_toward_the_table_it_stops_at_the_clearance_and_leaves_at_once(name):
+def test_toward_the_table_it_stops_at_the_clearance_and_leaves_at_once(name):
     arm, home = preset_arm(name)
     collision = CollisionModel(arm, [Obstacle("table", Box([3, 3, 0.1]), spatial.pose([0, 0, -0.05]))])
     rig, down = Rig(arm, home, collision, lag=0.04, rate=100), np.array([0.05, 0, -0.4, 0, 0, 0])
@@ -208,7 +208,7 @@ def test_a19_toward_the_table_it_stops_at_the_clearance_and_leaves_at_once(name)
     assert rig.twist([0, 0, 0.05, 0, 0, 0], 0.1).state == "tracking"
 
 
-def test_a19_toward_its_own_body_it_stops_at_the_clearance_and_leaves_at_once():
+def test_toward_its_own_body_it_stops_at_the_clearance_and_leaves_at_once():
     arm, home = preset_arm("ur5e")
     collision = CollisionModel(arm)
     rig = Rig(arm, home, collision, rate=100)

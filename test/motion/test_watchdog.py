@@ -18,7 +18,7 @@ def run(watchdog, start, duration, echo_after=0):
 
 
 @pytest.mark.parametrize("echo_after", [0, 3])
-def test_a2_silence_in_motion_brings_a_straight_ramp_to_zero_and_then_silence(echo_after):
+def test_silence_in_motion_brings_a_straight_ramp_to_zero_and_then_silence(echo_after):
     watchdog = Watchdog(WatchdogOptions(max_acceleration=(5, 1)))
     watchdog.step(-0.005)
     watchdog.observe([1.0, -0.5], 0.0)

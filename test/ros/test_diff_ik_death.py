@@ -99,7 +99,7 @@ class TestDeath(unittest.TestCase):
         speeds = [np.abs(command).max() for command in driver.commands]
         assert len({speed for speed in speeds if 0 < speed < 0.1}) >= 2, f"not a ramp: {speeds}"
 
-    def test_a1_a_signal_or_an_exception_ends_in_a_ramp_to_zero_and_only_the_signal_ends_the_node(
+    def test_a_signal_or_an_exception_ends_in_a_ramp_to_zero_and_only_the_signal_ends_the_node(
         self, nodes, exits
     ):
         driver = self.driver("alone")
@@ -122,7 +122,7 @@ class TestDeath(unittest.TestCase):
         driver.wait_for(lambda: driver.step(driver.twist(FORWARD)) or len(driver.commands) > seen + 10)
         assert np.abs(np.diff(driver.commands[seen - 1 :], axis=0)).max() < 0.1
 
-    def test_a2_with_no_watchdog_a_servo_that_froze_goes_on_at_the_speed_that_the_arm_kept(self, nodes):
+    def test_with_no_watchdog_a_servo_that_froze_goes_on_at_the_speed_that_the_arm_kept(self, nodes):
         driver = self.driver("unguarded")
         self.get_moving(driver)
         pid, start = nodes["unguarded"].process_details["pid"], driver.tool[1, 3]
@@ -130,7 +130,7 @@ class TestDeath(unittest.TestCase):
         driver.wait_for(lambda: driver.step(driver.twist(FORWARD)) or driver.tool[1, 3] > start + 0.03)
         self.assert_no_jolt_on_waking(driver, pid)
 
-    def test_a2_the_watchdog_stops_an_arm_whose_servo_froze_or_was_killed(self, nodes):
+    def test_the_watchdog_stops_an_arm_whose_servo_froze_or_was_killed(self, nodes):
         driver = self.driver("guarded")
         driver.wait_for(lambda: driver.count_publishers("commands") == 2, "the watchdog")
         driver.run_until(lambda status: status.state == "idle")
@@ -143,7 +143,7 @@ class TestDeath(unittest.TestCase):
                 self.assert_no_jolt_on_waking(driver, pid)
         self.get_moving(driver)
 
-    def test_a2_the_last_trajectory_stops_the_arm_by_itself(self, nodes):
+    def test_the_last_trajectory_stops_the_arm_by_itself(self, nodes):
         driver = self.driver("tailed", "trajectory")
         self.get_moving(driver)
         os.kill(nodes["tailed"].process_details["pid"], signal.SIGKILL)

@@ -124,7 +124,7 @@ class TestDiffIK(unittest.TestCase):
         self.arm.run(0.4, self.arm.twist([0] * 6))
         np.testing.assert_allclose((self.arm.tool - self.start)[:3, 3], 0.05 * X_BC[:3, 0], atol=0.002)
 
-    def test_a3_each_input_fault_ramps_to_rest_with_its_own_reason(self):
+    def test_each_input_fault_ramps_to_rest_with_its_own_reason(self):
         arm, forward = self.arm, self.arm.twist(FORWARD)
         faults = {
             "command_timeout": lambda: None,
@@ -144,7 +144,7 @@ class TestDiffIK(unittest.TestCase):
             assert list(arm.statuses[-1].reasons) == [reason]
             arm.call(SetBool, "diff_ik/pause", SetBool.Request(data=False))
 
-    def test_a6_it_carries_on_after_the_clock_is_set_back(self):
+    def test_it_carries_on_after_the_clock_is_set_back(self):
         self.arm.run(0.3, self.arm.twist(FORWARD))
         self.arm.now -= 50
         self.arm.plant.push(HOME - self.arm.plant.q)
@@ -153,7 +153,7 @@ class TestDiffIK(unittest.TestCase):
         assert not self.arm.commands[-1].any()
         assert self.arm.run(0.3, self.arm.twist(FORWARD)).state == "tracking"
 
-    def test_a8_distance_is_right_despite_lag_in_every_output_form(self):
+    def test_distance_is_right_despite_lag_in_every_output_form(self):
         for output, driver in self.drivers.items():
             driver.settle()
             driver.run(2.0, driver.twist([0, 0.05, 0, 0, 0, 0]))
@@ -162,7 +162,7 @@ class TestDiffIK(unittest.TestCase):
                 (driver.tool - self.start)[:3, 3], [0, 0.1, 0], atol=0.002, err_msg=output
             )
 
-    def test_a14_rotation_in_any_frame_keeps_the_tool_point_still(self):
+    def test_rotation_in_any_frame_keeps_the_tool_point_still(self):
         for frame, R_BF in (
             ("base_link", np.eye(3)),
             ("tool0", ARM.frame_pose("tool0", HOME)[:3, :3]),
@@ -175,7 +175,7 @@ class TestDiffIK(unittest.TestCase):
             assert np.linalg.norm(moved[:3]) < 0.001
             np.testing.assert_allclose(moved[3:], 0.3 * R_BF[:, 0], atol=0.02)
 
-    def test_a16_untidy_joint_states_give_the_same_motion_until_one_joint_goes_silent(self):
+    def test_untidy_joint_states_give_the_same_motion_until_one_joint_goes_silent(self):
         arm, rng = self.arm, np.random.default_rng(0)
         best_effort = arm.connected_publisher(JointState, "joint_states", qos_profile_sensor_data)
 
