@@ -1,8 +1,10 @@
 """diff_ik as real processes on simulated time: an arm for each form of output, and one for a joystick."""
 
 import functools
+import sys
 import time
 import unittest
+from pathlib import Path
 
 import launch_testing
 import launch_testing.actions
@@ -14,10 +16,11 @@ from control_msgs.msg import JointJog
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Header, String
 from std_srvs.srv import SetBool
 from support.arms import description
+from support.launched import started
 from support.servo_driver import ARM, HOME, PERIOD, Driver, diff_ik
 from tf2_ros import StaticTransformBroadcaster
 from trajectory_msgs.msg import JointTrajectory
@@ -202,6 +205,19 @@ class TestDiffIK(unittest.TestCase):
         self.arm.run_until(lambda status: status.state == "tracking", lambda: jogs.publish(jog))
         self.arm.run(2 * PERIOD, lambda: jogs.publish(jog))
         np.testing.assert_allclose(self.arm.commands[-1], [0, 0, 0, 0, 0.4, 0], atol=0.005)
+
+    def test_the_gamepad_example_moves_the_tool_only_while_its_button_is_held(self):
+        arm, example = self.arm, Path(__file__).resolve().parents[2] / "examples/gamepad.py"
+
+        def report(button):
+            return lambda: pad.publish(Joy(axes=[0, 0.5, 0, 0, -0.25, 0], buttons=[0, 0, 0, 0, button]))
+
+        with started(sys.executable, str(example), "--ros-args", "-r", "__ns:=/velocity"):
+            pad = arm.connected_publisher(Joy, "joy")
+            arm.run_until(lambda _: arm.commands and np.abs(arm.commands[-1]).max() > 0.15, report(1))
+            twist = ARM.jacobian(arm.plant.q) @ arm.commands[-1]
+            np.testing.assert_allclose(twist / twist[0], [1, 0, -0.5, 0, 0, 0], atol=0.02)
+            arm.run_until(lambda status: status.state == "idle", report(0))
 
     def test_a_pose_target_in_a_tf_frame_is_reached(self):
         X_BT = self.start @ spatial.pose([0.03, -0.02, 0.02], spatial.rotation_from_rpy([0.1, 0, 0.2]))
