@@ -15,11 +15,16 @@ from grasp_planner.world import World
 
 START_TOLERANCE = 0.02  # rad between the arm and a trajectory's first point
 _ROUNDING = 1.02  # a planner's samples of a motion at its limits overshoot them a little; that much is slowed
-_CREEPING = 1e-3  # rad/s
-_TOOL_SAMPLING, _MOST_TOOL_SAMPLES = 0.02, 2000  # s
+_CREEPING = 1e-3  # rad/s that is always allowed, or a trajectory could not end at a limit
+_TOOL_SAMPLING, _MOST_TOOL_SAMPLES = (
+    0.02,
+    2000,
+)  # s. They bound the time that a long trajectory takes to check.
 
 
 class Admitted(NamedTuple):
+    """A trajectory that has passed `admit`."""
+
     trajectory: Trajectory
     top_rate: float  # of its clock, at which it keeps every limit
     world: World | None  # in which it is free
@@ -76,7 +81,7 @@ def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:
 
 
 def _speed_limits(arm: Arm, path: Array, velocities: Array) -> Array:
-    """Those that only leave room to stop are left to the acceleration limit, which says more."""
+    """Those that only keep a stopping distance are left to the acceleration limit, which says more."""
     limits = arm.limits
     tapered = np.maximum(limits.speed_at(path, velocities), _CREEPING)
     return np.where(limits.speed_offset > 0, tapered, limits.velocity)
@@ -109,7 +114,7 @@ def _tool_and_torque(trajectory: Trajectory, arm: Arm, options: DiffIKOptions) -
             (M, bias), gravity = arm.dynamics(q, v), arm.dynamics(q, 0 * v)[1]
             moving = M @ acceleration + bias - gravity  # it falls with the square of the slow-down
             # As in the servo, an arm that the model says cannot hold itself up must still move.
-            headroom = np.maximum(arm.limits.torque - np.sign(moving) * gravity, 0.1 * arm.limits.torque)
-            needs.append(np.sqrt(np.abs(moving) / headroom))
+            margin = np.maximum(arm.limits.torque - np.sign(moving) * gravity, 0.1 * arm.limits.torque)
+            needs.append(np.sqrt(np.abs(moving) / margin))
         slowdowns |= _worst("{}'s torque", arm.joint_names, np.array(needs))
     return slowdowns

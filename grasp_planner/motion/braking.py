@@ -103,4 +103,5 @@ def stoppable_speed(distance: float, limit: Limit, dt: float) -> float:
 
 @small_step
 def clip(value: float, low: float, high: float) -> float:
+    """As `np.clip`, for one number."""
     return min(max(value, low), high)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,20 +15,23 @@ from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES, ServoOptions
 from grasp_planner.spatial import Array
 
-_ARRIVED = 1e-6  # m and rad
+_ARRIVED = 1e-6  # m and rad. Without it, the arm would never come quite to rest.
 _LARGEST = 1e6  # no command is this large in SI units
 
 
-@dataclass(frozen=True)
-class TwistCommand:
+class TwistCommand(NamedTuple):
+    """m/s and rad/s at the tool point, in the axes of `frame`."""
+
     twist: Array
     frame: str
 
     @property
     def moves(self) -> bool:
+        """False for zero, which counts as letting go."""
         return bool(self.twist.any())
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
+        """One step. The frame's axes are taken at the middle of it."""
         twist = self.twist if scale == 1 else scale * self.twist
         if self.frame == solver.arm.base_frame:
             return solver.track(q, v, twist, dt)
@@ -37,10 +41,13 @@ class TwistCommand:
 
 @dataclass(frozen=True)
 class JogCommand:
+    """A velocity for each of the arm's joints."""
+
     velocity: Array
 
     @classmethod
     def of(cls, names: Sequence[str], velocities: ArrayLike, joint_names: Sequence[str]) -> "JogCommand":
+        """Joints that are not named stay still. Raises `InputError` for a bad name or number."""
         wanted = dict(zip(names, checked(velocities, len(names), "a jog's velocities"), strict=True))
         if unknown := [name for name in wanted if name not in joint_names]:
             raise unknown_name("joint", unknown[0], joint_names)
@@ -50,9 +57,11 @@ class JogCommand:
 
     @property
     def moves(self) -> bool:
+        """False for zero, which counts as letting go."""
         return bool(self.velocity.any())
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
+        """One step."""
         return solver.jog(q, v, scale * self.velocity, dt)
 
 
@@ -65,6 +74,7 @@ class PoseCommand:
     moves = True
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
+        """One step toward the target, or of braking once it is there."""
         options = self.options
         error = pose_error(solver.arm.tool_pose(q), self.X_BT) * [axis in options.axes for axis in AXES]
         distance, angle = np.linalg.norm(error[:3]), np.linalg.norm(error[3:])
@@ -83,6 +93,7 @@ Command = TwistCommand | JogCommand | PoseCommand
 
 
 def checked(value: ArrayLike, count: int, name: str) -> Array:
+    """`count` finite numbers of a plausible size. Raises `InputError`, which names them as `name`."""
     numbers = spatial.as_array(value, (count,), name)
     if largest(numbers) > _LARGEST:
         raise InputError(f"{name} must be within ±{_LARGEST:g}")

@@ -11,11 +11,13 @@ from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
 SETTLING = 0.2  # s in which an arm that is short of the end has come no nearer
-STUCK = 1.0  # s without headway
+STUCK = 1.0  # s without progress, after which a trajectory fails and does not wait for ever
 _LOOK_AHEAD = 0.25  # s of path, beyond a stop, that one step checks in a new world
 
 
 class Ending(enum.StrEnum):
+    """Why a trajectory ended."""
+
     ARRIVED = enum.auto()
     STOPPED = enum.auto()  # by a cancel, a pause, a fault in the inputs, or something new across the path
     OFF_PATH = enum.auto()
@@ -89,4 +91,5 @@ class Execution:
 
 
 def farthest(distances: Array, names: tuple[str, ...]) -> str:
+    """In words, the joint with the largest of `distances`."""
     return f"{names[distances.argmax()]} is {distances.max():.3f} rad from where it should be"

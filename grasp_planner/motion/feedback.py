@@ -16,11 +16,11 @@ from grasp_planner.spatial import Array
 
 _LARGEST = 1e6  # rad or m; anything beyond is a broken reading
 _LEAST_TOP_SPEED = math.pi  # rad/s: our limits may be lower than those of whatever else moves the arm
-_OVERSPEED = 1.5  # of the speed limit, which a report may still show
+_OVERSPEED = 1.5  # of the speed limit, so that an arm at its limit is still believed
 _JITTER = 0.02  # s by which reports may bunch up on their way
 _BACKLOG = 0.3  # s after a gap, in which reports may skip over that gap
-_SLOWEST_REPORTS = 0.1  # s
-NOISE = 0.01  # rad
+_SLOWEST_REPORTS = 0.1  # s between two. Without this bound, a silence at rest would excuse any jump.
+NOISE = 0.01  # rad by which readings may differ with no motion
 _TIMELY_MEMORY = 0.25  # s for which one timely report vouches for the driver's clock
 _LATEST = 1.0  # s: the most lateness that is allowed for
 _OTHER_CLOCK = 5.0  # s: a stamp this far from now is from another clock, and says nothing
@@ -32,6 +32,8 @@ class _Reading(NamedTuple):
 
 
 class JointFeedback:
+    """Give each report to `update`. Times are in seconds, on the servo's clock."""
+
     def __init__(self, arm: Arm) -> None:
         self._index = {name: index for index, name in enumerate(arm.joint_names)}
         self._top_speeds = (_OVERSPEED * np.maximum(arm.limits.velocity, _LEAST_TOP_SPEED)).tolist()
@@ -42,7 +44,7 @@ class JointFeedback:
         self._jumped: set[int] = set()
         self._gap, self._gap_ended = 0.0, -math.inf
         self.doubted_since = math.inf  # when the reports that are now set aside began
-        self._leeway = [self._reach(index, 0.0) for index in self._index.values()]
+        self._tolerances = [self._reachable(index, 0.0) for index in self._index.values()]
         self._anchors: dict[int, float] = {}
         self._timely_at = -math.inf
         self.is_frozen = False  # set it when that is known, and it stands until a position changes
@@ -52,6 +54,7 @@ class JointFeedback:
 
     @property
     def positions(self) -> Array:
+        """The last that were believed, in the arm's order. Zero until a joint is reported."""
         return np.array(self._positions)
 
     @property
@@ -79,7 +82,7 @@ class JointFeedback:
         own, others, far = {}, {}, []
         for name, position in zip(names, positions, strict=True) if len(names) == len(positions) else ():
             index = self._index.get(name)
-            if index is not None and abs(position - self._positions[index]) <= self._leeway[index]:
+            if index is not None and abs(position - self._positions[index]) <= self._tolerances[index]:
                 own[index] = position
             elif abs(position) < _LARGEST and index is None:
                 others[name] = position
@@ -119,6 +122,7 @@ class JointFeedback:
         return True
 
     def silent_since(self, time: float) -> list[str]:
+        """The joints with no believed report since then."""
         return [name for name, index in self._index.items() if self._arrivals[index] < time]
 
     def _set_aside(self, own: dict[int, float], far: list[int], now: float, resting_at: Array | None) -> bool:
@@ -149,9 +153,12 @@ class JointFeedback:
         self, index: int, position: float, now: float, resting_at: Array | None, is_blank: bool
     ) -> bool:
         jump, elapsed = self._apart(index, position, self._positions[index]), now - self._arrivals[index]
-        if jump <= self._leeway[index] or elapsed == math.inf:
+        if jump <= self._tolerances[index] or elapsed == math.inf:
             return True
-        if resting_at is not None and self._apart(index, position, resting_at[index]) <= self._leeway[index]:
+        if (
+            resting_at is not None
+            and self._apart(index, position, resting_at[index]) <= self._tolerances[index]
+        ):
             return True
         # The time in which reports were set aside does not count, or any lie would come true by lasting.
         doubted = self._doubted.get(index)
@@ -159,15 +166,15 @@ class JointFeedback:
             return False
         # At rest, a long silence excuses no more than the time between two reports.
         duration = max(elapsed, self._gap_at(now)) if resting_at is None else min(elapsed, _SLOWEST_REPORTS)
-        return jump <= self._reach(index, duration)
+        return jump <= self._reachable(index, duration)
 
     def _follows_doubted(self, index: int, position: float, now: float) -> bool:
         last = self._doubted.get(index)
-        return last is None or self._apart(index, position, last.position) <= self._reach(
+        return last is None or self._apart(index, position, last.position) <= self._reachable(
             index, now - last.arrival
         )
 
-    def _reach(self, index: int, duration: float) -> float:
+    def _reachable(self, index: int, duration: float) -> float:
         return self._top_speeds[index] * (duration + _JITTER) + NOISE
 
     def _gap_at(self, now: float) -> float:

@@ -13,19 +13,21 @@ from grasp_planner.spatial import Array
 
 _GAIN = 25.0  # 1/s. It acts on the servo's reference, so the arm's lag is not in this loop.
 _SLACK = 0.005  # rad behind, past which the clock waits for the arm
-_HELD_BACK = 0.1  # the share of the time for which it has lately waited, at which the arm counts as slow
+_HELD_BACK = 0.1  # of the time spent waiting, from which the arm counts as slow and bends are taken gently
 _CUT = 0.002  # rad by which a slow arm may leave a bend
-_OFF_PATH = 0.05  # rad
-_HEADWAY = 0.02  # s on the trajectory's clock, at full rate
+_OFF_PATH = 0.05  # rad from the checked path, past which nothing is known to be free
+_LEAST_PROGRESS = 0.02  # s on the trajectory's clock, at full rate. Less within `STUCK` is a stuck arm.
 
 
 class Follower(Execution):
+    """A trajectory that the servo streams to the controller, a step at a time."""
+
     def __init__(
         self, admitted: Admitted, tolerances: Tolerances, collision: CollisionModel | None, max_lag: float
     ) -> None:
         super().__init__(admitted, tolerances, collision)
         self._max_lag = max_lag
-        self._rate = self._marked_time = self._waited = self._held_share = 0.0
+        self._rate = self._marked_time = self._waited = self._waiting_ratio = 0.0
 
     def skip(self, lost: float) -> None:
         """The controller kept the last velocity for this much longer than that step allowed for."""
@@ -57,14 +59,14 @@ class Follower(Execution):
         # An arm that is held back keeps its commanded speed, and the clock waits for it.
         if (speed := math.hypot(*slope)) * advance > 0:
             held = min(max((float(error @ slope) / speed - _SLACK) / speed, 0.0), advance)
-            self._held_share += (held / advance - self._held_share) * min(dt / SETTLING, 1.0)
+            self._waiting_ratio += (held / advance - self._waiting_ratio) * min(dt / SETTLING, 1.0)
             advance -= held
         self.time = min(self.time + advance, trajectory.duration)
         return solver.follow(q, v, velocity, dt)
 
     def _rate_when_held_back(self, slope: Array) -> float:
         """A slow arm trails the reference by `max_lag` along the tangent, and so leaves a fast bend."""
-        if self._held_share < _HELD_BACK or not slope.any():
+        if self._waiting_ratio < _HELD_BACK or not slope.any():
             return 1.0
         acceleration = self.trajectory.accelerations(self.time)
         across = np.abs(acceleration - slope * (acceleration @ slope) / (slope @ slope)).max()
@@ -73,7 +75,7 @@ class Follower(Execution):
     def _watch_arm(self, error: Array, lag: Array, names: tuple[str, ...], scale: float, dt: float) -> None:
         """`error` is the reference's, and `lag` the measured position's."""
         distances, self._waited = np.abs(lag), self._waited + dt
-        if self.time >= self._marked_time + _HEADWAY * min(scale, self._top_rate):
+        if self.time >= self._marked_time + _LEAST_PROGRESS * min(scale, self._top_rate):
             self._marked_time, self._waited = self.time, 0.0
         if np.abs(error).max() > _OFF_PATH or (distances > self._tolerances.path).any():
             self.stop(farthest(distances, names), Ending.OFF_PATH)

@@ -22,20 +22,22 @@ from grasp_planner.motion.timing import Timing
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
-_DEVIATING = 0.05  # s for which a deviation must last
-_UNANSWERED = 2.0  # s with no word from the controller and no headway
+_DEVIATING = 0.05  # s for which a deviation must last, so that one bad reading cancels nothing
+_UNANSWERED = 2.0  # s with no word from the controller and no progress
 _QUIET = 0.25  # s with no word of progress, after which the joint states stand in for it
-_FEEDBACK_PERIOD = 0.04  # s over which the pace is measured, at least
+_FEEDBACK_PERIOD = 0.04  # s over which the slider is measured, at least, or jitter would swamp it
 _LATENCY = 0.01  # s from making a goal to the controller's taking it, as a guess
-_RETIMING_PERIOD = 0.1  # s between changes of speed
-_HEADROOM = 0.95  # of the acceleration limits
+_RETIMING_PERIOD = 0.1  # s between changes of speed, so that a dragged scale does not flood the controller
+_ACCELERATION_RATIO = 0.95  # of the limits: the controller's cubics overshoot a little
 _CREEPING = 0.01  # rad/s, below which the positions say little of the time
-_NEARLY_THERE = 0.05  # s
-_NEARBY = 0.05  # rad along the path
-_SLOWED = 0.9  # a lower pace is no error of measurement
+_NEARLY_THERE = 0.05  # s from the end, where a controller that never finishes is cancelled
+_NEARBY = 0.05  # rad along the path that are always searched. A wider search could skip a loop.
+_SLOWED = 0.9  # a slider that measures more than this is taken as 100%, so that jitter is not reported
 
 
 class ControllerState(NamedTuple):
+    """A controller's set point and its own measurement, in the arm's joint order."""
+
     time: float
     desired: Array
     actual: Array
@@ -50,10 +52,13 @@ class TrajectoryController(Protocol):
     def send(self, waypoints: list[Waypoint], now: float) -> None:
         """Replace any goal. `JointCommand.waypoints` says what the times count from."""
 
-    def cancel(self) -> None: ...
+    def cancel(self) -> None:
+        """End the goal. The controller then holds its position at once."""
 
 
 class Handover(Execution):
+    """A trajectory that the controller runs by itself."""
+
     def __init__(
         self,
         admitted: Admitted,
@@ -68,7 +73,7 @@ class Handover(Execution):
         self._lengths = np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(self._path, axis=0), axis=1))]
         self._timing: Timing | None = None  # of the goal that the controller has
         self._rate = 0.0  # at which that goal ends up
-        self._pace = 1.0  # of the controller's clock
+        self._slider = 1.0  # how fast the controller's clock runs
         # When the set point was last known, where it was on the trajectory's clock, and on the goal's.
         self._seen_at, self._seen_path_time, self._seen_time = -math.inf, 0.0, 0.0
         self._sent_at = self._heard_at = self._advanced_at = -math.inf
@@ -82,6 +87,7 @@ class Handover(Execution):
         return self.trajectory.positions(self._seen_path_time)
 
     def abandon(self, message: str, ending: Ending = Ending.STOPPED) -> None:
+        """End at once, and cancel the goal."""
         if self._timing and not self.is_done:
             self._controller.cancel()
         super().abandon(message, ending)
@@ -106,8 +112,8 @@ class Handover(Execution):
             self._start(solver, q, wanted, now)
         elif self._timing and wanted != self._rate and (not wanted or now > self._sent_at + _RETIMING_PERIOD):
             self._replace(solver, self._timing, wanted, now, feedback.shares_clock)
-        reasons: dict[str, str] = {Reason.SPEED_SLIDER: f"{self._pace:.0%}"} if self._pace < 1 else {}
-        return Solution(v, self._pace, reasons.copy)
+        reasons: dict[str, str] = {Reason.SPEED_SLIDER: f"{self._slider:.0%}"} if self._slider < 1 else {}
+        return Solution(v, self._slider, reasons.copy)
 
     def _hear_controller(self, solver: DiffIK, timing: Timing, now: float) -> None:
         result, state = self._controller.result, self._controller.state
@@ -136,8 +142,8 @@ class Handover(Execution):
     def _note_progress(self, timing: Timing, path_time: float, at: float) -> None:
         time, speed = timing.time_of(path_time), np.abs(self.trajectory.velocities(path_time)).max()
         if self._seen_time > timing.times[0] and speed > _CREEPING:
-            pace = max((time - self._seen_time) / (at - self._seen_at), 0.0)
-            self._pace = pace if pace < _SLOWED else 1.0
+            slider = max((time - self._seen_time) / (at - self._seen_at), 0.0)
+            self._slider = slider if slider < _SLOWED else 1.0
         if path_time > self._seen_path_time + 1e-5:
             self._advanced_at = at
         self._seen_at, self._seen_path_time, self._seen_time = at, path_time, time
@@ -159,7 +165,7 @@ class Handover(Execution):
             self._options.max_lag + max(self._seen_at - measured_at, 0),
         )
         errors = np.abs(q - positions(max(self.time, self._seen_path_time - lag * self._top_rate)))
-        due = self._seen_path_time + self._pace * self._rate * max(measured_at - self._seen_at, 0)
+        due = self._seen_path_time + self._slider * self._rate * max(measured_at - self._seen_at, 0)
         behind = np.abs(q - positions(max(self.time, due)))
         is_astray = errors.max() > self._options.max_tracking_error + self._start_offset
         self._deviated = self._deviated + dt if is_astray or (behind > self._tolerances.path).any() else 0.0
@@ -181,16 +187,16 @@ class Handover(Execution):
 
     def _replace(self, solver: DiffIK, old: Timing, wanted: float, now: float, shares_clock: bool) -> None:
         """The new goal begins as the old one goes on, so that it matters little when it arrives."""
-        is_stamped = shares_clock and self._pace == 1  # a slider does not slow the time since a stamp
+        is_stamped = shares_clock and self._slider == 1  # a slider does not slow the time since a stamp
         offsets = np.array([-CLOCK_SLACK, 0.0, CLOCK_SLACK] if is_stamped else [0.0])
-        time = self._seen_time + self._pace * (now - self._seen_at + (0.0 if is_stamped else _LATENCY))
+        time = self._seen_time + self._slider * (now - self._seen_at + (0.0 if is_stamped else _LATENCY))
         if time <= old.times[0] and self.ending:
             self.abandon(self.message)  # it has not got going
         elif old.times[0] <= time + offsets[0] and time + offsets[-1] < old.times[-1]:
             self._send(solver, old.at(time + offsets)._replace(times=offsets), wanted, now, [])
 
     def _send(self, solver: DiffIK, head: Timing, wanted: float, now: float, implied: list[Waypoint]) -> None:
-        limits = _HEADROOM * solver.arm.limits.acceleration
+        limits = _ACCELERATION_RATIO * solver.arm.limits.acceleration
         timing = head.continued(self.trajectory, wanted, limits, solver.stop_time)
         waypoints = timing.waypoints(self.trajectory)
         if len(waypoints) + len(implied) < 2:

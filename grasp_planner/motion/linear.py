@@ -21,6 +21,7 @@ def largest(numbers: Array) -> float:
 
 @small_step
 def dot(a: Array, b: Array) -> float:
+    """`a @ b`."""
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]

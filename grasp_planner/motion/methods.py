@@ -9,10 +9,12 @@ from grasp_planner.spatial import Array
 
 
 def pseudo_inverse(J: Array, V: Array, options: DiffIKOptions) -> Array:
+    """J⁺ V: the least joint velocity among those that come nearest to V."""
     return np.linalg.lstsq(J, V, rcond=1e-6)[0]
 
 
 def damped(J: Array, V: Array, options: DiffIKOptions) -> Array:
+    """Damped least squares, with λ = `options.damping`."""
     return J.T @ np.linalg.solve(J @ J.T + options.damping**2 * np.eye(len(V)), V)
 
 

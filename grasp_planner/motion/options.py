@@ -12,13 +12,15 @@ AXES = ("x", "y", "z", "rx", "ry", "rz")
 
 @dataclass(frozen=True, kw_only=True)
 class DiffIKOptions(Options):
+    """Of one step. A value out of range raises `InputError`."""
+
     method: str = option(
         "qp", "How a twist becomes joint velocities.", choices=("qp", "pseudo_inverse", "damped")
     )
     axes: tuple[str, ...] = option(AXES, "The base's axes to track. The others are left free.", choices=AXES)
     damping: float = option(0.05, "λ of the `damped` method.", above=0, high=100)
     centering: float = option(
-        0.3, "Null-space speed toward mid-range, as a share of the task's joint speed.", low=0, high=1
+        0.3, "Null-space speed toward mid-range, as a fraction of the task's joint speed.", low=0, high=1
     )
     joint_margin: float = option(0.005, "How far short of its limits a joint stops.", unit="rad", low=0)
     singularity_margin: float = option(
@@ -57,6 +59,8 @@ class DiffIKOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ServoOptions(DiffIKOptions):
+    """Those of a step, and of the commands, time-outs and feedback around it."""
+
     output: str = option(
         "velocity", "What the controller takes.", choices=("velocity", "position", "trajectory")
     )

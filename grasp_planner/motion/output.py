@@ -11,6 +11,8 @@ CLOCK_SLACK = 0.02  # s by which a controller's clock may differ from ours, and 
 
 
 class Waypoint(NamedTuple):
+    """Joint positions and velocities at a time in seconds."""
+
     time: float
     position: Array
     velocity: Array

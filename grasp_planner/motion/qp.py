@@ -49,12 +49,16 @@ class Bounds(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """What `solve` fills in. `binding` has one of the codes above for each row."""
+
     velocity: Array
     q_stop: Array  # where the arm comes to rest, if it takes that velocity and then brakes
     binding: np.ndarray
 
 
 class Problem(NamedTuple):
+    """Every array that `solve` reads or writes, so that a step allocates none."""
+
     state: JointState
     task: Task
     bounds: Bounds

@@ -1,10 +1,10 @@
-"""Where the commands so far have put the arm, and how the measured positions correct that.
+"""The servo's reference position, and how measured positions correct it.
 
 Solving at measured positions would feed lag, noise and sag back into the command. So the servo integrates its
-own reference position. A measurement that equals some reference of the last `max_lag` is only late. What
-happens to the rest of it, the unexplained part, depends on the output:
+own reference. If a measurement differs from every reference of the last `max_lag`, the difference is a
+tracking error, and the output decides what follows:
 
-- Velocities: the reference is moved by it, since the arm really did less or more than it was told.
+- Velocities: the reference is moved by the error, since the arm really did less or more than it was told.
 - Positions: moving the reference would put a step in the commands, so the motion is slowed instead.
 - A reading that has not changed at all may be a frozen one, and moves nothing.
 """
@@ -22,39 +22,42 @@ from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
 _HISTORY = 1.0  # s beyond `max_lag`, for reports whose stamps say that they are late
-_MEMORY = 0.3  # s over which corrections are compared with commanded travel
-_DRAGGED_SHARE = 0.4
-_LEAST_DRAG = 0.003  # rad
-_COASTED_SHARE = 0.9
-_UNSEEN = 0.02  # rad that a joint may be sent, beyond its lag, with no change at all in its reading
-_HEADWAY, _FRUITLESS = 0.008, 0.25  # an arm that moves less than this far while it is sent this far is stuck
-_MOST_SAG = 1.5  # of `max_tracking_error`
-_HELD_UP = 0.5  # s for which a position command may wait for the arm
+_MEMORY = 0.3  # s over which corrections are compared with commanded travel, so that noise averages out
+_CORRECTED_RATIO = 0.4  # of that travel. A smaller one would report an arm that only lags.
+_LEAST_CORRECTION = 0.003  # rad, so that noise at rest is not reported
+_COASTED_RATIO = 0.9  # of a stall's travel. An arm that went less far was stopped, and must not be restarted.
+_FROZEN_TRAVEL = 0.02  # rad that a joint may be sent, beyond its lag, with no change at all in its reading
+# An arm that moves less than the first while it is sent the second is stuck, though its readings are noisy.
+_LEAST_PROGRESS, _STUCK_TRAVEL = 0.008, 0.25  # rad
+_MOST_SAG = 1.5  # of `max_tracking_error`, so that a real failure to follow cannot pass for sag
+_LONGEST_WAIT = 0.5  # s for which a position command waits for the arm, before it counts as stuck
 
 
 class Reference:
+    """`q` and `v` are where the commands have put the arm. `q` is NaN until `start`."""
+
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
         self._arm, self._max_lag, self._output = arm, options.max_lag, options.output
         self._holds_position, self._tolerance = options.output != "velocity", options.max_tracking_error
-        self.has_started = self.is_moving = self._has_excess = False
+        self.has_started = self.is_moving = self._has_error = False
         self.q = np.full(len(arm.joint_names), np.nan)
         self.v = np.zeros(len(arm.joint_names))
-        self.pace = 1.0  # from 0 to 1: the share of any command's speed at which the arm keeps up
+        self.speed_factor = 1.0  # from 0 to 1: the fraction of any command's speed at which the arm keeps up
         self._past = np.zeros((math.ceil((2 * options.max_lag + _HISTORY) * options.rate) + 2, len(self.v)))
         self._times = np.zeros(len(self._past))
         self._newest, self._dt, self.moved_at = 0, 0.0, -math.inf
         self._measured = self._mark = self.q
         self._sag, self._started_at = np.zeros(len(self.v)), -math.inf
-        self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
-        self._travelled = self._since_mark = self._held_up = 0.0
+        self._corrections, self._error, self._frozen_error, self._initial_error = np.zeros((4, len(self.v)))
+        self._travelled = self._since_mark = self._waited = 0.0
 
     def resume(self, measured: Array, measured_at: float, now: float) -> None:
         """Begin at rest after a silence: where the arm is measured to be, if that can be known yet."""
-        unseen = self._frozen_offset(measured)
+        frozen_error = self._frozen_offset(measured)
         if self.would_move_to(measured, measured_at):
             self.start(measured, now)
-        self._unseen, self._excused, self._has_excess = unseen, unseen.copy(), True
-        self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
+        self._frozen_error, self._initial_error, self._has_error = frozen_error, frozen_error.copy(), True
+        self._mark, self._since_mark, self._waited = measured, 0.0, 0.0
 
     def would_move_to(self, measured: Array, measured_at: float) -> bool:
         """Whether `resume` would take this reading: it is not frozen, nor from before the last stop."""
@@ -68,25 +71,26 @@ class Reference:
             self.q, self._sag = (self.q, self._sag) if is_unmoved else (self.q + offset, 0 * offset)
         else:
             self.q = measured
-        self.v, self.is_moving, self.has_started, self.pace = np.zeros_like(self.v), False, True, 1.0
+        self.v, self.is_moving, self.has_started, self.speed_factor = np.zeros_like(self.v), False, True, 1.0
         self._past[:], self._times[:], self._started_at = self.q, now, now
         self._measured = self._mark = measured
-        self._dragged, self._unexplained, self._unseen, self._excused = np.zeros((4, len(self.v)))
-        self._travelled = self._since_mark = self._held_up = 0.0
+        self._corrections, self._error, self._frozen_error, self._initial_error = np.zeros((4, len(self.v)))
+        self._travelled = self._since_mark = self._waited = 0.0
 
     def trust_readings(self) -> None:
         """Take the next one as true, even if it has not changed."""
         self._measured = np.full_like(self.q, np.nan)
 
     def advance(self, q: Array, v: Array, dt: float, now: float) -> None:
+        """Record a command: the arm was sent to q at the velocity v, over `dt` seconds."""
         self._newest = (self._newest + 1) % len(self._past)
         self._past[self._newest], self._times[self._newest] = self.q, now  # where it was until now
         self.q, self.v, self._dt = q, v, dt
         fading, travel = math.exp(-dt / _MEMORY), dt * largest(v)
-        if largest(self._dragged):
-            self._dragged *= fading
+        if largest(self._corrections):
+            self._corrections *= fading
         self._travelled, self._since_mark = fading * self._travelled + travel, self._since_mark + travel
-        self._held_up = self._held_up + dt if self.pace == 0 else 0.0
+        self._waited = self._waited + dt if self.speed_factor == 0 else 0.0
         self.is_moving, self.moved_at = travel > 0, now if travel else self.moved_at
 
     def correct_for(self, elapsed: float) -> float:
@@ -118,54 +122,62 @@ class Reference:
     def has_coasted(self, measured: Array, duration: float) -> bool:
         """Whether the arm went about as far as its last velocity would take it in `duration`."""
         travel = self._arm.difference(measured, self.q) @ self.v
-        least = _COASTED_SHARE * duration - self._max_lag
+        least = _COASTED_RATIO * duration - self._max_lag
         return bool(least <= 0 or travel >= least * (self.v @ self.v))
 
     def reconcile(self, measured: Array, measured_at: float) -> None:
         """Take in positions that were measured at that time, as the top of this file describes."""
-        excess, since = self._arm.difference(measured, self.q), measured_at - self._max_lag
-        worst = _subtract_lag(excess, self.q, self._past, self._times, self._newest, since)
+        error, since = self._arm.difference(measured, self.q), measured_at - self._max_lag
+        worst = _subtract_lag(error, self.q, self._past, self._times, self._newest, since)
         if worst and self._holds_position:
-            excess = self._beyond_sag(excess, measured_at)
-            worst = largest(excess)
-        if worst or self._has_excess:
-            self._has_excess, has_changed = worst > 0, measured != self._measured
-            self._unexplained, self._unseen = excess, excess * ~has_changed
-            self._excused *= ~has_changed
+            error = self._beyond_sag(error, measured_at)
+            worst = largest(error)
+        if worst or self._has_error:
+            self._has_error, has_changed = worst > 0, measured != self._measured
+            self._error, self._frozen_error = error, error * ~has_changed
+            self._initial_error *= ~has_changed
             if self._holds_position:
-                self.pace = min(max(3.0 - 2.0 * worst / self._tolerance, 0.0), 1.0)
+                self.speed_factor = min(max(3.0 - 2.0 * worst / self._tolerance, 0.0), 1.0)
             else:
-                drag = excess * has_changed
-                self.q = self.q + drag
-                self._past += drag
-                self._dragged += drag
+                correction = error * has_changed
+                self.q = self.q + correction
+                self._past += correction
+                self._corrections += correction
         self._measured = measured
-        is_due = self._since_mark > _HEADWAY or self._held_up
-        if is_due and largest(self._arm.difference(measured, self._mark)) > _HEADWAY:
-            self._mark, self._since_mark, self._held_up = measured, 0.0, 0.0
+        is_due = self._since_mark > _LEAST_PROGRESS or self._waited
+        if is_due and largest(self._arm.difference(measured, self._mark)) > _LEAST_PROGRESS:
+            self._mark, self._since_mark, self._waited = measured, 0.0, 0.0
 
     def not_following(self) -> list[str]:
         """The joints that lately did much less, or much more, than they were told."""
         if self._holds_position:
-            return self._joints(np.abs(self._unexplained) > self._tolerance)
+            return self._joints(np.abs(self._error) > self._tolerance)
         return self._joints(
-            np.abs(self._dragged + self._unseen) > _DRAGGED_SHARE * self._travelled + _LEAST_DRAG
+            np.abs(self._corrections + self._frozen_error)
+            > _CORRECTED_RATIO * self._travelled + _LEAST_CORRECTION
         )
 
     def stuck(self) -> list[str]:
         """The joints that do not follow at all, or whose readings have frozen."""
         if self._holds_position:
-            return self.not_following() if self._held_up > _HELD_UP else []
-        if self._since_mark > _FRUITLESS and self._since_mark > _FRUITLESS + largest(self.v) * self._max_lag:
+            return self.not_following() if self._waited > _LONGEST_WAIT else []
+        if (
+            self._since_mark > _STUCK_TRAVEL
+            and self._since_mark > _STUCK_TRAVEL + largest(self.v) * self._max_lag
+        ):
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
-        return self._joints(np.abs(self._unseen - self._excused) > _UNSEEN) if self._has_excess else []
+        return (
+            self._joints(np.abs(self._frozen_error - self._initial_error) > _FROZEN_TRAVEL)
+            if self._has_error
+            else []
+        )
 
-    def _beyond_sag(self, excess: Array, measured_at: float) -> Array:
+    def _beyond_sag(self, error: Array, measured_at: float) -> Array:
         """What shows within `max_lag` of a start cannot be a failure to follow, so it is a steady offset."""
         if measured_at < self._started_at + self._max_lag:
-            sag = np.where(np.abs(excess) > np.abs(self._sag), excess, self._sag)
+            sag = np.where(np.abs(error) > np.abs(self._sag), error, self._sag)
             self._sag = np.clip(sag, -_MOST_SAG * self._tolerance, _MOST_SAG * self._tolerance)
-        return excess - np.clip(excess, np.minimum(self._sag, 0.0), np.maximum(self._sag, 0.0))
+        return error - np.clip(error, np.minimum(self._sag, 0.0), np.maximum(self._sag, 0.0))
 
     def _frozen_offset(self, measured: Array) -> Array:
         offset = self._arm.difference(measured, self.q) if self.has_started else np.zeros_like(measured)

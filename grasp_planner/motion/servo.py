@@ -29,11 +29,11 @@ from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.robot.limits import USUAL_JERK_TIME
 from grasp_planner.spatial import Array
 
-_STALL = 0.1  # s between steps, or three periods if that is more
-_CONVINCING = 0.2  # s for which reports that jumped must last, at rest, to be believed
+_STALL = 0.1  # s between steps, or three periods if that is more. By then the watchdog may have acted.
+_JUMP_CONFIRMED = 0.2  # s for which reports that jumped must last, at rest, to be believed
 _WATCHDOG_DELAY = WatchdogOptions().timeout + 2 / WatchdogOptions().rate
-_RIVALRY = 0.5  # s for which the status tells of a command that was ignored
-_BLOCKED = 0.02  # of the commanded speed
+_OTHER_SENDER_SHOWN = 0.5  # s for which the status tells of a command that was ignored
+_BLOCKED = 0.02  # of the commanded speed. An approach to a limit slows for ever, and never reaches zero.
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
 
 
@@ -66,7 +66,7 @@ class Servo:
 
     def _forget(self, now: float) -> None:
         self._now, self._is_unsteady = now, False
-        self._arrival = self._rival_heard = -math.inf
+        self._arrival = self._other_sender_heard = -math.inf
         self.abandon_trajectory("the clock was set back")
         self._feedback = JointFeedback(self.arm)
         self._stream = Stream(self.arm, self.options, self._feedback)
@@ -120,6 +120,7 @@ class Servo:
 
     @property
     def measured_positions(self) -> Array | None:
+        """The last that were believed, or None until every joint has been reported."""
         return self._feedback.positions if self._feedback.complete_at > -math.inf else None
 
     def update_joints(
@@ -208,7 +209,7 @@ class Servo:
 
     def refuse(self, reason: str, detail: str, now: float) -> None:
         """Note a command that cannot be used. The arm stops, and the reason stands until the next command."""
-        if not self._is_rival(now):
+        if not self._has_other_sender(now):
             self._command, self._arrival, self._ended = None, now, {reason: detail}
 
     def hold(self, reason: str, active: bool = True, detail: str = "") -> None:
@@ -281,12 +282,12 @@ class Servo:
             reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
             reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
-        pace = 1.0 if self._is_quiet else self._stream.reference.pace
-        if self._solution and (scale := self._speed_scale * pace) < 1:
+        speed_factor = 1.0 if self._is_quiet else self._stream.reference.speed_factor
+        if self._solution and (scale := self._speed_scale * speed_factor) < 1:
             state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
         if self._is_unsteady:
             reasons[Reason.UNSTEADY_JOINT_STATES] = "the arm must be still before commands start"
-        if now - self._rival_heard < _RIVALRY:
+        if now - self._other_sender_heard < _OTHER_SENDER_SHOWN:
             reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
         ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in (self._arrival, heard)]
         return Status(state, reasons, fraction, *ages)
@@ -329,7 +330,7 @@ class Servo:
             return None
 
         self.solver.coasting = _WATCHDOG_DELAY if self.has_watchdog else 0.0
-        scale = self._speed_scale * stream.reference.pace
+        scale = self._speed_scale * stream.reference.speed_factor
         q, v = stream.reference.q + stream.guard.lead, stream.guard.unsmoothed
         if command is None:
             return self.solver.brake(q, v, dt).velocity
@@ -376,8 +377,8 @@ class Servo:
     def _review_feedback(self, now: float) -> None:
         """A stop for bad feedback lasts until the sender lets go, so the arm never starts by itself."""
         feedback, reference = self._feedback, self._stream.reference
-        is_convincing = now - feedback.doubted_since > _CONVINCING
-        if not (self._latched or is_convincing) or self._is_moving:
+        is_confirmed = now - feedback.doubted_since > _JUMP_CONFIRMED
+        if not (self._latched or is_confirmed) or self._is_moving:
             return
         is_let_go = not (self._execution or (self._command and self._command.moves))
         if is_let_go and self.is_silent:
@@ -385,17 +386,17 @@ class Servo:
         # To a position controller, a jump that is wrongly believed is a lunge. So that takes a pause.
         is_agreed = Reason.PAUSED in self._holds or (is_let_go and self.options.output == "velocity")
         may_believe = is_agreed or reference.moved_at < feedback.doubted_since
-        if may_believe and is_convincing and feedback.believe_doubted():
+        if may_believe and is_confirmed and feedback.believe_doubted():
             self._stream.move_to_measured(now)
 
-    def _is_rival(self, now: float) -> bool:
+    def _has_other_sender(self, now: float) -> bool:
         if self._execution or self.is_reserved:
-            self._rival_heard = now
+            self._other_sender_heard = now
         return self._execution is not None or self.is_reserved
 
     def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
         self._notice_rewind(now)
-        if self._is_rival(now):
+        if self._has_other_sender(now):
             return False
         if stamp and not abs(stamp - now) <= self.options.max_stamp_skew:
             side = "ahead of" if stamp > now else "behind"

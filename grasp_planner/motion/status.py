@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class State(StrEnum):
+    """What the arm is doing. docs/servo.md says what to do about each."""
+
     WAITING = "waiting"  # for something that it needs before it can start
     IDLE = "idle"  # no command is in force
     TRACKING = "tracking"
@@ -14,6 +16,8 @@ class State(StrEnum):
 
 
 class Reason(StrEnum):
+    """Why it is not simply tracking. A `Constraint` may report any other text too."""
+
     NO_DESCRIPTION = "no_description"
     INVALID_DESCRIPTION = "invalid_description"
     NEW_DESCRIPTION = "new_description"

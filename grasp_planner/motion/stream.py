@@ -47,6 +47,7 @@ class Stream:
         return self._is_velocity or now - feedback.shifted_at >= _STEADY
 
     def start(self, now: float) -> None:
+        """Begin at rest, after a silence."""
         self.reference.resume(self._feedback.positions, self._feedback.measured_at, now)
         self._reconciled, self.watchdog_stopped = self._feedback.complete_at, False
         self._restart_guard(0.0, now)
@@ -75,6 +76,7 @@ class Stream:
         return coasted
 
     def send(self, wanted: Array, dt: float, now: float) -> JointCommand:
+        """Pass the velocity `wanted` through the guard, and record the command that comes out."""
         guard, reference, self.velocity_before = self.guard, self.reference, self.guard.velocity
         guard.step(reference.q, wanted, dt)
         reference.advance(guard.position, guard.velocity, dt, now)

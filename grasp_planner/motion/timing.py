@@ -10,7 +10,7 @@ from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.spatial import Array
 
 _STEP = 0.01  # s between the points of a change of rate
-_LEAST_GAP = 1e-4  # s between two points
+_LEAST_GAP = 1e-4  # s between two points, since a controller refuses equal times
 
 
 class Timing(NamedTuple):
@@ -21,12 +21,15 @@ class Timing(NamedTuple):
     rates: Array
 
     def at(self, times: Array) -> "Timing":
+        """Interpolated at other times."""
         return Timing(times, *(np.interp(times, self.times, column) for column in self[1:]))
 
     def time_of(self, path_time: float) -> float:
+        """When the trajectory's clock reads `path_time`."""
         return float(np.interp(path_time, self.path_times, self.times))
 
     def waypoints(self, trajectory: Trajectory) -> list[Waypoint]:
+        """One for each of `times`. The last is at rest."""
         velocities = trajectory.velocities(self.path_times) * self.rates[:, None]
         velocities[-1] = 0.0  # a controller refuses a rounding error here
         return list(map(Waypoint, self.times.tolist(), trajectory.positions(self.path_times), velocities))

@@ -35,32 +35,33 @@ class Tracker:
         self._span = pose_error(move.X_WA, move.X_WB)
         self._length = float(np.linalg.norm(_WEIGHTS * self._span))
         self._direction = self._span / (self._length or 1.0)
-        self._pace = self._speed = self._travelled = self._pending = 0.0
+        self._clock_rate = self._speed = self._travelled = self._pending = 0.0
         self._recently_due: deque[tuple[float, float]] = deque()  # when, and how far along
         self._stepped_at: float | None = None
 
     @property
     def at_end(self) -> bool:
+        """Whether the move's clock has run out. The tool may still be behind."""
         return self.time >= self.move.duration
 
     def step(self, X_WG: Array, now: float) -> Array:
         """The twist `V_WG_W` to hold until the next step."""
         held = 0.0 if self._stepped_at is None else min(max(now - self._stepped_at, 0.0), _LONGEST_HOLD)
         self._stepped_at = now
-        self.time += self._pace * held
+        self.time += self._clock_rate * held
         offset = pose_error(X_WG, self.move.pose(self.time))
         self.error = _size(offset)
         self._account(self._along(offset), held, now)
         offset -= self._pending * self._direction
 
         lag = _size(offset) / _FREE_LAG
-        self._pace = min(max(2.0 - lag, 0.0), 1.0)
-        twist = self._pace * self.move.velocity(self.time + self._pace * self._period / 2)
+        self._clock_rate = min(max(2.0 - lag, 0.0), 1.0)
+        twist = self._clock_rate * self.move.velocity(self.time + self._clock_rate * self._period / 2)
         twist += _GAIN * offset / max(lag / 2, 1.0)
         self._speed = self._along(twist)
         if self._lands and self._speed > (safe := self._landing_speed()):
             twist -= (self._speed - safe) * self._direction
-            self._pace, self._speed = self._pace * safe / self._speed, safe
+            self._clock_rate, self._speed = self._clock_rate * safe / self._speed, safe
         return twist
 
     def _account(self, behind: float, held: float, now: float) -> None:
@@ -74,10 +75,10 @@ class Tracker:
         self._pending = min(max(pending, 0.0), due - self._recently_due[0][1])
 
     def _landing_speed(self) -> float:
-        """Solves room = v t + v² / 2a, with the move's own greatest acceleration."""
-        room = max(self._length - self._travelled - self._pending, 0.0) + _OVERRUN
+        """Solves distance = v t + v² / 2a, with the move's own greatest acceleration."""
+        distance = max(self._length - self._travelled - self._pending, 0.0) + _OVERRUN
         braking = self._length * self.move.peak_share_acceleration
-        return math.sqrt((braking * _LATE_TWIST) ** 2 + 2 * braking * room) - braking * _LATE_TWIST
+        return math.sqrt((braking * _LATE_TWIST) ** 2 + 2 * braking * distance) - braking * _LATE_TWIST
 
     def _along(self, vector: Array) -> float:
         return float((_WEIGHTS * vector) @ (_WEIGHTS * self._direction))

@@ -11,7 +11,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
 
-_ZEROS_SENT = 5
+_ZEROS_SENT = 5  # since a best-effort controller may miss one
 
 
 def stops_topic(command_topic: str) -> str:
@@ -21,6 +21,8 @@ def stops_topic(command_topic: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class WatchdogOptions(Options):
+    """Of the `Watchdog`."""
+
     timeout: float = option(
         0.1, "Silence after a moving command that starts a stop.", unit="s", above=0, high=60
     )
@@ -49,9 +51,11 @@ class Watchdog:
 
     @property
     def is_at_rest(self) -> bool:
+        """Whether the last command was zero, and no stop is under way."""
         return not self.is_stopping and not any(self._velocity)
 
     def observe(self, velocity: Sequence[float], now: float) -> None:
+        """Take note of a command that was heard at `now`, in seconds."""
         velocity = list(velocity)
         if velocity in self._unechoed:
             while self._unechoed.popleft() != velocity:
