@@ -14,15 +14,16 @@ from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
 from grasp_planner.sim.drives import DRIVES
+from grasp_planner.sim.depth_camera import RANGE, Renderer, miscalibrated, with_faults
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
+from grasp_planner.sim.pouring import pour
 from grasp_planner.sim.referee import Collision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera
 from grasp_planner.world.scene import Bin, Scene
 
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
-_CAMERA_RANGE = 3.0  # m
 _LONGEST_STRIDE = 10  # steps of physics between updates of the drives
 
 
@@ -50,7 +51,7 @@ class Simulator:
     def reset(self, seed: int = 0, q: ArrayLike | None = None) -> None:
         """Back to time zero, with the arm at `q` or at home, the gripper open and the objects at rest."""
         values.check_range(values.as_integer(seed), low=0)
-        self._rng = np.random.default_rng(seed)
+        self._seed, self._rng = seed, np.random.default_rng(seed)
         mujoco.mj_resetData(self.model, self.data)
         self._owed = 0.0
         self._arm.reset(self.robot.home if q is None else q)
@@ -62,7 +63,10 @@ class Simulator:
         if any(body.item.X_WO is None for body in bodies):
             if not self.scene.bins:
                 raise InputError("in a scene with no bin, every object needs a pose")
-            scatter(bodies, self.scene.bins[0], ground_height(self.scene), self._rng, self.step)
+            if self.scene.bins[0].heaped:
+                pour(bodies, self.scene.bins[0], self._rng, self.step)
+            else:
+                scatter(bodies, self.scene.bins[0], ground_height(self.scene), self._rng, self.step)
         self.data.time = self._owed = 0.0
         self._referee.forget()
         mujoco.mj_forward(self.model, self.data)
@@ -120,17 +124,23 @@ class Simulator:
 
     def depth_cloud(self, camera: Camera) -> Array:
         """The points that a camera sees, in the base frame. The robot casts shadows, but is left out."""
-        model, data = self._seen
-        data.qpos[:] = self.data.qpos
-        mujoco.mj_kinematics(model, data)
+        model, data = self._seen_now()
         eye, rays = camera.X_WC[:3, 3].copy(), camera.rays()
         geoms, ranges = np.empty(len(rays), np.int32), np.empty(len(rays))
         mujoco.mj_multiRay(
-            model, data, eye, rays.ravel(), None, True, -1, geoms, ranges, None, len(rays), _CAMERA_RANGE
+            model, data, eye, rays.ravel(), None, True, -1, geoms, ranges, None, len(rays), RANGE
         )
-        kept = (geoms >= 0) & (ranges < _CAMERA_RANGE) & (model.geom_group[geoms] <= Group.OBJECT)
+        kept = (geoms >= 0) & (ranges < RANGE) & (model.geom_group[geoms] <= Group.OBJECT)
         ranges = ranges[kept] + self._rng.normal(0, camera.sensor.noise, kept.sum())
         return eye + rays[kept] * ranges[:, None]
+
+    def depth_image(self, camera: Camera) -> Array:
+        """z in m, and zero for none, with the sensor's faults and the robot in it.
+
+        It is taken from a little off `camera.X_WC`, by an error that the seed fixes.
+        """
+        actual = miscalibrated(camera, np.random.default_rng([self._seed, 1]))
+        return with_faults(self._renderer.render(self._seen_now()[1], actual)[0], camera.sensor, self._rng)
 
     # Ground truth
 
@@ -172,6 +182,16 @@ class Simulator:
         if name not in self._bodies:
             raise unknown_name("object", name, self._bodies)
         return self._bodies[name]
+
+    def _seen_now(self) -> tuple[mujoco.MjModel, mujoco.MjData]:
+        model, data = self._seen
+        data.qpos[:] = self.data.qpos
+        mujoco.mj_kinematics(model, data)
+        return model, data
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        return Renderer(self._seen[0])
 
     @cached_property
     def _seen(self) -> tuple[mujoco.MjModel, mujoco.MjData]:

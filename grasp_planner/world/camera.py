@@ -13,10 +13,31 @@ from grasp_planner.spatial import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Sensor(Options):
+    """A depth image has all of these faults. A merged cloud has only `noise`."""
+
     width: int = option(320, "Columns of the depth image.", low=1, high=4096)
     height: int = option(240, "Rows of the depth image.", low=1, high=4096)
     field_of_view: float = option(0.75, "From the top row to the bottom one.", unit="rad", above=0, high=3)
     noise: float = option(0.0005, "Standard deviation along each ray.", unit="m", low=0, high=1)
+    range_noise: float = option(
+        0.0025,
+        "Standard deviation of the blotches at 1 m. It grows as depth squared.",
+        unit="m",
+        low=0,
+        high=1,
+    )
+    blotch_size: int = option(4, "Pixels across a blotch.", low=1, high=100)
+    edge_dropout: float = option(0.4, "The share of pixels at an edge that have no depth.", low=0, high=1)
+    flying_pixels: float = option(0.15, "The share at an edge that lie between its two sides.", low=0, high=1)
+    grazing_angle: float = option(0.17, "A surface seen at less has no depth.", unit="rad", low=0, high=1.5)
+    position_error: float = option(0.002, "Of the calibration.", unit="m", low=0, high=1)
+    angle_error: float = option(0.00524, "Of the calibration.", unit="rad", low=0, high=1)
+
+    @property
+    def K(self) -> Array:
+        """The camera matrix."""
+        f = self.height / (2 * np.tan(self.field_of_view / 2))
+        return np.array([[f, 0, (self.width - 1) / 2], [0, f, (self.height - 1) / 2], [0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
