@@ -89,6 +89,10 @@ class PointCloud(Surface):
             spacing = max(spacing, float(np.median(gaps)))
         return Samples(points, normals, spacing)
 
+    def obstacle_points(self, spacing: float, within: Array) -> Array:
+        points = self.points[((within[0] <= self.points) & (self.points <= within[1])).all(axis=1)]
+        return group_means(voxels(points, spacing)[1], points) if len(points) else points
+
     def without_strays(self) -> "PointCloud":
         """Less the lone points far from the rest, which would drag the hull and its centre after them."""
         spread = self.points[:: len(self.points) // 10_000 + 1]

@@ -30,7 +30,7 @@ class TabletopOptions(Options):
         0.01, "Points farther apart than this are different objects.", unit="m", low=0.001, high=0.5
     )
     max_object_height: float = option(0.4, "Higher points belong to no object.", unit="m", above=0)
-    min_object_points: int = option(50, "Smaller clusters are dropped as noise.", low=1)
+    min_object_points: int = option(50, "Smaller clusters are only obstacles.", low=1)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Tabletop:
 
     table: Obstacle
     objects: list[PointCloud]
+    rest: PointCloud | None = None
+    """All that is neither the table nor an object."""
 
     @property
     def up(self) -> Array:
@@ -50,7 +52,12 @@ class Tabletop:
             raise InputError(f"there is no object {index}: the table has {len(self.objects)} on it")
         X_WC = np.eye(4) if X_WC is None else X_WC
         others = [Obstacle(f"object {i}", cloud, X_WC) for i, cloud in enumerate(self.objects) if i != index]
-        return self.objects[index], [Obstacle("table", self.table.shape, X_WC @ self.table.X_WO), *others]
+        return self.objects[index], self.surroundings(X_WC) + others
+
+    def surroundings(self, X_WC: Array) -> list[Obstacle]:
+        """The table and the rest, in the world."""
+        table = Obstacle("table", self.table.shape, X_WC @ self.table.X_WO)
+        return [table, *([Obstacle("rest", self.rest, X_WC)] if self.rest else [])]
 
 
 def detect_tabletop(cloud: PointCloud) -> Tabletop | None:
@@ -82,14 +89,20 @@ def split_tabletop(
     # Things stand on a table, and it hides what is below it.
     side = np.sign(p_T[near, 2]).sum() if known_up is None else X_CT[:3, 2] @ known_up
     above = np.flatnonzero(near & ((p_T[:, 2] < 0) == (side < 0)))
+    groups = [above[rows] for rows in _clusters(p_T[above], options.object_gap, options.min_object_points)]
     objects = [
         PointCloud(cloud.points[rows], None if cloud.normals is None else cloud.normals[rows])
-        for rows in (above[c] for c in _clusters(p_T[above], options.object_gap, options.min_object_points))
+        for rows in groups
     ]
     low, high = on_table[:, :2].min(axis=0), on_table[:, :2].max(axis=0)
     flip = -1.0 if side < 0 else 1.0
     X_TS = spatial.pose([*(low + high) / 2, -flip * _SLAB / 2], np.diag([1.0, flip, flip]))
-    return Tabletop(Obstacle("table", Box([*(high - low + 2 * _SLAB), _SLAB]), X_CT @ X_TS), objects)
+    is_beside = ((p_T[:, :2] < low - _SLAB) | (p_T[:, :2] > high + _SLAB)).any(axis=1)
+    is_rest = is_beside | (flip * p_T[:, 2] > 2 * band) | (flip * p_T[:, 2] < -_SLAB)
+    for rows in groups:
+        is_rest[rows] = False
+    table = Obstacle("table", Box([*(high - low + 2 * _SLAB), _SLAB]), X_CT @ X_TS)
+    return Tabletop(table, objects, PointCloud(cloud.points[is_rest]) if is_rest.any() else None)
 
 
 def _fit_plane(points: Array, up: Array | None) -> tuple[Array, float]:
