@@ -30,6 +30,9 @@ class Rejection(enum.StrEnum):
     TOO_HEAVY = "too_heavy"
     SOLVER_FAILED = "solver_failed"
     UNREACHABLE = "unreachable"
+    DOUBTFUL = "doubtful"
+    FAILED_BEFORE = "failed_before"
+    HITS_UNSEEN = "hits_unseen"
 
     @property
     def meaning(self) -> str:
@@ -51,6 +54,9 @@ _MEANINGS = {
     Rejection.TOO_HEAVY: "were too heavy, and needed more than the force limit",
     Rejection.SOLVER_FAILED: "broke the solver",
     Rejection.UNREACHABLE: "were out of the arm's reach",
+    Rejection.DOUBTFUL: "were more likely to fail than to hold",
+    Rejection.FAILED_BEFORE: "were like a grasp that failed",
+    Rejection.HITS_UNSEEN: "entered unseen space that is likely solid",
 }
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from grasp_planner.geometry import Surface
 
 _LIGHTEST = 0.001  # kg, for a shape that encloses nothing
+_LEAST_FORCE = 1e-9  # N
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,3 +45,8 @@ def assumption(mass: float, max_mass: float | None = None, options: DensityOptio
     low, high = (options or DensityOptions()).density_range
     words = f"no mass was given: assumed {low:g} to {high:g} kg/m³, and planned for {mass:.3g} kg"
     return words if max_mass is None else f"{words}; the grasp can lift at most {max_mass:.3g} kg"
+
+
+def max_mass(mass: float, required_force: float, max_force: float) -> float:
+    """The most that a grasp holds still, in kg, if it needs `required_force` for `mass`."""
+    return mass * max_force / max(required_force, _LEAST_FORCE)

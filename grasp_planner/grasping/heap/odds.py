@@ -1,0 +1,73 @@
+"""The chance that a jaw's grasp on a seen object lifts it: a logistic model of named hazards.
+
+`benchmark/clutter/fit_odds.py` fits the weights to attempts in the simulator.
+"""
+
+import numpy as np
+
+from grasp_planner.grasping.heap.jaw import Fits
+from grasp_planner.grasping.heap.unseen import collision_risks, contact_depths
+from grasp_planner.perception import Heap
+from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.spatial import Array
+
+_SAFE_ODDS = 4.8  # the log-odds with no hazard
+WEIGHTS = {  # log-odds that each hazard costs, when it is 1
+    "shallow": 0.2,
+    "wedge": 1.6,
+    "skew": 0.9,
+    "askew": 1.9,
+    "edge": 0.6,
+    "ridge": 1.4,
+    "sideways": 1.4,
+    "couple": 0.0,
+    "lever": 0.0,
+    "strain": 0.0,
+    "thin": 3.2,
+    "tight": 1.1,
+    "cramped": 0.1,
+    "two_objects": 1.9,
+    "covered": 2.0,
+    "fragment": 0.0,
+    "unseen_space": 7.6,
+    "unseen_contact": 0.1,
+}
+
+
+def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array, strain: Array) -> dict[str, Array]:
+    """Each is about 1 where it is severe. `p_WC` has the contacts, and `strain` the force over its limit."""
+    patches, frames, things = fits.patches, fits.frames, heap.objects
+    radii = np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0))
+    reach, narrowness = radii.sum(axis=1), np.maximum(1 - radii / 0.005, 0)
+    apart = np.maximum(np.abs(patches.center[:, 0] - patches.center[:, 1]) - reach, 0)
+    lever = (heap.centers[fits.objects] - p_WC.mean(axis=1))[:, :2]
+    unseen_space, unseen_contact = np.zeros((2, len(frames)))
+    if heap.view:
+        unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
+        unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
+    return {
+        "shallow": np.maximum(1 - patches.bite / 0.014, 0).mean(axis=1),  # only the fingertips touch
+        "wedge": np.maximum(patches.slope[..., 1], 0).sum(axis=1),  # it widens past them, and is squeezed out
+        "skew": np.abs(patches.slope[..., 0].sum(axis=1)),  # the same, sideways
+        "askew": (1 - patches.facing**2).mean(axis=1),  # the pads meet edges, and not faces
+        "edge": narrowness[..., 0].mean(axis=1),  # they meet an edge along the approach
+        "ridge": narrowness[..., 1].mean(axis=1),  # or one across it
+        "sideways": np.abs(patches.center[..., 0]).mean(axis=1) / (gripper.pad_size[0] / 2),
+        "couple": np.linalg.norm(apart, axis=1) / (patches.width + 0.01),  # closing spins it
+        "lever": np.linalg.norm(lever, axis=1) / 0.05,  # it swings as it is lifted
+        "strain": np.minimum(strain, 1),
+        "thin": np.maximum(1 - patches.width / 0.028, 0),  # an edge, or only a sliver of something
+        "tight": np.maximum(1 - (fits.openings - patches.width) / 0.02, 0),  # a finger lands on the object
+        "cramped": np.minimum(fits.shortfall / 0.015, 1),  # or on a neighbour
+        "two_objects": 1 - fits.is_one,
+        "covered": np.array([2 * thing.covered for thing in things])[fits.objects],
+        "fragment": np.array([np.exp(-thing.volume / 5e-5) for thing in things])[
+            fits.objects
+        ],  # of something
+        "unseen_space": unseen_space,
+        "unseen_contact": unseen_contact,
+    }
+
+
+def chance_of_lifting(found: dict[str, Array]) -> Array:
+    return 1 / (1 + np.exp(sum(WEIGHTS[name] * found[name] for name in WEIGHTS) - _SAFE_ODDS))
