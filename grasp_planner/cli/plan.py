@@ -1,118 +1,127 @@
 """`grasp-planner plan`: parallel-jaw grasps on a mesh or a point cloud."""
 
 import argparse
+import dataclasses
 import json
 import sys
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from grasp_planner.cli.flags import add_options, read_options
+from grasp_planner.cli.plan_options import Subject
 from grasp_planner.errors import InputError
 from grasp_planner.grasping import PlanOptions
-from grasp_planner.options import Options, option
+from grasp_planner.grasping.mass import DensityOptions, assume_mass, assumption, max_mass
+from grasp_planner.perception import HeapOptions
 
 if TYPE_CHECKING:
-    from grasp_planner.geometry import Obstacle, Surface
+    from grasp_planner.cli.plan_scene import Setting
+    from grasp_planner.geometry import Surface
     from grasp_planner.grasping import Grasp, GraspPlan
+    from grasp_planner.perception import Heap
     from grasp_planner.spatial import Array
-
-_TABLETOP_APPROACH = 1.0  # rad: a camera has not seen what a flatter approach would pass through
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Subject(Options):
-    mass: float = option(1.0, "The object's mass.", unit="kg", above=0)
-    center_of_mass: tuple[float, ...] = option(
-        (), "In the file's frame. Unset: from the shape.", unit="m", length=3
-    )
-    units: str = option("m", "Of the file.", choices=("m", "cm", "mm"))
-    on_table: bool = option(False, "The object rests on a table at its lowest z.")
-    tabletop: bool | None = option(None, "The cloud shows a table with things on it. Unset: detect it.")
-    object_index: int = option(0, "Which thing on the tabletop; 0 is the largest.", low=0)
-    fingers: int | None = option(
-        None, "Instead, print sets of this many fingertips as a file for `score`.", low=3, high=5
-    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("object", metavar="OBJECT", help="an STL, OBJ, PLY or PCD file")
-    parser.add_argument("--mass", required=True, metavar="KG", help="The object's mass.")
+    parser.add_argument("object", metavar="OBJECT", help="a mesh or a cloud, such as STL, OBJ, PLY or PCD")
     parser.add_argument(
         "--gripper", default="panda", help="panda, robotiq_2f85, suction_cup or a YAML file. (default panda)"
     )
-    add_options(
-        parser, _Subject, ("units", "center_of_mass", "on_table", "tabletop", "object_index", "fingers")
-    )
-    add_options(parser, PlanOptions)
+    for options in (Subject, DensityOptions, HeapOptions, PlanOptions):
+        add_options(parser, options)
     parser.add_argument("--json", action="store_true", help="Print one JSON object and nothing else.")
     parser.add_argument("--plot", metavar="FILE", help="Draw the grasps, as PNG, SVG or PDF.")
 
 
 def run(args: argparse.Namespace) -> int:
     from grasp_planner import spatial
-    from grasp_planner.geometry import Obstacle, load_surface
+    from grasp_planner.cli.plan_scene import body_of, read_setting
+    from grasp_planner.geometry import Obstacle
     from grasp_planner.grasping import plan_grasps
+    from grasp_planner.grasping.heap import VIEW_OPTIONS, plan_heap
     from grasp_planner.mechanics import Load
     from grasp_planner.robot.hands import load_gripper
+    from grasp_planner.perception import Heap
 
-    subject, options = read_options(args, _Subject), read_options(args, PlanOptions)
-    gripper = load_gripper(args.gripper)
-    whole = load_surface(args.object, subject.units)
-    surface, X_WO, obstacles, notes = _set_scene(whole, subject)
-    if surface is not whole:
-        options = read_options(args, PlanOptions, PlanOptions(approach_angle=_TABLETOP_APPROACH))
-    load = Load(subject.mass, subject.center_of_mass or _body(surface).center_of_mass, X_WO[:3, :3])
+    subject, density = read_options(args, Subject), read_options(args, DensityOptions)
+    options, gripper = read_options(args, PlanOptions), load_gripper(args.gripper)
+    setting = read_setting(args.object, subject, read_options(args, HeapOptions))
+    if setting.is_tabletop:
+        options = read_options(args, PlanOptions, VIEW_OPTIONS)
+    surface, X_WO, obstacles, indices = setting.subject, setting.X_WF, setting.obstacles, None
+    if isinstance(surface, Heap):
+        heap, among = _choice(surface, setting, subject)
+        found = plan_heap(
+            heap, gripper, subject.mass, options, obstacles=obstacles, among=among, density=density
+        )
+        plan, masses, indices = found.moved(spatial.invert(X_WO)), found.masses, found.object_indices
+        shown = next(iter([*indices, *among]), None)
+        if shown is None:
+            return _report(args, plan, setting, [])
+        surface, center = heap.objects[shown].in_frame(spatial.invert(X_WO))
+        obstacles = [*obstacles, *heap.obstacles(but=shown)]
+        mass = subject.mass or density.masses(heap.objects[shown].volume)[1]
+    else:
+        center = spatial.as_array(subject.center_of_mass or body_of(surface).center_of_mass, (3,), "center")
+        mass = subject.mass or assume_mass(body_of(surface), density)
     if subject.fingers:
-        return _print_fingertips(surface, subject, options, load.center_of_mass, X_WO)
+        return _print_fingertips(surface, dataclasses.replace(subject, mass=mass), options, center, X_WO)
+    if indices is None:
+        plan = plan_grasps(surface, gripper, mass, X_WO, obstacles, options, center_of_mass=center)
+        masses = [mass] * len(plan.grasps)
 
-    plan = plan_grasps(
-        surface, gripper, load.mass, X_WO, obstacles, options, center_of_mass=load.center_of_mass
-    )
-    plan.warnings[:0] = notes
+    limit = min(gripper.max_force, options.max_force or gripper.max_force)
+    extras = [
+        {"mass": m, "max_mass": max_mass(m, grasp.required_force, limit), "object": index}
+        for grasp, m, index in zip(
+            plan.grasps, masses, indices or [subject.object_index] * len(masses), strict=True
+        )
+    ]
+    if subject.mass is None:
+        setting.notes.append(assumption(mass, extras[0]["max_mass"] if extras else None, density))
     if args.plot:
         from grasp_planner.plots.grasps import plot_plan
 
         placed = [Obstacle(o.name, o.shape, spatial.invert(X_WO) @ o.X_WO) for o in obstacles]
-        plot_plan(args.plot, surface, plan, gripper, load, placed)
+        plot_plan(args.plot, surface, plan, gripper, Load(mass, center, X_WO[:3, :3]), placed)
+    return _report(args, plan, setting, extras)
+
+
+def _choice(heap: "Heap", setting: "Setting", subject: Subject) -> tuple["Heap", list[int]]:
+    """The heap with what the flags say of it, and the objects to plan for."""
+    from grasp_planner import spatial
+    from grasp_planner.cli.plan_scene import choice_note
+
+    count, index = len(heap.objects), subject.object_index
+    if subject.any_object and subject.center_of_mass:
+        raise InputError("--center-of-mass is of one object, so it cannot go with --any-object")
+    if subject.any_object or not count:
+        return heap, list(range(count))
+    if index >= count:
+        raise InputError(f"there is no object {index}: the view has {count}")
+    if heap.support and not (subject.box or subject.mask):
+        setting.notes.insert(0, choice_note(index, count))
+    if subject.center_of_mass:
+        p_WM = spatial.transform_points(
+            setting.X_WF, spatial.as_array(subject.center_of_mass, (3,), "center")
+        )
+        heap = heap.with_center_of_mass(index, p_WM)
+    return heap, [index]
+
+
+def _report(
+    args: argparse.Namespace, plan: "GraspPlan", setting: "Setting", extras: list[dict[str, Any]]
+) -> int:
+    plan.warnings[:0] = setting.notes
     if args.json:
-        print(json.dumps(_as_json(plan), allow_nan=False))
+        reply = _as_json(plan, extras) | {"mass_is_assumed": not hasattr(args, "mass")}
+        print(json.dumps(reply, allow_nan=False))
     else:
         _print_table(plan)
     return 0 if plan.grasps else 1
 
 
-def _set_scene(whole: "Surface", subject: _Subject) -> tuple["Surface", "Array", list["Obstacle"], list[str]]:
-    """The object, its file's frame in a world whose z is up, the obstacles, and notes for the user."""
-    from grasp_planner import spatial
-    from grasp_planner.geometry import Box, Obstacle, PointCloud, split_tabletop
-    from grasp_planner.geometry.tabletop import detect_tabletop
-
-    scene = None
-    if isinstance(whole, PointCloud) and subject.tabletop is not False:
-        scene = split_tabletop(whole) if subject.tabletop else detect_tabletop(whole)
-    elif subject.tabletop:
-        raise InputError("--tabletop needs a point cloud; for a mesh that rests on a table, pass --on-table")
-    if scene:
-        X_WO = spatial.pose(rotation=scene.table.X_WO[:3, :3].T)
-        surface, obstacles = scene.single_out(subject.object_index, X_WO)
-        note = (
-            f"found a table, and chose object {subject.object_index} of the {len(scene.objects)} on it; "
-            "see --object-index and --no-tabletop"
-        )
-        return surface, X_WO, obstacles, [note]
-    low, high = _body(whole).bounds
-    table = Obstacle("table", Box([10, 10, 1]), spatial.pose([*(low + high)[:2] / 2, low[2] - 0.5]))
-    return whole, spatial.pose(), [table] if subject.on_table else [], []
-
-
-def _body(surface: "Surface") -> "Surface":
-    from grasp_planner.geometry import PointCloud
-
-    return surface.without_strays() if isinstance(surface, PointCloud) else surface
-
-
 def _print_fingertips(
-    surface: "Surface", subject: _Subject, options: PlanOptions, center: "Array", X_WO: "Array"
+    surface: "Surface", subject: Subject, options: PlanOptions, center: "Array", X_WO: "Array"
 ) -> int:
     from grasp_planner.grasping import sample_fingertips
     from grasp_planner.spatial import quaternion_from_rotation
@@ -143,9 +152,9 @@ def _print_fingertips(
     return 0 if sets else 1
 
 
-def _as_json(plan: "GraspPlan") -> dict[str, Any]:
+def _as_json(plan: "GraspPlan", extras: list[dict[str, Any]]) -> dict[str, Any]:
     return {
-        "grasps": [_grasp_as_json(grasp) for grasp in plan.grasps],
+        "grasps": [_grasp_as_json(grasp) | extra for grasp, extra in zip(plan.grasps, extras, strict=True)],
         "candidates": plan.candidates,
         "rejected": plan.rejected,
         "summary": plan.summary,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from grasp_planner.cli.flags import add_options, read_options
 from grasp_planner.errors import InputError
+from grasp_planner.grasping.mass import assume_mass
 from grasp_planner.options import Options, option
 
 if TYPE_CHECKING:
@@ -26,11 +27,14 @@ class _Setup(Options):
     )
     object: str = option("", "An STL, OBJ or PLY mesh to pick in place of the scene's objects.")
     units: str = option("m", "Of that mesh.", choices=("m", "cm", "mm"))
-    mass: float | None = option(None, "The object's mass. A mesh needs it.", unit="kg", above=0)
+    mass: float | None = option(
+        None, "The object's mass. Unset: the scene's, or a mesh's hull full of water.", unit="kg", above=0
+    )
     friction: float | None = option(None, "The object's friction. Unset: the scene's.", above=0)
     max_grip_force: float | None = option(None, "The most that the object can bear.", unit="N", above=0)
     seed: int = option(0, "Chooses the object's pose.", low=0, high=2**31)
     from_depth: bool = option(False, "Plan from the scene's depth cameras, with no model of the object.")
+    clear: bool = option(False, "Move every object of the first bin to the second.")
     full_speed: bool = option(False, "Let only the joints' limits and the grasp bound the timing.")
     view: bool = option(False, "Watch in MuJoCo's viewer.")
 
@@ -50,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.robot import load_robot
 
     setup = read_options(args, _Setup)
+    if setup.clear and args.plot:
+        raise InputError("--plot draws one pick, so it cannot go with --clear")
     robot = load_robot(setup.robot)
     robot = robot.with_gripper(setup.gripper) if setup.gripper else robot
     simulator = sim.Simulator(robot, _scene(setup), setup.seed)
@@ -67,14 +73,22 @@ def run(args: argparse.Namespace) -> int:
         if setup.view:
             displays.append(stack.enter_context(contextlib.closing(sim.Viewer(simulator))))
 
-        def watch(sample: "Sample") -> None:
-            if not args.json:
-                _narrate(sample, samples[-1] if samples else None)
-            samples.append(sample)
+        def show() -> None:
             for display in displays:
                 display.update()
             if setup.view:
                 time.sleep(trials.SimulatedCell.period)
+
+        def watch(sample: "Sample") -> None:
+            if not args.json:
+                _narrate(sample, samples[-1] if samples else None)
+            samples.append(sample)
+            show()
+
+        if setup.clear:
+            from grasp_planner.cli.simulate_clear import clear
+
+            return clear(simulator, planner, setup.from_depth, setup.max_grip_force, show, args.json)
 
         perceive = trials.depth_views if setup.from_depth else trials.exact_model
         trial = trials.run_trial(simulator, planner, perceive, setup.max_grip_force, watch)
@@ -90,13 +104,11 @@ def _scene(setup: _Setup) -> "Scene":
 
     scene = load_scene(setup.scene)
     if setup.object:
-        if setup.mass is None:
-            raise InputError("--object needs --mass, in kg")
         shape = load_surface(setup.object, setup.units)
         if not isinstance(shape, Mesh):
             raise InputError(f"{setup.object}: physics needs a mesh, and this is a point cloud")
         check_object_size(shape)
-        scene = scene.with_objects(SceneObject("object", shape, setup.mass))
+        scene = scene.with_objects(SceneObject("object", shape, setup.mass or assume_mass(shape)))
     given = {name: value for name in ("mass", "friction") if (value := getattr(setup, name)) is not None}
     first = [dataclasses.replace(item, **given) for item in scene.objects[:1]]
     return scene.with_objects(*first, *scene.objects[1:])

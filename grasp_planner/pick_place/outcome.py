@@ -28,6 +28,7 @@ class Outcome(enum.StrEnum):
     STILL_HOLDING = enum.auto()
     INTERNAL_ERROR = enum.auto()
     WORLD_UNAVAILABLE = enum.auto()
+    CAMERA_UNAVAILABLE = enum.auto()
 
 
 class Stop(GraspPlannerError):

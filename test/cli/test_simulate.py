@@ -31,7 +31,7 @@ def test_a_pick_that_fails_exits_with_1_and_says_why(capfd):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--object CAN", "--mass"),
+        ("--clear --plot a.png", "--clear"),
         ("--object CAN --mass 1", "--units"),
         ("--mass 0,5", "decimal comma"),
         ("--robot pnada", "panda"),
