@@ -24,7 +24,7 @@ def one_round(scene, seed, tally, log):
         plan = plan_heap(heap, gantry().gripper, failed=failed)
         log["seconds"].append(time.process_time() - start)
         if not plan.grasps:
-            print(f"  {seed}: {hand.left} left: {plan.summary}")
+            print(f"  {seed}: {hand.left} left: {plan.summary}", flush=True)
             break
         deep = [int(hand.penetration(grasp.X_OG, grasp.opening) > DEEP) for grasp in plan.grasps]
         tally.update(views=1, grasps=len(deep), deep=sum(deep), best_deep=deep[0])

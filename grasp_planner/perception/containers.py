@@ -83,7 +83,7 @@ def find_containers(p_S: Array, support: Plane, spacing: float) -> list[Containe
 
 def _container(rim: Array, cell: float, p_S: Array, support: Plane) -> Container | None:
     hull = ConvexHull(rim[:, :2], qhull_options="QJ")
-    X_SB, sides = _least_rectangle(rim[hull.vertices, :2], hull.equations[:, :2])
+    X_SB, sides = least_rectangle(rim[hull.vertices, :2], hull.equations[:, :2])
     if sides.min() < _LEAST_SIDE:
         return None
     rim = spatial.transform_points(spatial.invert(X_SB), rim)
@@ -135,8 +135,8 @@ def _floor_height(heights: Array, support: Plane) -> float:
     return floor if -_THICKEST_FLOOR < floor < _THICKEST_FLOOR and len(lowest) > 0.03 * len(heights) else 0.0
 
 
-def _least_rectangle(corners: Array, normals: Array) -> tuple[Array, Array]:
-    """The pose and the sides of the least rectangle round a convex polygon, one of whose edges it shares."""
+def least_rectangle(corners: Array, normals: Array) -> tuple[Array, Array]:
+    """The pose and the sides of the least rectangle round flat points, with a side across one of `normals`."""
     axes = np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=2)
     along = corners @ axes
     best = np.ptp(along, axis=1).prod(axis=1).argmin()

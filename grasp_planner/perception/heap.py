@@ -1,6 +1,6 @@
 """The objects of a view, and all that is round them. Everything is in the view's world, whose z is up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Tabletop
 from grasp_planner.geometry.cloud import voxels
 from grasp_planner.perception.completion import Patch
-from grasp_planner.perception.containers import Container
+from grasp_planner.perception.containers import Container, least_rectangle
 from grasp_planner.perception.support import Plane
 from grasp_planner.perception.view import View
 from grasp_planner.spatial import Array
@@ -57,6 +57,15 @@ class SeenObject:
     def outline(self) -> Array:
         """Enough of its points to keep clear of it."""
         return thinned(self.surface.points)
+
+    @property
+    def box(self) -> tuple[Array, Array]:
+        """The pose and the size of the least upright box round it."""
+        turns = np.arange(90) * np.pi / 180
+        edges = np.column_stack([np.cos(turns), np.sin(turns)])
+        X_WB, sides = least_rectangle(self.outline[:, :2], edges)
+        low, high = self.shape.bounds[:, 2]
+        return spatial.pose([0, 0, (low + high) / 2]) @ X_WB, np.r_[sides, high - low]
 
     def in_frame(self, X_FW: Array) -> tuple[PointCloud, Array]:
         """Its shape and its centre of mass, in another frame F."""
@@ -119,6 +128,12 @@ class Heap:
     def why_empty(self) -> str:
         shown = "a container" if self.containers else "a support" if self.support else "no level support"
         return f"the view shows {shown}, and no object"
+
+    def only(self, is_object: Callable[[SeenObject], bool]) -> "Heap":
+        """The other objects become part of the `rest`."""
+        objects = list(filter(is_object, self.objects))
+        others = [thing.outline for thing in self.objects if thing not in objects]
+        return replace(self, objects=objects, rest=np.vstack([self.rest, *others]))
 
     def with_center_of_mass(self, index: int, p_WM: Array) -> "Heap":
         objects = [replace(each, p_WM=p_WM) if i == index else each for i, each in enumerate(self.objects)]

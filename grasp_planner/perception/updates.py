@@ -24,6 +24,10 @@ def known_bodies(world: World) -> list[Body]:
     return [body for body in world.obstacles if body.state is BodyState.FIXED and body.owner != VIEW]
 
 
+def object_name(index: int) -> str:
+    return f"{VIEW}/object_{index}"
+
+
 def seen_bodies(obstacles: Sequence[Obstacle]) -> tuple[Body, ...]:
     return tuple(Body(f"{VIEW}/{each.name}", each.shape, each.X_WO, owner=VIEW) for each in obstacles)
 

@@ -1,19 +1,23 @@
-"""TF look-ups that never wait."""
+"""TF look-ups. Only one at a stamp waits, and briefly."""
+
+import time
 
 import numpy as np
 import tf2_ros
-from geometry_msgs.msg import PoseStamped
+from builtin_interfaces.msg import Time as Stamp
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
 from grasp_planner.errors import InputError, brief
-from grasp_planner.ros.convert.standard import pose_from_message
+from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
 from grasp_planner.ros.queues import queue, waiting_messages
 from grasp_planner.spatial import Array
 
 _QUEUE = 100  # messages
+_PATIENCE, _POLL = 0.5, 0.005  # s that TF may lag behind a stamp, and between looks
 
 
 class UnknownFrameError(InputError):
@@ -31,8 +35,8 @@ class Frames:
         else:
             self._listener = tf2_ros.TransformListener(self.buffer, node)
 
-    def lookup(self, target: str, source: str) -> Array:
-        """The newest pose of `source` in `target`. An empty `source` means `target` itself."""
+    def lookup(self, target: str, source: str, stamp: Stamp | None = None) -> Array:
+        """The pose of `source` in `target` at `stamp`, or else the newest. An empty `source` is `target`."""
         target, source = target.lstrip("/"), source.lstrip("/")
         if source in ("", target):
             return np.eye(4)
@@ -40,7 +44,13 @@ class Frames:
             for transform in message.transforms:  # the last to come counts, whichever clock stamped it
                 self.buffer.set_transform_static(transform, "tf")
         try:
-            found = self.buffer.lookup_transform_core(target, source, Time())
+            found = self._at(target, source, stamp or Stamp())
+        except tf2_ros.ExtrapolationException:
+            when = f"{seconds_from_message(stamp or Stamp()):.3f} s"
+            raise UnknownFrameError(
+                f"TF has no transform from {brief(source)} to {brief(target)} at the stamp {when}; "
+                "is it too old, or on another clock?"
+            ) from None
         except (tf2_ros.TransformException, ValueError):
             raise UnknownFrameError(
                 f"unknown frame {brief(source)}: TF has no transform from it to {brief(target)}"
@@ -50,3 +60,16 @@ class Frames:
     def resolve(self, target: str, message: PoseStamped, name: str = "pose") -> Array:
         """A stamped pose, in `target`."""
         return self.lookup(target, message.header.frame_id) @ pose_from_message(message.pose, name)
+
+    def _at(self, target: str, source: str, stamp: Stamp) -> TransformStamped:
+        """A frame often comes before its transform, which the caller's own callback may be holding up."""
+        when, deadline = Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec), time.monotonic() + _PATIENCE
+        while True:
+            try:
+                return self.buffer.lookup_transform_core(target, source, when)
+            except tf2_ros.ExtrapolationException:
+                if self._queues or not when.nanoseconds or time.monotonic() > deadline:
+                    raise
+            time.sleep(_POLL)
+            for message in waiting_messages(self._listener.tf_sub):
+                self._listener.callback(message)

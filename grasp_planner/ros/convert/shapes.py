@@ -124,10 +124,17 @@ def placed_from_message(message: PlacedShape, frames: Frames, world_frame: str, 
     name = message.name or role
     try:
         shape = surface_from_messages(message.primitive, message.mesh, message.cloud)
-        X_WF = frames.lookup(world_frame, message.pose.header.frame_id or message.cloud.header.frame_id)
-        return Obstacle(name, shape, X_WF @ pose_from_message(message.pose.pose))
+        return Obstacle(name, shape, pose_of_shape(message, frames, world_frame))
     except InputError as error:
         raise type(error)(f"{name:.80}: {error}") from None
+
+
+def pose_of_shape(message: PlacedShape, frames: Frames, world_frame: str) -> Array:
+    """A cloud in its own frame is where that frame was at the cloud's stamp."""
+    cloud = message.cloud.header
+    frame = message.pose.header.frame_id or cloud.frame_id
+    X_WF = frames.lookup(world_frame, frame, cloud.stamp if frame == cloud.frame_id else None)
+    return X_WF @ pose_from_message(message.pose.pose)
 
 
 def obstacles_from_messages(

@@ -12,6 +12,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, MissingExtraError
 from grasp_planner.grasping.planner import Reachable
 from grasp_planner.options import Options, option
+from grasp_planner.perception import RobotFilter
 from grasp_planner.robot.presets import load_robot
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.ros.convert.standard import LATCHED
@@ -63,9 +64,21 @@ class Reach:
 
         return reachable
 
+    @functools.cached_property
+    def robot_filter(self) -> RobotFilter | None:
+        """None until `robot_description` has come. Raises `InputError` if that cannot be read."""
+        return RobotFilter(self._description) if self._description else None
+
+    @property
+    def tool(self) -> tuple[str, Array]:
+        """A link, and the grasp frame's pose in it."""
+        preset = self.preset
+        return (preset.flange_frame, preset.X_FG) if preset else (self._options.grasp_frame, np.eye(4))
+
     def _on_description(self, message: String) -> None:
         self._description = message.data
-        vars(self).pop("_arm", None)
+        for cached in ("_arm", "robot_filter"):
+            vars(self).pop(cached, None)
 
     @functools.cached_property
     def _arm(self) -> "Arm":
