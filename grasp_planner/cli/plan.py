@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.grasping import plan_grasps
     from grasp_planner.grasping.heap import VIEW_OPTIONS, plan_heap
     from grasp_planner.mechanics import Load
-    from grasp_planner.robot.hands import load_gripper
     from grasp_planner.perception import Heap
+    from grasp_planner.robot.hands import load_gripper
 
     subject, density = read_options(args, Subject), read_options(args, DensityOptions)
     options, gripper = read_options(args, PlanOptions), load_gripper(args.gripper)

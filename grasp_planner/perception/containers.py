@@ -136,7 +136,7 @@ def _floor_height(heights: Array, support: Plane) -> float:
 
 
 def least_rectangle(corners: Array, normals: Array) -> tuple[Array, Array]:
-    """The pose and the sides of the least rectangle round flat points, with a side across one of `normals`."""
+    """The pose and sides of the least rectangle round flat points, with a side across one of `normals`."""
     axes = np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=2)
     along = corners @ axes
     best = np.ptp(along, axis=1).prod(axis=1).argmin()

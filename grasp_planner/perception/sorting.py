@@ -89,7 +89,8 @@ def perceive(
     if support:
         outline = view.points[is_fixed & ~ndimage.binary_erosion(is_fixed & ~folds)]
         fixed = np.vstack([fixed, skirt(view, thinned(outline, STEP), _plane(support.X_WS))])
-    points = np.vstack([thinned(fixed), thinned(view.points[is_beneath][::2], _FAR_SPACING)])
+    skip = max(int(_FAR_SPACING / spacing), 1)
+    points = np.vstack([thinned(fixed), view.points[::skip, ::skip][is_beneath[::skip, ::skip]]])
     return Heap(
         objects,
         _floors(support, containers, options.calibration_error / 2) + walls,

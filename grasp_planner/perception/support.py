@@ -6,12 +6,13 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from grasp_planner import spatial
-from grasp_planner.perception.view import Mask, View
+from grasp_planner.perception.view import BORDER, Mask, View
 from grasp_planner.spatial import Array
 
 _VOTERS, _TRIALS, _MOST_PLANES = 3000, 60, 5
 _NEARBY = 0.06  # of the image's width: how far apart the three pixels of a trial are
 _VOTING_BAND, _LEAST_BAND = 0.004, 0.0025  # m either side of a plane
+_WARP = 1.6  # how much farther from a plane its points may lie than their own roughness explains
 _LEAST_SHARE = 0.03  # of the pixels
 _LEAST_SIDE = 0.15  # m: a smaller plane is a face of an object
 _MAX_SLOPE = np.radians(20)  # when gravity is known
@@ -58,11 +59,14 @@ def find_support(view: View, knows_gravity: bool = True, focus: Mask | None = No
     rows, columns = np.divmod(seen[rng.integers(len(seen), size=_VOTERS)], view.depth.shape[1])
     points, planes, is_loose = view.points[rows, columns], [], np.ones(_VOTERS, bool)
     normals, is_free = view.normals(rows, columns), is_loose.copy()
+    bends = view.points[rows, columns + BORDER] + view.points[rows, columns - BORDER] - 2 * points
     for _ in range(_MOST_PLANES):
         if is_free.mean() < _LEAST_SHARE:
             break
         trials = _trials(view, rows[is_free], columns[is_free], rng)
-        if (plane := _best_plane(trials, points[is_free], normals[is_free], view.eye)) is None:
+        if (
+            plane := _best_plane(trials, points[is_free], normals[is_free], bends[is_free], view.eye)
+        ) is None:
             break
         is_off = np.abs(plane.local(points)[:, 2]) > 1.5 * plane.band
         is_free &= is_off
@@ -97,18 +101,24 @@ def _trials(view: View, rows: np.ndarray, columns: np.ndarray, rng: np.random.Ge
     return np.column_stack([normals, -np.einsum("ij,ij->i", normals, a)])
 
 
-def _best_plane(trials: Array, points: Array, normals: Array, eye: Array) -> Plane | None:
-    """RANSAC, then least squares."""
-    votes = np.abs(trials[:, :3] @ points.T + trials[:, 3:]) < _VOTING_BAND
-    inliers = votes[votes.sum(axis=1).argmax()]
-    for _ in range(5):
+def _best_plane(trials: Array, points: Array, normals: Array, bends: Array, eye: Array) -> Plane | None:
+    """RANSAC, then least squares. `bends` are second differences between pixels.
+
+    The noise is taken from those: a plane midway between a table and a bin's floor would fit both, noisily.
+    """
+    distances = np.abs(trials[:, :3] @ points.T + trials[:, 3:])
+    best = np.fmax(1 - distances / _VOTING_BAND, 0).sum(axis=1).argmax()
+    inliers, noise = distances[best] < _VOTING_BAND, 0.0
+    for step in range(4):
         if inliers.sum() < _LEAST_SHARE * _VOTERS:
             return None
         middle = points[inliers].mean(axis=0)
-        z, y, _ = np.linalg.eigh(np.cov(points[inliers].T))[1].T
+        z, y, _ = np.linalg.eigh((points[inliers] - middle).T @ (points[inliers] - middle))[1].T
         z = z if z @ (eye - middle) > 0 else -z
         heights = np.abs((points - middle) @ z)
-        noise = 1.4826 * float(np.median(heights[inliers]))  # a standard deviation that outliers can't move
+        if step == 0:
+            roughness = _deviation(np.nan_to_num(bends[inliers] @ z)) / np.sqrt(6)
+        noise = min(_deviation(heights[inliers]), _WARP * roughness)
         inliers = (heights <= max(3 * noise, _LEAST_BAND)) & (normals @ z > 0.7)
     X_WS = spatial.pose(middle, np.column_stack([np.cross(y, z), y, z]))
     flat = (points[inliers] - middle) @ X_WS[:3, :2]
@@ -117,3 +127,8 @@ def _best_plane(trials: Array, points: Array, normals: Array, eye: Array) -> Pla
     except (QhullError, ValueError):
         return None
     return Plane(X_WS, noise, outline, np.array([flat.min(axis=0), flat.max(axis=0)]))
+
+
+def _deviation(errors: Array) -> float:
+    """A standard deviation that outliers cannot move."""
+    return 1.4826 * float(np.median(np.abs(errors)))

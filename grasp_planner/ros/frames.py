@@ -63,7 +63,10 @@ class Frames:
 
     def _at(self, target: str, source: str, stamp: Stamp) -> TransformStamped:
         """A frame often comes before its transform, which the caller's own callback may be holding up."""
-        when, deadline = Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec), time.monotonic() + _PATIENCE
+        when, deadline = (
+            Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec),
+            time.monotonic() + _PATIENCE,
+        )
         while True:
             try:
                 return self.buffer.lookup_transform_core(target, source, when)

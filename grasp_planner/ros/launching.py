@@ -31,7 +31,7 @@ _ARM_ARGUMENTS = {
     "use_sim_time": ("false", "Follow /clock"),
 }
 _SIM_ARGUMENTS = {
-    "scene": ("two_bins", "A scene's name (two_bins, three_objects, shelf) or file"),
+    "scene": ("two_bins", "A scene's name (two_bins, three_objects, shelf, heap) or file"),
     "seed": ("0", "Chooses the objects' poses"),
     "real_time_factor": ("1.0", "Simulated seconds in a real one, at most"),
     "view": ("false", "Open MuJoCo's viewer"),

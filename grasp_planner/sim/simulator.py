@@ -13,8 +13,8 @@ from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
-from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.depth_camera import RANGE, Renderer, miscalibrated, with_faults
+from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
 from grasp_planner.sim.pouring import pour

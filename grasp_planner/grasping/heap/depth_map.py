@@ -49,14 +49,23 @@ def draw(
         if 0 <= i < rows and 0 <= j < columns and nearest < p_D[n, 2] < depths[i, j]:
             depths[i, j], owners[i, j] = p_D[n, 2], labels[n]
     for b in range(len(halves)):
-        for i in range(rows):
-            for j in range(columns):
+        X, low, high = X_BD[b], [0.0, 0.0], [0.0, 0.0]
+        for axis in range(2):
+            middle = -(X[0, axis] * X[0, 3] + X[1, axis] * X[1, 3] + X[2, axis] * X[2, 3])
+            half = (
+                abs(X[0, axis]) * halves[b, 0]
+                + abs(X[1, axis]) * halves[b, 1]
+                + abs(X[2, axis]) * halves[b, 2]
+            )
+            low[axis], high[axis] = max((middle - half) / CELL, 0.0), (middle + half) / CELL + 1
+        rates = (1 / (X[0, 2] + 1e-12), 1 / (X[1, 2] + 1e-12), 1 / (X[2, 2] + 1e-12))
+        for i in range(int(low[0]), int(min(high[0], rows))):
+            for j in range(int(low[1]), int(min(high[1], columns))):
                 enters, leaves = nearest, depths[i, j]
                 for k in range(3):
-                    at = (X_BD[b, k, 0] * (i + 0.5) + X_BD[b, k, 1] * (j + 0.5)) * CELL + X_BD[b, k, 3]
-                    rate = 1 / (X_BD[b, k, 2] + 1e-12)
-                    enters = max(enters, -at * rate - halves[b, k] * abs(rate))
-                    leaves = min(leaves, -at * rate + halves[b, k] * abs(rate))
+                    at = -((X[k, 0] * (i + 0.5) + X[k, 1] * (j + 0.5)) * CELL + X[k, 3]) * rates[k]
+                    reach = halves[b, k] * abs(rates[k])
+                    enters, leaves = max(enters, at - reach), min(leaves, at + reach)
                 if enters < leaves:
                     depths[i, j], owners[i, j] = enters, -1
 

@@ -9,12 +9,12 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.geometry.repair import Indices
+from grasp_planner.grasping import sweep
+from grasp_planner.grasping.blocks import Blocks
 from grasp_planner.grasping.grasp import Rejection
 from grasp_planner.grasping.heap import depth_map
 from grasp_planner.grasping.heap.depth_map import CELL, INSERTION, IS_ONE, MIDDLE, TIP, TURNS, WIDTH
-from grasp_planner.grasping.jaw import sweep
-from grasp_planner.grasping.jaw.blocks import Blocks
-from grasp_planner.grasping.jaw.pads import Patches, close_pads
+from grasp_planner.grasping.jaw.pads import Pad, Patches, close_pads
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.perception import Heap
 from grasp_planner.perception.heap import thinned
@@ -32,6 +32,7 @@ _RINGS = (
     (np.pi, 1),
 )  # rad, approaches
 _SEED_SPACING = 0.013  # m
+_SLANTED_SEEDS = 150  # for each slanted approach, since its neighbours on the ring take the others
 _FITTED = 0.3  # proposals that are checked on each ring, for each of `search_points`
 _GAPS = (0.012, 0.007, 0.004)  # m between each open pad and the object, roomiest first
 _LEAST_GAP = 0.002  # m
@@ -100,7 +101,11 @@ class JawSearch:
         for angle, count in _RINGS:
             slant = spatial.rotation_from_rotvec([min(angle, widest), 0, 0])
             turns = (spatial.rotation_from_rotvec([0, 0, 2 * np.pi * k / count]) for k in range(count))
-            parts = [self._propose(R_WA @ turn @ slant) for turn in turns]
+            step = 1 if count == 1 else min(1 + len(self._seeds) // _SLANTED_SEEDS, count // 2)
+            parts = [
+                self._propose(R_WA @ turn @ slant, slice(k % step, None, step))
+                for k, turn in enumerate(turns)
+            ]
             frames, objects, widths, merits = map(np.concatenate, zip(*parts, strict=True))
             merits += welcome[objects] + rng.normal(0, 0.1, len(merits))
             rows = _spread(merits, objects)[: round(_FITTED * self._options.search_points)]
@@ -108,9 +113,9 @@ class JawSearch:
             if angle >= widest:
                 return
 
-    def _propose(self, R_WD: Array) -> tuple[Array, Indices, Array, Array]:
+    def _propose(self, R_WD: Array, chosen: slice) -> tuple[Array, Indices, Array, Array]:
         """Frames, their objects, their widths, and a rough merit."""
-        seeds = self._seeds @ R_WD
+        seeds, labels = self._seeds[chosen] @ R_WD, self._seed_labels[chosen]
         corner = np.r_[seeds[:, :2].min(axis=0) - self._span, 0]
         X_WD, seeds = spatial.pose(R_WD @ corner, R_WD), seeds - corner
         shape = ((seeds[:, :2].max(axis=0) + self._span) / CELL).astype(int) + 1
@@ -119,15 +124,15 @@ class JawSearch:
         depth_map.draw(
             self._points @ R_WD - corner, self._labels, X_BD, self._halves, nearest, depths, owners
         )
-        found = depth_map.spans(depths, owners, seeds, self._seed_labels, self._outline)
+        found = depth_map.spans(depths, owners, seeds, labels, self._outline)
         widths = found[..., WIDTH]
         is_spanned, is_free = (np.isfinite(found[..., k]).any(axis=(1, 2)) for k in (WIDTH, INSERTION))
-        self.count(self._seed_labels[~is_spanned], Rejection.TOO_WIDE)
-        self.count(self._seed_labels[is_spanned & ~is_free], Rejection.HITS_OBSTACLE)
+        self.count(labels[~is_spanned], Rejection.TOO_WIDE)
+        self.count(labels[is_spanned & ~is_free], Rejection.HITS_OBSTACLE)
 
         squarest = np.fmin.reduce([np.roll(widths, step, axis=1) for step in (-2, -1, 0, 1, 2)])
         seed, turn, _ = at = np.nonzero(np.isfinite(found[..., INSERTION]))
-        rows, angles, objects = found[at], np.pi * turn / TURNS, self._seed_labels[seed]
+        rows, angles, objects = found[at], np.pi * turn / TURNS, labels[seed]
         y = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
         p_DG = seeds[seed] + rows[:, [MIDDLE]] * y
         p_DG[:, 2] = rows[:, TIP] - self._tip - self._gripper.pad_advance(rows[:, WIDTH])
@@ -206,9 +211,9 @@ class JawSearch:
 
     def _close(self, frames: Array, openings: Array, widths: Array, blocks: Blocks | None = None) -> Patches:
         compliance = 3 * self._options.pad_compliance  # and the sensor's noise
-        advances = self._gripper.pad_advance(widths)
+        pad = Pad(self._gripper.pad_size[0] / 2, self._gripper.pad_size[1] / 2, compliance)
         return close_pads(
-            frames, openings, advances, self._gripper.pad_size, blocks or self._blocks, compliance
+            frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._blocks, _SPACING
         )
 
     def count(self, objects: Indices, reason: Rejection) -> None:

@@ -54,17 +54,17 @@ def judge(
         return None
     R_GW, origins = fits.frames[:, :3, :3].transpose(0, 2, 1), fits.frames[:, None, :3, 3]
     vertices, normals = (
-        fits.patches.vertices().reshape(-1, 8, 3) @ R_GW + origins,
+        fits.patches.vertices().reshape(-1, 16, 3) @ R_GW + origins,
         fits.patches.normals() @ R_GW,
     )
-    contacts = mechanics.GraspBatch(vertices, normals, 2, "planar", friction, vertex_counts=4)
+    contacts = mechanics.GraspBatch(vertices, normals, 2, "pad", friction, vertex_counts=8)
     # One batch serves all the objects: each grasp holds a kilogram at the origin.
     centered = contacts.changed(points=(vertices - heap.centers[fits.objects, None]).reshape(-1, 3))
     held = mechanics.solve_equilibria(centered, mechanics.Load(1.0).cases(), np.zeros(3))
     forces = masses[fits.objects] * held.required_force
     wrenches = masses[fits.objects, None, None] * held.contact_wrenches.reshape(-1, 2, 6)
     strain = np.nan_to_num(forces / limit, nan=1.0, posinf=1.0)
-    hazards = odds.hazards(heap, gripper, fits, vertices.reshape(-1, 2, 4, 3).mean(axis=2), strain)
+    hazards = odds.hazards(heap, gripper, fits, vertices.reshape(-1, 2, 8, 3).mean(axis=2), strain)
     robustness = odds.chance_of_lifting(hazards) * ndtr(-np.log(strain + 1e-9) / _FORCE_SPREAD)
     for fails, reason in (
         (np.isnan(forces), Rejection.SOLVER_FAILED),

@@ -46,7 +46,7 @@ def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array, strain: Array
         unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
         unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
     return {
-        "shallow": np.maximum(1 - patches.bite / 0.014, 0).mean(axis=1),  # only the fingertips touch
+        "shallow": np.maximum(1 - patches.overlap / 0.012, 0).mean(axis=1),  # only the fingertips touch
         "wedge": np.maximum(patches.slope[..., 1], 0).sum(axis=1),  # it widens past them, and is squeezed out
         "skew": np.abs(patches.slope[..., 0].sum(axis=1)),  # the same, sideways
         "askew": (1 - patches.facing**2).mean(axis=1),  # the pads meet edges, and not faces

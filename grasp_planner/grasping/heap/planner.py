@@ -16,19 +16,18 @@ from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
 from grasp_planner.grasping.heap.jaw import JawSearch
 from grasp_planner.grasping.heap.jaw_grasps import LIKELY, judge
 from grasp_planner.grasping.heap.unseen import collision_risks
-from grasp_planner.grasping.jaw.ranking import DiverseOrder
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.planner import Reachable, plan_grasps
+from grasp_planner.grasping.ranking import DiverseOrder
 from grasp_planner.perception import Heap, View, perceive
 from grasp_planner.robot.hands import Hand
-from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
 VIEW_OPTIONS = PlanOptions(approach_angle=1.0, clearance=0.002)
 """The defaults for a view, whose camera has not seen what a flatter approach would pass through."""
 
-_GOOD_ENOUGH = 0.97  # a robustness at which the search ends
+_GOOD_ENOUGH = 0.95  # a robustness at which the search ends
 _DOUBTFUL = 0.5  # and one below which a grasp is refused
 _BURIAL = 0.1  # m below the highest object, at which one is 1/e as welcome
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
@@ -96,9 +95,7 @@ def plan_heap(
     task = _Task(heap, chosen, masses, welcome, obstacles, options, {index: Counter() for index in chosen})
     offers: list[_Offer] = []
     reach = _Reach(reachable)
-    for batch in (
-        (_jaw_offers(task, hand) if isinstance(hand, Gripper) else _offers(task, hand)) if chosen else ()
-    ):
+    for batch in _SEARCHES.get(hand.kind, _offers)(task, hand) if chosen else ():
         for offer in batch:
             if offer.robustness < _DOUBTFUL:
                 task.rejected[offer.on][Rejection.DOUBTFUL] += 1
@@ -135,7 +132,7 @@ def warm_up(hand: Hand) -> None:
     plan_heap(perceive(View.from_depth(depth, [[150, 0, 40], [0, 150, 40], [0, 0, 1]], X_WC)), hand)
 
 
-def _jaw_offers(task: _Task, gripper: Gripper) -> Iterator[list[_Offer]]:
+def _jaw_offers(task: _Task, gripper: Any) -> Iterator[list[_Offer]]:
     """All objects at once, from ever more slanted approaches."""
     search = JawSearch(task.heap, gripper, task.options, task.obstacles, task.rejected)
     for fits in search.rings(task.welcome):
@@ -148,7 +145,7 @@ def _jaw_offers(task: _Task, gripper: Gripper) -> Iterator[list[_Offer]]:
             ]
 
 
-def _offers(task: _Task, hand: Any) -> Iterator[list[_Offer]]:
+def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
     """For any hand: its own search, on one object after another."""
     heap = task.heap
     for index in sorted(task.among, key=lambda index: -task.welcome[index]):
@@ -180,6 +177,9 @@ def _offers(task: _Task, hand: Any) -> Iterator[list[_Offer]]:
             _Offer(index, g.X_OG, g.robustness, g.quality, functools.partial(_with_quality, g))
             for g in grasps
         ]
+
+
+_SEARCHES: dict[str, Callable[[_Task, Any], Iterator[list[_Offer]]]] = {"parallel_jaw": _jaw_offers}
 
 
 class _Reach:

@@ -39,7 +39,9 @@ class Frame(NamedTuple):
         """In W."""
         is_marked = _numbers(mask, _MASKS, "mask") > 0
         if is_marked.shape != self.pixels.shape[:2]:
-            raise InputError(f"the mask has {is_marked.shape} rows and columns, and the view {self.pixels.shape[:2]}")
+            raise InputError(
+                f"the mask has {is_marked.shape} rows and columns, and the view {self.pixels.shape[:2]}"
+            )
         p_F = (self.pixels if self.K is None else unproject(self.pixels, self.K))[is_marked]
         if not len(p_F := p_F[np.isfinite(p_F).all(axis=1) & p_F.any(axis=1)]):
             raise InputError("the mask marks no pixel that has a depth")
@@ -63,9 +65,14 @@ def has_image(image: Image) -> bool:
 
 def frame_from_image(depth: Image, info: CameraInfo, frames: Frames, world_frame: str) -> Frame:
     z = _numbers(depth, _DEPTHS, "depth image")
-    K, named = _camera_matrix(depth, info), {each.header.frame_id.lstrip("/") for each in (depth, info)} - {""}
+    K, named = (
+        _camera_matrix(depth, info),
+        {each.header.frame_id.lstrip("/") for each in (depth, info)} - {""},
+    )
     if len(named) != 1:
-        raise InputError(f"the depth image and its CameraInfo must name one optical frame, got {brief(sorted(named))}")
+        raise InputError(
+            f"the depth image and its CameraInfo must name one optical frame, got {brief(sorted(named))}"
+        )
     X_WC = frames.lookup(world_frame, named.pop(), depth.header.stamp)
     return Frame(View.from_depth(z, K, X_WC), depth.header, X_WC, z, K)
 
@@ -104,7 +111,9 @@ def found_message(name: str, thing: SeenObject, density: DensityOptions, frame: 
 
 def _numbers(image: Image, encodings: dict[str, tuple[str, float]], role: str) -> Array:
     if image.encoding not in encodings:
-        raise InputError(f"the {role}'s encoding must be {' or '.join(encodings)}, got {brief(image.encoding)}")
+        raise InputError(
+            f"the {role}'s encoding must be {' or '.join(encodings)}, got {brief(image.encoding)}"
+        )
     if not 0 < image.width * image.height <= MAX_POINTS:
         raise InputError(f"the {role} takes 1 to {MAX_POINTS:,} pixels, got {image.width}×{image.height}")
     code, scale = encodings[image.encoding]
@@ -115,7 +124,10 @@ def _numbers(image: Image, encodings: dict[str, tuple[str, float]], role: str) -
             f"{image.width}×{image.height} pixels of {image.encoding}"
         )
     with np.errstate(invalid="ignore"):
-        return np.ndarray((image.height, image.width), dtype, image.data, 0, (image.step, dtype.itemsize)) * scale
+        return (
+            np.ndarray((image.height, image.width), dtype, image.data, 0, (image.step, dtype.itemsize))
+            * scale
+        )
 
 
 def _camera_matrix(depth: Image, info: CameraInfo) -> Array:
@@ -126,7 +138,9 @@ def _camera_matrix(depth: Image, info: CameraInfo) -> Array:
     bins, roi = np.maximum([info.binning_x, info.binning_y], 1), info.roi
     width, height = np.array([roi.width or info.width, roi.height or info.height]) // bins
     if (width, height) != (depth.width, depth.height):
-        raise InputError(f"the depth image is {depth.width}×{depth.height}, but its CameraInfo is for {width}×{height}")
+        raise InputError(
+            f"the depth image is {depth.width}×{depth.height}, but its CameraInfo is for {width}×{height}"
+        )
     K[:2, 2] -= roi.x_offset, roi.y_offset
     K[:2] /= bins[:, None]
     if not (0 <= K[0, 2] <= info.width or roi.width) or not (0 <= K[1, 2] <= info.height or roi.height):

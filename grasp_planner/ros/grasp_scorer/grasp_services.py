@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -23,9 +24,12 @@ from grasp_planner.grasping import (
     plan_grasps,
     sample_fingertips,
 )
+from grasp_planner.grasping import heap as heaps
+from grasp_planner.grasping.mass import assume_mass, assumption, max_mass
 from grasp_planner.grasping.planner import Reachable, warm_up
 from grasp_planner.msg import ContactCandidate
 from grasp_planner.options import Options, option
+from grasp_planner.perception.updates import known_bodies
 from grasp_planner.robot.hands import Hand, load_gripper
 from grasp_planner.ros.convert.contacts import contact_to_message
 from grasp_planner.ros.convert.grasps import check_message, grasp_message, hand_poses, object_from_message
@@ -33,10 +37,11 @@ from grasp_planner.ros.convert.markers import contact_markers, plan_markers
 from grasp_planner.ros.convert.shapes import obstacles_from_messages
 from grasp_planner.ros.convert.standard import vector_from_message
 from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.grasp_scorer import views
 from grasp_planner.ros.grasp_scorer.reach import Reach, ReachOptions, UnknownArmError
 from grasp_planner.ros.parameters import declare_options, is_given
 from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
-from grasp_planner.srv import EvaluateGrasps, PlanGrasps
+from grasp_planner.srv import EvaluateGrasps, FindObjects, PlanGrasps
 from grasp_planner.world import Body
 
 _NOISES = ("position_noise", "rotation_noise", "friction_noise", "mass_noise", "center_of_mass_noise")
@@ -49,7 +54,7 @@ class GripperChoice(Options):
     gripper: str = option("", "A gripper's name or file, to plan for. Empty: the robot's, or else `panda`.")
 
 
-PARAMETERS = (FollowerOptions, GripperChoice, ReachOptions, PlanOptions, TabletopOptions)
+PARAMETERS = (FollowerOptions, GripperChoice, ReachOptions, PlanOptions, TabletopOptions, *views.PARAMETERS)
 
 
 class GraspServices:
@@ -67,6 +72,17 @@ class GraspServices:
         self._gripper = mounted or load_gripper(name or "panda")
         warm_up(self._gripper)
         self._follower = WorldFollower(node, functools.partial(frames.lookup, world_frame))
+        self._views = views.Views(
+            node, frames, world_frame, self._follower, self._reach, self._tabletop_options
+        )
+        self._view_defaults = {
+            name: getattr(heaps.VIEW_OPTIONS, name)
+            for name in ("approach_angle", "clearance")
+            if not is_given(node, name)
+        }
+        node.create_service(
+            FindObjects, "~/find_objects", functools.partial(self._answer, self._views.find_objects)
+        )
         node.create_service(PlanGrasps, "~/plan_grasps", functools.partial(self._answer, self._plan))
         node.create_service(
             EvaluateGrasps, "~/evaluate_grasps", functools.partial(self._answer, self._evaluate)
@@ -81,7 +97,9 @@ class GraspServices:
             return type(response)(success=False, message=str(error))
 
     def _plan(self, request: PlanGrasps.Request) -> PlanGrasps.Response:
-        options, (target, obstacles) = self._options_for(request), self._scene_of(request)
+        if not request.fingers and (seen := self._views.seen_in(request)):
+            return self._plan_seen(request, seen)
+        options, (target, obstacles) = self._options_for(request, self._options), self._scene_of(request)
         if request.tabletop:
             if not isinstance(target.shape, PointCloud):
                 raise InputError("tabletop needs the object to be a cloud")
@@ -92,7 +110,51 @@ class GraspServices:
             return _fingertips(target, request.fingers, options)
         arguments, warnings = self._arguments(request, target, obstacles, options)
         plan = plan_grasps(**arguments)
-        self._draw(target, plan, arguments["gripper"])
+        return self._reply(request, target, plan, [arguments["mass"]] * len(plan.grasps), options, warnings)
+
+    def _plan_seen(self, request: PlanGrasps.Request, seen: views.Seen) -> PlanGrasps.Response:
+        heap, X_OW = seen.heap, spatial.invert(seen.X_WO)
+        defaults = (
+            dataclasses.replace(self._options, **self._view_defaults) if heap.support else self._options
+        )
+        options, warnings = self._options_for(request, defaults), seen.warnings
+        for point in request.center_of_mass if len(seen.among) == 1 else ():
+            p_OM = vector_from_message(point, "center_of_mass")
+            heap = heap.with_center_of_mass(seen.among[0], spatial.transform_points(seen.X_WO, p_OM))
+        obstacles = obstacles_from_messages(request.obstacles, self._frames, self._world_frame)
+        found = heaps.plan_heap(
+            heap,
+            self._gripper_for(request),
+            _mass_of(request),
+            options,
+            self._reachable(request, options, warnings),
+            obstacles=obstacles + ([] if request.ignore_world else [*known_bodies(self._follower.world)]),
+            among=seen.among,
+            density=self._views.density,
+        )
+        shown = [heap.objects[index].in_frame(X_OW)[0] for index in [*found.object_indices, *seen.among][:1]]
+        target = Obstacle("object", shown[0] if shown else PointCloud(np.zeros((1, 3))), seen.X_WO)
+        reply = self._reply(request, target, found.moved(X_OW), found.masses, options, warnings)
+        reply.object_indices, reply.objects = found.object_indices, self._views.messages(heap)
+        return reply
+
+    def _reply(
+        self,
+        request: PlanGrasps.Request,
+        target: Obstacle,
+        plan: GraspPlan,
+        masses: list[float],
+        options: PlanOptions,
+        warnings: list[str],
+    ) -> PlanGrasps.Response:
+        self._draw(target, plan, gripper := self._gripper_for(request))
+        limit = min(gripper.max_force, options.max_force or np.inf)
+        most = [
+            max_mass(mass, grasp.required_force, limit)
+            for mass, grasp in zip(masses, plan.grasps, strict=True)
+        ]
+        if masses and not request.mass:
+            warnings.append(assumption(masses[0], most[0], self._views.density))
         return PlanGrasps.Response(
             success=True,
             message=plan.summary,
@@ -100,6 +162,8 @@ class GraspServices:
             rejected_reasons=list(plan.rejected),
             rejected_counts=list(plan.rejected.values()),
             warnings=warnings + plan.warnings,
+            masses=masses,
+            max_masses=most,
         )
 
     def _evaluate(self, request: EvaluateGrasps.Request) -> EvaluateGrasps.Response:
@@ -112,25 +176,30 @@ class GraspServices:
         checks = evaluate_grasps(grasps=poses, **arguments)
         self._draw(target, plan := GraspPlan.of_checks(checks), arguments["gripper"])
         grasps = [check_message(check, target.X_WO, self._world_frame) for check in checks]
-        return EvaluateGrasps.Response(success=True, message=plan.summary, grasps=grasps, warnings=warnings)
+        mass, limit = (
+            arguments["mass"],
+            min(arguments["gripper"].max_force, arguments["options"].max_force or np.inf),
+        )
+        return EvaluateGrasps.Response(
+            success=True,
+            message=plan.summary,
+            grasps=grasps,
+            warnings=warnings + ([] if request.mass else [assumption(mass, None, self._views.density)]),
+            mass=mass,
+            max_masses=[max_mass(mass, c.grasp.required_force, limit) if c.grasp else 0.0 for c in checks],
+        )
 
     def _arguments(
         self, request: Any, target: Obstacle, obstacles: list[Obstacle], options: PlanOptions
     ) -> tuple[dict[str, Any], list[str]]:
         """What planning and evaluating both take, and warnings of what they will leave out."""
-        if not request.mass > 0:
-            raise InputError(f"mass: must be above 0, got {request.mass}")
+        mass = _mass_of(request) or assume_mass(target.shape, self._views.density)
         around, warnings = ([], []) if request.ignore_world else self._bodies_around(target)
-        reachable: Reachable | None = None
-        if request.check_reach:
-            try:
-                reachable = self._reach.checker(self._world_frame, options.seed)
-            except UnknownArmError as error:
-                warnings.append(f"reach was not checked: {error}")
+        reachable = self._reachable(request, options, warnings)
         return {
             "surface": target.shape,
             "gripper": self._gripper_for(request),
-            "mass": request.mass,
+            "mass": mass,
             "X_WO": target.X_WO,
             "obstacles": obstacles + around,
             "options": options,
@@ -139,6 +208,13 @@ class GraspServices:
                 (vector_from_message(p, "center_of_mass") for p in request.center_of_mass), None
             ),
         }, warnings
+
+    def _reachable(self, request: Any, options: PlanOptions, warnings: list[str]) -> Reachable | None:
+        try:
+            return self._reach.checker(self._world_frame, options.seed) if request.check_reach else None
+        except UnknownArmError as error:
+            warnings.append(f"reach was not checked: {error}")
+            return None
 
     def _bodies_around(self, target: Obstacle) -> tuple[list[Body], list[str]]:
         """A caller may give the object at the origin, in its own frame. What it is inside is left out."""
@@ -160,14 +236,14 @@ class GraspServices:
         header = Header(frame_id=self._world_frame)
         self._publish_markers(plan_markers(header, target.X_WO, target.shape, plan, gripper))
 
-    def _options_for(self, request: PlanGrasps.Request) -> PlanOptions:
+    def _options_for(self, request: PlanGrasps.Request, defaults: PlanOptions) -> PlanOptions:
         names = ("approach_angle", "max_grasps", "seed", *_PHYSICS)
         given = {name: getattr(request, name) for name in names if getattr(request, name)}
         axis = vector_from_message(request.approach_axis.vector, "approach_axis")
         X_WA = self._frames.lookup(self._world_frame, request.approach_axis.header.frame_id)
         if axis.any():
             given["approach_axis"] = X_WA[:3, :3] @ spatial.as_unit(axis, 3, "approach_axis")
-        return dataclasses.replace(self._options, **given)
+        return dataclasses.replace(defaults, **given)
 
     def _scene_of(self, request: Any) -> tuple[Obstacle, list[Obstacle]]:
         frames, frame = self._frames, self._world_frame
@@ -179,6 +255,12 @@ class GraspServices:
         if not request.gripper:
             return self._gripper
         return load_gripper(values.as_choice(request.gripper, shipped_names("gripper"), "gripper"))
+
+
+def _mass_of(request: Any) -> float | None:
+    if not 0 <= request.mass < np.inf:
+        raise InputError(f"mass: must be above 0, or 0 to assume one; got {request.mass}")
+    return request.mass or None
 
 
 def _fingertips(target: Obstacle, fingers: int, options: PlanOptions) -> PlanGrasps.Response:

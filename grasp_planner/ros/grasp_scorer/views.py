@@ -15,9 +15,21 @@ from grasp_planner.perception.masks import is_in_box
 from grasp_planner.perception.sorting import one_object
 from grasp_planner.perception.updates import known_bodies, object_name, view_edit
 from grasp_planner.perception.view import NotOneViewError
-from grasp_planner.ros.convert.shapes import cloud_from_message, has_shape, placed_from_message, placed_message, pose_of_shape
+from grasp_planner.ros.convert.shapes import (
+    cloud_from_message,
+    has_shape,
+    placed_from_message,
+    placed_message,
+    pose_of_shape,
+)
 from grasp_planner.ros.convert.standard import stamped_pose_message
-from grasp_planner.ros.convert.views import Frame, found_message, frame_from_cloud, frame_from_image, has_image
+from grasp_planner.ros.convert.views import (
+    Frame,
+    found_message,
+    frame_from_cloud,
+    frame_from_image,
+    has_image,
+)
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer.reach import Reach
 from grasp_planner.ros.parameters import declare_options
@@ -26,7 +38,9 @@ from grasp_planner.spatial import Array
 from grasp_planner.srv import FindObjects, PlanGrasps
 
 PARAMETERS = (HeapOptions, DensityOptions)
-_MERGED = "the cloud is not one camera's view from the origin of its frame, so it was taken as seen from all round"
+_MERGED = (
+    "the cloud is not one camera's view from the origin of its frame, so it was taken as seen from all round"
+)
 
 
 class Seen(NamedTuple):
@@ -40,10 +54,19 @@ class Seen(NamedTuple):
 
 class Views:
     def __init__(
-        self, node: Node, frames: Frames, world_frame: str, follower: WorldFollower, reach: Reach, tabletop: TabletopOptions
+        self,
+        node: Node,
+        frames: Frames,
+        world_frame: str,
+        follower: WorldFollower,
+        reach: Reach,
+        tabletop: TabletopOptions,
     ) -> None:
         self._frames, self._frame, self._follower, self._reach = frames, world_frame, follower, reach
-        self._options, self.density = declare_options(node, HeapOptions), declare_options(node, DensityOptions)
+        self._options, self.density = (
+            declare_options(node, HeapOptions),
+            declare_options(node, DensityOptions),
+        )
         self._tabletop = tabletop
 
     def find_objects(self, request: FindObjects.Request) -> FindObjects.Response:
@@ -59,7 +82,9 @@ class Views:
             view = self._without_robot(frame, warnings)
             heap = perceive(view, self._options, region=region, known=known_bodies(self._follower.world))
             if heap.support is None:
-                warnings.append("found no level support; is the frame an optical one, and its transform right?")
+                warnings.append(
+                    "found no level support; is the frame an optical one, and its transform right?"
+                )
         except NotOneViewError:
             heap, warnings = self._merged(cloud_from_message(cloud), X_WF, region), [_MERGED]
         if request.update_world:
@@ -119,19 +144,24 @@ class Views:
         return Seen(heap, list(range(count)) if request.any_object or not count else [index], X_WO, warnings)
 
     def messages(self, heap: Heap) -> list[FoundObject]:
-        return [found_message(object_name(i), each, self.density, self._frame) for i, each in enumerate(heap.objects)]
+        return [
+            found_message(object_name(i), each, self.density, self._frame)
+            for i, each in enumerate(heap.objects)
+        ]
 
     def _without_robot(self, frame: Frame, warnings: list[str]) -> View:
         try:
             if robot := self._reach.robot_filter:
-                return frame.without_robot(robot, self._frames, self._frame, self._follower.world, self._reach.tool)
+                return frame.without_robot(
+                    robot, self._frames, self._frame, self._follower.world, self._reach.tool
+                )
         except InputError as error:
             warnings.append(f"the robot was not removed from the view: {error}")
         return frame.view
 
     def _merged(self, cloud: PointCloud, X_WF: Array, region: Obstacle | None) -> Heap:
         heap = Heap.of_tabletop(split_tabletop(cloud, self._tabletop, X_WF[2, :3]), X_WF)
-        return heap.only(lambda thing: not region or is_in_box(thing.seen.points, region).mean() > 0.5)
+        return heap.only(lambda thing: not region or float(is_in_box(thing.seen.points, region).mean()) > 0.5)
 
     def _region(self, request: Any) -> Obstacle | None:
         if not has_shape(request.region):

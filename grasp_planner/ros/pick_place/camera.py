@@ -37,7 +37,7 @@ class RosCamera:
         topics = {Image: options.depth_topic, CameraInfo: options.camera_info_topic}
         wanted = {PointCloud2: options.cloud_topic} if options.cloud_topic else topics
         self._queues = [self._subscribe(kind, topic) for kind, topic in wanted.items()]
-        self._newest: dict[type, Any] = {}
+        self._newest: dict[Any, Any] = {}
 
     def close(self) -> None:
         for subscription in self._queues:
@@ -59,8 +59,12 @@ class RosCamera:
         if kind is Image:
             frame = frame_from_image(message, self._newest[CameraInfo], self._frames, base)
         else:
-            frame = frame_from_cloud(message, self._frames.lookup(base, message.header.frame_id, message.header.stamp))
-        return frame.without_robot(robot, self._frames, base, world(), (link.robot.flange_frame, link.robot.X_FG))
+            frame = frame_from_cloud(
+                message, self._frames.lookup(base, message.header.frame_id, message.header.stamp)
+            )
+        return frame.without_robot(
+            robot, self._frames, base, world(), (link.robot.flange_frame, link.robot.X_FG)
+        )
 
     def _lack(self, since: float) -> str:
         self._read()
@@ -78,6 +82,9 @@ class RosCamera:
     def _subscribe(self, kind: type, topic: str) -> Subscription:
         """Reliably where the camera allows it, since a frame is lost with any one of its many packets."""
         node = self._link.node
-        offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(node.resolve_topic_name(topic))}
+        offered = {
+            each.qos_profile.reliability
+            for each in node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+        }
         reliability = offered.pop() if len(offered) == 1 else ReliabilityPolicy.BEST_EFFORT
         return queue(node, kind, topic, QoSProfile(depth=1, reliability=reliability))

@@ -1,4 +1,4 @@
-"""The four actions' goals, from their messages. A field left at zero or empty takes the default."""
+"""The actions' goals, from their messages. A field left at zero or empty takes the default."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.mechanics import Candidate
 from grasp_planner.msg import StraightMove
 from grasp_planner.pick_place import MoveTo, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place.clear_goal import ClearBin
 from grasp_planner.ros.convert.contacts import contact_from_message
 from grasp_planner.ros.convert.grasps import hand_poses, object_from_message
 from grasp_planner.ros.convert.shapes import (
@@ -28,6 +29,8 @@ from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_m
 from grasp_planner.ros.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
+
+_CLEARING_NUMBERS = ("max_picks", "mass", "friction", "max_grip_force", "speed", "clearance", "safety_factor")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,27 @@ class GoalReader:
             place_retreat=self._straight(message.place_retreat, "place_retreat"),
             **self._shared(message),
         )
+
+    def clear_bin(self, message: action.ClearBin.Goal) -> ClearBin:
+        posture = message.look_from
+        numbers: dict[str, Any] = {name: getattr(message, name) or None for name in _CLEARING_NUMBERS}
+        return ClearBin(
+            source=self._place_of(message, "source", "region") or None,
+            destination=self._place_of(message, "destination", "place_region"),
+            look_from=self._joints(posture) if posture.name or len(posture.position) else None,
+            obstacles=[
+                *self.standing,
+                *obstacles_from_messages(message.obstacles, self.frames, self.base_frame),
+            ],
+            **numbers,
+        )
+
+    def _place_of(self, message: Any, named: str, boxed: str) -> str | Obstacle:
+        if not has_shape(box := getattr(message, boxed)):
+            return str(getattr(message, named))
+        if getattr(message, named):
+            raise InputError(f"give either {named} or {boxed}")
+        return placed_from_message(box, self.frames, self.base_frame, boxed)
 
     def _shared(self, message: Any) -> dict[str, Any]:
         return {

@@ -1,12 +1,16 @@
-"""The four actions' feedback and results. Each takes those of the fields that it has."""
+"""The actions' feedback and results. Each takes those of the fields that it has."""
 
 from typing import Any
 
+from geometry_msgs.msg import PointStamped
+from std_msgs.msg import Header
+
 from grasp_planner.msg import PlanStep
 from grasp_planner.pick_place import Follow, PickResult, Plan, Progress
+from grasp_planner.pick_place.clear_goal import ClearResult
 from grasp_planner.pick_place.plan import Step
 from grasp_planner.robot import RobotPreset
-from grasp_planner.ros.convert.standard import stamped_pose_message
+from grasp_planner.ros.convert.standard import point_message, stamped_pose_message
 from grasp_planner.ros.convert.trajectories import trajectory_message
 
 
@@ -15,14 +19,22 @@ def feedback_message(kind: Any, progress: Progress[Plan], robot: RobotPreset) ->
     return _filled(kind.Feedback, fields | _plan_fields(progress.plan, robot))
 
 
-def result_message(kind: Any, result: PickResult[Plan], robot: RobotPreset) -> Any:
+def result_message(kind: Any, result: PickResult[Plan] | ClearResult, robot: RobotPreset) -> Any:
     fields = {
         "error_code": getattr(kind.Result, result.outcome.name),
         "message": result.message,
         "attempts": result.attempts,
         "holding": result.holding,
-        "plan": [each for step in result.plan.steps for each in _phases(step, robot)] if result.plan else [],
     }
+    if isinstance(result, ClearResult):
+        header = Header(frame_id=robot.base_frame)
+        left = [PointStamped(header=header, point=point_message(each.position)) for each in result.left]
+        return kind.Result(
+            cleared=result.cleared, left=left, reasons=[each.reason for each in result.left], **fields
+        )
+    fields["plan"] = (
+        [each for step in result.plan.steps for each in _phases(step, robot)] if result.plan else []
+    )
     return _filled(kind.Result, fields | _plan_fields(result.plan, robot))
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +21,11 @@ from visualization_msgs.msg import MarkerArray
 
 from grasp_planner import action
 from grasp_planner.errors import InputError
+from grasp_planner.grasping.heap import planner as heap_planner
+from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.planner import warm_up
 from grasp_planner.options import Options, option
+from grasp_planner.perception import HeapOptions, RobotFilter
 from grasp_planner.pick_place import (
     Executor,
     Hooks,
@@ -37,6 +41,8 @@ from grasp_planner.pick_place import (
     Services,
     Stop,
 )
+from grasp_planner.pick_place.clear_goal import ClearBin, ClearProgress, ClearResult
+from grasp_planner.pick_place.clearing import ClearHooks, Clearing
 from grasp_planner.pick_place.executor import AnyGoal
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
@@ -44,6 +50,7 @@ from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.pick_place.camera import CameraOptions, RosCamera
 from grasp_planner.ros.pick_place.goals import GoalReader
 from grasp_planner.ros.pick_place.link import Link, LinkOptions
 from grasp_planner.ros.pick_place.markers import motion_markers
@@ -64,13 +71,24 @@ class SetupOptions(Options):
     )
 
 
-PARAMETERS = (SetupOptions, FollowerOptions, PickOptions, LinkOptions)
+PARAMETERS = (
+    SetupOptions,
+    FollowerOptions,
+    PickOptions,
+    LinkOptions,
+    CameraOptions,
+    HeapOptions,
+    DensityOptions,
+)
 ACTIONS = {
     "move_to": action.MoveTo,
     "pick": action.Pick,
     "place": action.Place,
     "pick_place": action.PickPlace,
+    "clear_bin": action.ClearBin,
 }
+
+Result = PickResult[Plan] | ClearResult
 
 _HAND_CHECK_PERIOD, _EMPTY_CHECKS = 0.25, 3  # s, and how many in a row make it sure
 _RELEASE_WAIT = 0.5  # s
@@ -90,6 +108,9 @@ class PickPlaceNode(Node):
         self._link = link = Link(self, robot, declare_options(self, LinkOptions))
         self._arm, self._hand, self._scorer = RosArm(link), RosHand(link), RosScorer(link)
         self._follower = WorldFollower(self, functools.partial(self._frames.lookup, robot.base_frame))
+        self._camera_options = declare_options(self, CameraOptions)
+        self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
+        self._camera: RosCamera | None = None
         self._planner: PickPlanner | None = None
         self._urdf = self._loaded_urdf = ""
         self._is_busy = self._is_ending = False
@@ -107,13 +128,17 @@ class PickPlaceNode(Node):
 
     def _serve(self, name: str) -> ActionServer:
         async def execute(handle: ServerGoalHandle) -> Any:
-            result = PickResult[Plan](Outcome.BUSY, "another goal is running; cancel it first")
+            result: Result = PickResult[Plan](Outcome.BUSY, "another goal is running; cancel it first")
             if not self._is_busy:
                 self._is_busy, ended = True, Future(executor=self.executor)
                 self._follower.catch_up()
+                if name == "clear_bin":
+                    self._camera = RosCamera(self._link, self._frames, self._camera_options)
                 threading.Thread(target=self._work, args=(name, handle, ended), daemon=True).start()
                 result = await ended
-                self._is_busy = False
+                if self._camera:
+                    self._camera.close()
+                self._is_busy, self._camera = False, None
             if result.outcome is Outcome.SUCCEEDED:
                 handle.succeed()
             else:
@@ -132,7 +157,7 @@ class PickPlaceNode(Node):
         )
 
     def _work(self, name: str, handle: ServerGoalHandle, ended: Future) -> None:
-        result: PickResult[Plan]
+        result: Result
         try:
             result = self._run(name, handle)
         except Stop as stop:
@@ -145,7 +170,7 @@ class PickPlaceNode(Node):
         assert self.executor is not None
         self.executor.create_task(ended.set_result, result)
 
-    def _run(self, name: str, handle: ServerGoalHandle) -> PickResult[Plan]:
+    def _run(self, name: str, handle: ServerGoalHandle) -> Result:
         link, robot, request = self._link, self._robot, handle.request
         link.stop_reason = lambda: (
             "canceled" if handle.is_cancel_requested else "the node is shutting down" * self._is_ending
@@ -154,6 +179,8 @@ class PickPlaceNode(Node):
         planner, joints = self._current_planner(), dict(zip(robot.joints, link.q, strict=True))
         reader = GoalReader(self._frames, robot.base_frame, self._follower.world, self._standing, joints)
         goal = getattr(reader, name)(request)
+        if isinstance(goal, ClearBin):
+            return self._clear(handle, goal, planner)
         executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
         hooks = self._hooks(name, handle, goal, planner)
         if request.plan_only:
@@ -163,6 +190,32 @@ class PickPlaceNode(Node):
         try:
             self._claim(Overlay(tuple(goal.obstacles)).adding(self._follower.world.held))
             return executor.run(goal, hooks)
+        finally:
+            self._release()
+
+    def _clear(self, handle: ServerGoalHandle, goal: ClearBin, planner: PickPlanner) -> ClearResult:
+        assert self._camera is not None
+        heap_planner.warm_up(planner.gripper)  # only now, since most cells never need it
+        look = functools.partial(
+            self._camera.look, RobotFilter(self._loaded_urdf), lambda: self._follower.world
+        )
+        drawn: list[Plan | None] = []
+
+        def report(progress: ClearProgress, plan: Plan | None) -> None:
+            if plan and drawn != [plan]:
+                drawn[:] = [plan]
+                self._markers.publish(motion_markers(plan, planner.arm, self._robot))
+            handle.publish_feedback(action.ClearBin.Feedback(**vars(progress)))
+
+        services = Services(should_stop=lambda: bool(self._link.stop_reason()))
+        try:
+            self._claim(Overlay(tuple(goal.obstacles)).adding(self._follower.world.held))
+            with ThreadPoolExecutor(1) as pool:
+                ports, hooks = (
+                    Ports(self._arm, self._hand, self._follower),
+                    ClearHooks(look, services, report, pool.submit),
+                )
+                return Clearing(planner, ports, goal, hooks, *self._heap_options).run()
         finally:
             self._release()
 

@@ -21,7 +21,9 @@ class SimCamera:
 
     @property
     def is_watched(self) -> bool:
-        return bool(self._cameras and self._images.get_subscription_count() + self._infos.get_subscription_count())
+        return bool(
+            self._cameras and self._images.get_subscription_count() + self._infos.get_subscription_count()
+        )
 
     def transforms(self) -> list[TransformStamped]:
         """Its pose as calibrated, which is not quite where it is."""

@@ -24,6 +24,7 @@ from grasp_planner.robot import load_robot
 from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.sim_arm import messages
+from grasp_planner.ros.sim_arm.camera import SimCamera
 from grasp_planner.ros.sim_arm.controllers import add_controllers
 from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
@@ -44,6 +45,9 @@ class SimArmOptions(Options):
     )
     state_rate: float = option(20.0, "Of TF, object poses and `~/state`.", unit="Hz", above=0, high=500)
     cloud_rate: float = option(1.0, "Of `~/points`, while it has a subscriber.", unit="Hz", above=0, high=30)
+    depth_rate: float = option(
+        3.0, "Of the depth image, while it has a subscriber.", unit="Hz", above=0, high=30
+    )
     view: bool = option(False, "Open MuJoCo's viewer.")
     record: str = option("", "A GIF or MP4 file, which is written when the node ends.")
 
@@ -66,11 +70,11 @@ class SimArm(Node):
         )
         self._displays += [Viewer(self._sim)] if options.view else []
 
-        urdf = robot.description()
+        urdf, self._camera = robot.description(), SimCamera(self, self._sim)
         self._transforms = messages.SimTransforms(self._sim, urdf)
         self.create_publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
         self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
-            TFMessage(transforms=self._transforms.fixed())
+            TFMessage(transforms=self._transforms.fixed() + self._camera.transforms())
         )
         self.create_publisher(MarkerArray, "~/scene", LATCHED).publish(
             messages.scene_markers(scene, robot.base_frame)
@@ -117,8 +121,11 @@ class SimArm(Node):
         self._gripper.update()
         for display in self._displays:
             display.update()
-        if self._is_due(self._options.state_rate):
+        takes_picture = self._is_due(self._options.depth_rate) and self._camera.is_watched
+        if takes_picture or self._is_due(self._options.state_rate):
             self._publish_state(stamp)
+        if takes_picture:
+            self._camera.publish(stamp)
         if self._is_due(self._options.cloud_rate) and self._cloud_publisher.get_subscription_count():
             views = [np.empty((0, 3)), *map(self._sim.depth_cloud, self._sim.scene.cameras)]
             header = Header(stamp=stamp, frame_id=self._sim.robot.base_frame)
