@@ -75,7 +75,7 @@ def labelled(folder):
 
 
 def fit(rows):
-    """Logistic regression, in which no hazard may help. Entering a solid counts as a failure."""
+    """Logistic regression, in which each hazard costs a little. Entering a solid counts as a failure."""
     hazards = np.array([[row[name] for name in odds.WEIGHTS] for row in rows])
     lifted = np.array([row["ending"] == "lifted" and row["depth"] <= 0.003 for row in rows])
 
@@ -85,7 +85,7 @@ def fit(rows):
             + 0.1 * weights[1:] @ weights[1:]
         )
 
-    weights = minimize(cost, np.ones(1 + hazards.shape[1]), bounds=[(0, None)] * (1 + hazards.shape[1])).x
+    weights = minimize(cost, np.ones(1 + hazards.shape[1]), bounds=[(0.2, None)] * (1 + hazards.shape[1])).x
     print(
         len(rows),
         Counter(row["ending"] for row in rows),

@@ -1,4 +1,4 @@
-"""Clutter removal with a floating hand: `rounds.py pile|bin FIRST_SEED ROUNDS [--tuning]`."""
+"""Clutter removal with a floating hand: `rounds.py pile|bin|true_size_bin FIRST_SEED ROUNDS [--tuning]`."""
 
 import sys
 import time
@@ -35,15 +35,14 @@ def one_round(scene, seed, tally, log):
         in_a_row = 0 if ending == "lifted" else in_a_row + 1
         if in_a_row:
             failed.append(best.X_OG)
-            print(f"  {seed}: {ending}, {best.width * 1000:.0f} mm, quality {best.quality:.2f}", flush=True)
+            print(f"  {seed}: {ending}, {best.width * 1000:.0f} mm, robustness {best.robustness:.2f}", flush=True)
 
 
 def main():
     kind, first, count = sys.argv[1], *map(int, sys.argv[2:4])
     tally, log = Counter(), {"seconds": [], "promised": []}
     for seed in range(first, first + count):
-        make = scenes.pile if kind == "pile" else scenes.bin_of_ten
-        one_round(make(seed, held_out="--tuning" not in sys.argv), seed, tally, log)
+        one_round(scenes.KINDS[kind](seed, held_out="--tuning" not in sys.argv), seed, tally, log)
         print(
             f"{seed - first + 1} rounds: success {tally['lifted'] / max(tally['attempts'], 1):.1%}, cleared "
             f"{tally['lifted'] / tally['objects']:.1%}, mean robustness {np.mean(log['promised']):.1%}, "

@@ -64,8 +64,11 @@ def pile(seed, held_out):
     return Scene((TABLE,), (tray,), objects(5, rng, held_out, shrink=True), (view,))
 
 
-def bin_of_ten(seed, held_out):
-    """The bins of the shipped scene `heap`, with ten scans at their true size."""
+def bin_of_ten(seed, held_out, shrink=False):
+    """The bins of the shipped scene `heap`, with ten scans."""
     rng, shipped = np.random.default_rng([seed, 10]), load_scene("heap")
     view = camera(shipped.bins[0].X_WB[:3, 3], rng, (5, 20), (0.7, 0.8), (-90, 45))
-    return Scene(shipped.fixtures, shipped.bins, objects(10, rng, held_out, shrink=False), (view,))
+    return Scene(shipped.fixtures, shipped.bins, objects(10, rng, held_out, shrink), (view,))
+
+
+KINDS = {"pile": pile, "bin": functools.partial(bin_of_ten, shrink=True), "true_size_bin": bin_of_ten}

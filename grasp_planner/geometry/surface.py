@@ -54,11 +54,7 @@ class Surface(ABC):
     @property
     def hull_volume(self) -> float:
         """In m³. Zero for a flat shape."""
-        points = self.hull_points()
-        try:
-            return float(ConvexHull(points - points[0]).volume)
-        except QhullError:
-            return 0.0
+        return solid_hull(self.hull_points())[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +101,16 @@ def hull_vertices(points: Array) -> Array:
 
 
 def hull_centroid(points: Array) -> Array:
+    return solid_hull(points)[0]
+
+
+def solid_hull(points: Array) -> tuple[Array, float]:
+    """The centroid and the volume of their convex hull. A flat set has its mean, and no volume."""
     mean = points.mean(axis=0)
     try:
         corners = (points - mean)[ConvexHull(points - mean).simplices]
     except QhullError:
-        return mean
-    volumes = np.abs(np.linalg.det(corners))
-    return mean + volumes @ corners.sum(axis=1) / (4 * volumes.sum()) if volumes.any() else mean
+        return mean, 0.0
+    volumes = np.abs(np.linalg.det(corners)) / 6
+    total = float(volumes.sum())
+    return (mean + volumes @ corners.sum(axis=1) / (4 * total) if total else mean), total

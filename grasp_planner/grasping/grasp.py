@@ -54,7 +54,7 @@ _MEANINGS = {
     Rejection.TOO_HEAVY: "were too heavy, and needed more than the force limit",
     Rejection.SOLVER_FAILED: "broke the solver",
     Rejection.UNREACHABLE: "were out of the arm's reach",
-    Rejection.DOUBTFUL: "were more likely to fail than to hold",
+    Rejection.DOUBTFUL: "were too likely to fail",
     Rejection.FAILED_BEFORE: "were like a grasp that failed",
     Rejection.HITS_UNSEEN: "entered unseen space that is likely solid",
 }

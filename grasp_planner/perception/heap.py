@@ -9,6 +9,7 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Tabletop
 from grasp_planner.geometry.cloud import voxels
+from grasp_planner.geometry.surface import solid_hull
 from grasp_planner.perception.completion import Patch
 from grasp_planner.perception.containers import Container, least_rectangle
 from grasp_planner.perception.support import Plane
@@ -16,6 +17,7 @@ from grasp_planner.perception.view import View
 from grasp_planner.spatial import Array
 
 _OBSTACLE_SPACING = 0.005  # m
+_HULL_POINTS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +44,12 @@ class SeenObject:
     @property
     def center_of_mass(self) -> Array:
         """That of its convex hull, unless it is known."""
-        return self._sparse.center_of_mass if self.p_WM is None else self.p_WM
+        return self._solid[0] if self.p_WM is None else self.p_WM
 
-    @cached_property
+    @property
     def volume(self) -> float:
         """That of its convex hull, in m³."""
-        return self._sparse.hull_volume
+        return self._solid[1]
 
     @cached_property
     def top(self) -> float:
@@ -74,8 +76,8 @@ class SeenObject:
         return shape, spatial.transform_points(X_FW, self.center_of_mass)
 
     @cached_property
-    def _sparse(self) -> PointCloud:
-        return PointCloud(self.outline[:: len(self.outline) // 400 + 1])
+    def _solid(self) -> tuple[Array, float]:
+        return solid_hull(self.surface.points[:: len(self.surface.points) // _HULL_POINTS + 1])
 
 
 @dataclass(frozen=True, eq=False)

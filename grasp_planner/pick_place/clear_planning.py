@@ -21,7 +21,7 @@ from grasp_planner.pick_place.clear_spots import DropSpots
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import PickGoal
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.plan import Grip, Plan
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -29,6 +29,7 @@ from grasp_planner.world.edit import VIEW, Edit
 
 _BESIDE, _ABOVE = 0.03, 0.4  # m round a bin, and over its rim, that count as in it
 _OVER_RIM = 0.035  # m by which a carried object clears the rim
+_FIRM = 3.0  # times the hand's least force, with which an object of unknown mass is at least held
 _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED, _MOST_MOTIONS = 3, 40  # for one object, and for one view
 _TOO_WIDE = "it does not fit in the destination"
@@ -50,7 +51,8 @@ class NextPick(NamedTuple):
 
 class Survey(NamedTuple):
     heap: Heap
-    in_view: int
+    waiting: list[Array]
+    """The centre of each object that is still to be moved."""
     pick: NextPick | None
     left: list[Leftover]
     """Each object and why it stays, when there is no pick."""
@@ -74,7 +76,7 @@ class ClearPlanner:
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
         spots = DropSpots(room, np.vstack([history.placed, heap.rest, *contents]))
-        in_view, reasons, budget = len(waiting), dict[int, str](), iter(range(_MOST_MOTIONS))
+        in_view, reasons, budget = list(heap.centers[waiting]), dict[int, str](), iter(range(_MOST_MOTIONS))
         refused = list(history.failed)
         while waiting:
             found = self._grasps(heap, waiting, known, refused)
@@ -174,6 +176,8 @@ class ClearPlanner:
                 )
                 try:
                     plan = planner.plan_goal(world, q, goal, width=width, services=self.services)
+                    if not (self.goal.mass or thing.mass):
+                        plan = _firmer(plan, min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
                     return NextPick(
                         goal, plan, edit, thinned(spatial.transform_points(X_WO, shape.points), 0.01)
                     )
@@ -192,6 +196,18 @@ class ClearPlanner:
         return self.planner.with_options(
             lift_height=height - bottom, approach_distance=approach, motion="planned"
         )
+
+
+def _firmer(plan: Plan, force: float) -> Plan:
+    """What was seen may be only a part of the object, so even the upper end of its mass may be too low."""
+    force = max(force, plan.grip_force)
+
+    def firm(step: Grip) -> Grip:
+        hold = dataclasses.replace(step.held.holding, grip_force=force)
+        return dataclasses.replace(step, held=dataclasses.replace(step.held, hold=hold))
+
+    steps = tuple(firm(step) if isinstance(step, Grip) else step for step in plan.steps)
+    return dataclasses.replace(plan, steps=steps, grip_force=force)
 
 
 def _around(room: Obstacle) -> Obstacle:

@@ -142,7 +142,7 @@ class Clearing:
             return None
         self._report("planning")
         survey = ahead.result()
-        self._progress = dataclasses.replace(self._progress, in_view=survey.in_view)
+        self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
         return survey.pick
 
     def _planned_now(self, may_pick: bool = True) -> NextPick | None:
@@ -153,12 +153,12 @@ class Clearing:
             survey = self._planner.survey(
                 sight, surroundings.world, arm.read().q, hand.read().width, self._history
             )
-            self._progress = dataclasses.replace(self._progress, in_view=survey.in_view)
+            self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
             if survey.pick and may_pick:
                 return survey.pick
             if survey.pick or not survey.left:
                 break
-        self._left = survey.left
+        self._left = survey.left or [Leftover(p, "too many picks have failed") for p in survey.waiting]
         self._update_world(survey.heap)
         return None
 

@@ -69,10 +69,10 @@ class Cell(PickClient):
 
     def seen_names(self):
         return {
-            body.shape.name
+            body.name
             for state in self.worlds[-1:]
             for body in state.bodies
-            if "object" in body.shape.name
+            if "object" in body.name
         }
 
     def clear(self, **fields):

@@ -161,7 +161,7 @@ class JawSearch:
         for gap in _GAPS:
             rows = np.flatnonzero(rooms < -_DEPTH_FOR_GAP)
             opening = np.minimum(widths[rows] + 2 * gap, widest)
-            room = self._rooms(frames[rows], opening, widths[rows], clearance)
+            room = self._rooms(frames[rows], opening, clearance)
             is_better = room > rooms[rows] + _DEPTH_FOR_GAP
             rooms[rows[is_better]], openings[rows[is_better]] = room[is_better], opening[is_better]
         frames[:, :3, 3] += frames[:, :3, 2] * (rooms - 1e-9)[:, None]
@@ -174,7 +174,7 @@ class JawSearch:
     def close_at(self, frames: Array, objects: Indices, openings: Array, widths: Array) -> Fits:
         """What free hands meet as they close to about `widths`. Those that meet nothing are dropped."""
         patches = self._close(frames, openings, widths)
-        shortfall = -self._rooms(frames, openings, widths, self._options.clearance + _CALIBRATION)
+        shortfall = -self._rooms(frames, openings, self._options.clearance + _CALIBRATION)
         own = np.empty(
             (len(frames), 4, 2)
         )  # where the pads stop on the object: here, to each side, and deeper
@@ -196,11 +196,12 @@ class JawSearch:
         self.count(fits.objects[~passes], reason)
         return fits.take(passes)
 
-    def _rooms(self, frames: Array, openings: Array, widths: Array, side: float) -> Array:
-        """As in `sweep`. Boxes must also be clear of the closing fingers."""
+    def _rooms(self, frames: Array, openings: Array, side: float) -> Array:
+        """As in `sweep`. Boxes must also be clear of fingers that close fully, as they do after a miss."""
         if not len(frames):
             return np.empty(0)
-        hands, closed = np.split(sweep.fold(self._gripper.boxes(np.r_[0, openings, widths, np.inf]))[1:-1], 2)
+        folded = sweep.fold(self._gripper.boxes(np.r_[0, openings, np.inf]))
+        hands, closed = folded[1:-1], folded[:1]
         ahead, travel = self._options.clearance, self._options.approach_distance
         return np.minimum(
             sweep.room_among_points(frames, hands, self._blocks, side, ahead, travel, -_MOST_BACK_OFF),

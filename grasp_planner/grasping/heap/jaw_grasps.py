@@ -14,7 +14,7 @@ from grasp_planner.perception import Heap
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-LIKELY = 0.5  # a risk at which unseen space counts as solid
+LIKELY = 0.2  # a risk of collision at which unseen space counts as solid
 _FORCE_SPREAD = 0.3  # of the logarithm of the force that is really needed, through friction and mass
 
 
@@ -64,7 +64,7 @@ def judge(
     forces = masses[fits.objects] * held.required_force
     wrenches = masses[fits.objects, None, None] * held.contact_wrenches.reshape(-1, 2, 6)
     strain = np.nan_to_num(forces / limit, nan=1.0, posinf=1.0)
-    hazards = odds.hazards(heap, gripper, fits, vertices.reshape(-1, 2, 8, 3).mean(axis=2), strain)
+    hazards = odds.hazards(heap, gripper, fits, vertices.reshape(-1, 2, 8, 3).mean(axis=2))
     robustness = odds.chance_of_lifting(hazards) * ndtr(-np.log(strain + 1e-9) / _FORCE_SPREAD)
     for fails, reason in (
         (np.isnan(forces), Rejection.SOLVER_FAILED),

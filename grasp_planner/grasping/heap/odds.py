@@ -11,59 +11,49 @@ from grasp_planner.perception import Heap
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-_SAFE_ODDS = 4.8  # the log-odds with no hazard
+_SAFE_ODDS = 5.1  # the log-odds with no hazard
 WEIGHTS = {  # log-odds that each hazard costs, when it is 1
-    "shallow": 0.2,
-    "wedge": 1.6,
-    "skew": 0.9,
-    "askew": 1.9,
+    "shallow": 1.4,
+    "wedge": 1.4,
+    "skew": 1.1,
+    "askew": 1.6,
     "edge": 0.6,
-    "ridge": 1.4,
-    "sideways": 1.4,
-    "couple": 0.0,
-    "lever": 0.0,
-    "strain": 0.0,
-    "thin": 3.2,
-    "tight": 1.1,
-    "cramped": 0.1,
-    "two_objects": 1.9,
-    "covered": 2.0,
-    "fragment": 0.0,
-    "unseen_space": 7.6,
-    "unseen_contact": 0.1,
+    "ridge": 1.0,
+    "sideways": 0.7,
+    "lever": 0.2,
+    "thin": 3.3,
+    "wide": 0.8,
+    "cramped": 0.2,
+    "two_objects": 1.3,
+    "covered": 1.8,
+    "unseen_space": 5.8,
+    "unseen_contact": 0.2,
 }
 
 
-def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array, strain: Array) -> dict[str, Array]:
-    """Each is about 1 where it is severe. `p_WC` has the contacts, and `strain` the force over its limit."""
+def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, Array]:
+    """Each is about 1 where it is severe. `p_WC` has each pad's contact."""
     patches, frames, things = fits.patches, fits.frames, heap.objects
-    radii = np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0))
-    reach, narrowness = radii.sum(axis=1), np.maximum(1 - radii / 0.005, 0)
-    apart = np.maximum(np.abs(patches.center[:, 0] - patches.center[:, 1]) - reach, 0)
+    narrowness = np.maximum(1 - np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0)) / 0.005, 0)
     lever = (heap.centers[fits.objects] - p_WC.mean(axis=1))[:, :2]
     unseen_space, unseen_contact = np.zeros((2, len(frames)))
     if heap.view:
         unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
         unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
     return {
-        "shallow": np.maximum(1 - patches.overlap / 0.012, 0).mean(axis=1),  # only the fingertips touch
-        "wedge": np.maximum(patches.slope[..., 1], 0).sum(axis=1),  # it widens past them, and is squeezed out
-        "skew": np.abs(patches.slope[..., 0].sum(axis=1)),  # the same, sideways
-        "askew": (1 - patches.facing**2).mean(axis=1),  # the pads meet edges, and not faces
+        "shallow": np.maximum(1 - patches.overlap / 0.012, 0).mean(axis=1),  # only the pads' rims touch
+        "wedge": patches.slope[..., 1].sum(axis=1),  # it widens past their tips, and is squeezed out
+        "skew": np.abs(patches.slope[..., 0]).sum(axis=1),  # the same, sideways
+        "askew": (1 - patches.facing**2).max(axis=1),  # a pad meets no face that is square to it
         "edge": narrowness[..., 0].mean(axis=1),  # they meet an edge along the approach
         "ridge": narrowness[..., 1].mean(axis=1),  # or one across it
         "sideways": np.abs(patches.center[..., 0]).mean(axis=1) / (gripper.pad_size[0] / 2),
-        "couple": np.linalg.norm(apart, axis=1) / (patches.width + 0.01),  # closing spins it
         "lever": np.linalg.norm(lever, axis=1) / 0.05,  # it swings as it is lifted
-        "strain": np.minimum(strain, 1),
         "thin": np.maximum(1 - patches.width / 0.028, 0),  # an edge, or only a sliver of something
-        "tight": np.maximum(1 - (fits.openings - patches.width) / 0.02, 0),  # a finger lands on the object
+        "wide": np.clip(1 - (gripper.max_opening - 0.005 - patches.width) / 0.02, 0, 1),  # a finger lands on it
         "cramped": np.minimum(fits.shortfall / 0.015, 1),  # or on a neighbour
         "two_objects": 1 - fits.is_one,
         "covered": np.array([2 * thing.covered for thing in things])[fits.objects],
-        "fragment": np.array([np.exp(-thing.volume / 5e-5) for thing in things])[
-            fits.objects
-        ],  # of something
         "unseen_space": unseen_space,
         "unseen_contact": unseen_contact,
     }

@@ -28,7 +28,8 @@ VIEW_OPTIONS = PlanOptions(approach_angle=1.0, clearance=0.002)
 """The defaults for a view, whose camera has not seen what a flatter approach would pass through."""
 
 _GOOD_ENOUGH = 0.95  # a robustness at which the search ends
-_DOUBTFUL = 0.5  # and one below which a grasp is refused
+_DOUBTFUL = 0.6  # and one below which a grasp is refused
+_NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor on the rank of one so near
 _BURIAL = 0.1  # m below the highest object, at which one is 1/e as welcome
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
 _SAME_SPOT, _SAME_TURN = 0.02, 0.6  # m and rad, within which two grasps would fail alike
@@ -101,6 +102,8 @@ def plan_heap(
                 task.rejected[offer.on][Rejection.DOUBTFUL] += 1
             elif any(_is_like(offer.X_WG, X_WG) for X_WG in failed):
                 task.rejected[offer.on][Rejection.FAILED_BEFORE] += 1
+            elif any(np.linalg.norm((offer.X_WG - X_WG)[:3, 3]) < _NEAR_FAILURE for X_WG in failed):
+                offers.append(offer._replace(robustness=_DISTRUST * offer.robustness, quality=_DISTRUST * offer.quality))
             else:
                 offers.append(offer)
         if should_stop() or any(o.robustness > _GOOD_ENOUGH and reach.turn(o) is not None for o in offers):

@@ -10,7 +10,7 @@ _FRONT = 0.016  # m of each of its boxes; the rest follows through the same spac
 _SKIN = 0.003  # m behind a surface, within the noise of its depth
 _THICKNESS = 0.04  # m: the mean depth of solid behind a seen surface
 _NO_DEPTH = 0.15  # the chance of solid where the camera has no depth, below the top of the heap
-_HARMFUL_VOLUME = 4e-6  # m³ of expected solid in the hand's way, at which the risk is 1 - 1/e
+_HARMFUL_VOLUME = 2.8e-6  # m³ of expected solid in the hand's way, at which the risk is 1 - 1/e
 
 
 def collision_risks(view: View, X_WG: Array, boxes: Array, top: float) -> Array:

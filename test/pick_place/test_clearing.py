@@ -1,0 +1,64 @@
+"""Emptying a bin, against physics."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from grasp_planner import spatial
+from grasp_planner.geometry import Box
+from grasp_planner.pick_place import Outcome, PickOptions, PickPlanner
+from grasp_planner.robot import load_robot
+from grasp_planner.sim import SceneObject, Simulator, load_scene, look_at
+from grasp_planner.trials import run_clearing
+
+SCENE = load_scene(Path(__file__).with_name("scenes") / "small_heap.yaml")
+
+
+@functools.cache
+def planner(name):
+    return PickPlanner(robot := load_robot(name), robot.description(), PickOptions(full_speed=True))
+
+
+def lying(name, size, y, mass=0.1):
+    return SceneObject(name, Box(size), mass, X_WO=spatial.pose([0.47, y, 0.0101 + size[2] / 2]))
+
+
+@pytest.mark.parametrize(("name", "from_depth"), [("ur5e", True), ("panda+suction_cup", True), ("panda", False)])
+def test_the_bin_is_emptied_from_the_top_with_any_hand(name, from_depth):
+    sim, seen = Simulator(load_robot(name), SCENE), []
+    trial = run_clearing(sim, planner(name), from_depth, seen.append)
+    assert (trial.success, trial.result.outcome, trial.result.attempts) == (True, Outcome.SUCCEEDED, 2)
+    assert [p.attempts for p in seen if p.phase == "step_aside"][-1] == 0  # the second was planned meanwhile
+
+
+def test_what_no_hand_can_take_is_reported_with_its_reason():
+    sim = Simulator(load_robot("panda"), SCENE.with_objects(lying("slab", [0.11, 0.12, 0.05], -0.22)))
+    result = run_clearing(sim, planner("panda")).result
+    assert (result.outcome, result.attempts) == (Outcome.NO_GRASP, 0)
+    assert result.left[0].position == pytest.approx([0.47, -0.22, 0.035], abs=0.01)
+    assert "within the gripper's opening" in result.left[0].reason
+
+
+def test_a_grasp_that_fails_is_not_repeated():
+    sim = Simulator(load_robot("panda"), SCENE.with_objects(lying("anvil", [0.04, 0.04, 0.04], -0.22, 30.0)))
+    poses = {}
+    result = run_clearing(
+        sim, planner("panda"), watch=lambda p: p.phase == "grasp" and poses.setdefault(p.attempts, sim.link_pose()) is None
+    ).result
+    assert (result.cleared, result.holding, len(result.left)) == (0, False, 1)
+    assert len(poses) == result.attempts > 1
+    first, second = poses[1], poses[2]
+    assert np.linalg.norm((first - second)[:3, 3]) > 0.015 or abs(first[:3, 1] @ second[:3, 1]) < 0.85
+
+
+@pytest.mark.parametrize(("target", "cause"), [((0.62, -0.25, 5), "zero or NaN"), ((0.6, 0.6, 0), "nothing of the source")])
+def test_a_camera_that_is_blind_or_looks_elsewhere_moves_nothing(target, cause):
+
+    camera = dataclasses.replace(SCENE.cameras[0], X_WC=look_at([0.6, 0.55, 0.7], target))
+    sim = Simulator(load_robot("panda"), dataclasses.replace(SCENE, cameras=(camera,)))
+    trial = run_clearing(sim, planner("panda"))
+    assert (trial.result.outcome, trial.duration) == (Outcome.CAMERA_UNAVAILABLE, 0)
+    assert cause in trial.result.message

@@ -1,0 +1,65 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from grasp_planner import spatial
+from grasp_planner.perception import RobotFilter, View
+from grasp_planner.perception.view import unproject
+from grasp_planner.robot import load_robot
+from grasp_planner.sim import Camera, Sensor, Simulator, load_scene, look_at
+from grasp_planner.sim.depth_camera import miscalibrated, with_faults
+
+FAULTS = ("noise", "range_noise", "edge_dropout", "flying_pixels", "grazing_angle", "position_error", "angle_error")
+PERFECT = Sensor(width=160, height=120, **dict.fromkeys(FAULTS, 0.0))
+CAMERA = Camera(look_at([1.1, -0.5, 0.9], [0.3, 0, 0.2]), PERFECT)
+
+
+@pytest.fixture(scope="module")
+def sim():
+    return Simulator(load_robot("panda"), load_scene("heap"))
+
+
+def test_the_image_agrees_with_mujocos_own_rays(sim):
+    depth = sim.depth_image(CAMERA)
+    drawn = spatial.transform_points(CAMERA.X_WC, unproject(depth, PERFECT.K)[depth > 0])
+    assert np.percentile(KDTree(drawn).query(sim.depth_cloud(CAMERA))[0], 99.8) < 1e-4
+
+
+def test_the_filter_removes_the_robot_and_little_else(sim):
+    view = View.from_depth(sim.depth_image(CAMERA), PERFECT.K, CAMERA.X_WC)
+    kept = RobotFilter(sim.robot.description()).apply(view, sim.link_pose)
+    assert np.nanmax(view.points[..., 2]) > 0.6
+    assert np.nanmax(kept.points[..., 2]) < 0.2
+    assert kept.is_seen.sum() > 0.9 * (view.points[..., 2] < 0.2).sum()
+
+
+def test_the_heap_lies_in_its_bin_and_some_objects_on_others(sim):
+    middles = np.array([sim.object_pose(item.name)[:3, 3] for item in sim.scene.objects])
+    assert (np.abs(middles[:, :2] - [0.47, -0.22]) < [0.2, 0.15]).all()
+    lowest = [spatial.transform_points(sim.object_pose(o.name), o.shape.hull_points())[:, 2].min() for o in sim.scene.objects]
+    assert max(lowest) > 0.03
+
+
+def test_noise_grows_as_depth_squared_and_neighbours_share_it():
+    sensor, rng = dataclasses.replace(PERFECT, range_noise=0.0025), np.random.default_rng(0)
+    near, far = (with_faults(np.full((120, 160), z), sensor, rng) - z for z in (0.5, 1.0))
+    assert (near.std(), far.std()) == pytest.approx((0.0025 / 4, 0.0025), rel=0.05)
+    assert np.corrcoef(far[:, 1:].ravel(), far[:, :-1].ravel())[0, 1] > 0.7
+
+
+def test_an_edge_drops_out_and_flies_and_a_grazed_surface_has_no_depth():
+    sensor, rng = Sensor(width=160, height=1200, noise=0, range_noise=0), np.random.default_rng(0)
+    step = with_faults(np.tile(np.repeat([0.5, 0.6], 80), (1200, 1)), sensor, rng)
+    assert np.mean(step[:, 79:81] == 0) == pytest.approx(0.4, abs=0.04)
+    assert np.mean(np.abs(step[:, 79:81] - 0.55) < 0.0499) == pytest.approx(0.15, abs=0.03)
+    assert (step[:, :79] == 0.5).all()
+    for angle, is_seen in ((0.1, False), (0.3, True)):
+        slope = np.tile(0.5 + np.arange(9) * 0.5 / sensor.K[0, 0] / np.tan(angle), (9, 1))
+        assert bool(with_faults(slope, sensor, rng)[4, 4]) == is_seen
+
+
+def test_the_calibration_is_2_mm_and_a_third_of_a_degree_off():
+    error = spatial.pose_error(CAMERA.X_WC, miscalibrated(Camera(CAMERA.X_WC), np.random.default_rng(0)).X_WC)
+    assert np.linalg.norm(error.reshape(2, 3), axis=1) == pytest.approx([0.002, np.radians(0.3)], rel=0.01)
