@@ -1,5 +1,6 @@
 """Single values as people type them: `5e-3`, "0.5", `True`, `yes`, a numeric id."""
 
+import functools
 import math
 import numbers
 import re
@@ -68,6 +69,7 @@ def as_choice(value: object, choices: Iterable[str], kind: str = "value") -> str
     return known[name]
 
 
+@functools.lru_cache(maxsize=256)
 def plain_name(name: str) -> str:
     return name.strip().lower().replace("-", "_").replace(" ", "_")
 

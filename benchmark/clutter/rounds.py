@@ -35,7 +35,10 @@ def one_round(scene, seed, tally, log):
         in_a_row = 0 if ending == "lifted" else in_a_row + 1
         if in_a_row:
             failed.append(best.X_OG)
-            print(f"  {seed}: {ending}, {best.width * 1000:.0f} mm, robustness {best.robustness:.2f}", flush=True)
+            print(
+                f"  {seed}: {ending}, {best.width * 1000:.0f} mm, robustness {best.robustness:.2f}",
+                flush=True,
+            )
 
 
 def main():

@@ -22,7 +22,9 @@ def frames(kind, width, height):
     for seed in range(1000, 1008):
         scene = scenes.KINDS[kind](seed, held_out=True)
         sim, camera = FloatingHand(scene, seed).sim, scene.cameras[0]
-        camera = dataclasses.replace(camera, sensor=dataclasses.replace(camera.sensor, width=width, height=height))
+        camera = dataclasses.replace(
+            camera, sensor=dataclasses.replace(camera.sensor, width=width, height=height)
+        )
         yield sim.depth_image(camera), camera.sensor.K, camera.X_WC
 
 
@@ -37,7 +39,9 @@ def measure(views):
     tracemalloc.start()
     plan_heap(perceive(View.from_depth(*views[0])), hand)
     arrays = tracemalloc.get_traced_memory()[1] / 2**20
-    print(f"median {np.median(times[1:]):.3f} s, most {max(times[1:]):.3f} s, arrays {arrays:.0f} MB, process {process:.0f} MB")
+    print(
+        f"median {np.median(times[1:]):.3f} s, most {max(times[1:]):.3f} s,", f"arrays {arrays:.0f} MB, process {process:.0f} MB"
+    )
 
 
 if __name__ == "__main__":
@@ -45,4 +49,6 @@ if __name__ == "__main__":
         measure(pickle.load(sys.stdin.buffer))
     for case in () if sys.argv[1:] else (("pile", 640, 480), ("bin", 640, 480), ("bin", 2024, 1518)):
         print(*case, end=": ", flush=True)
-        subprocess.run([sys.executable, __file__, "measure"], input=pickle.dumps(list(frames(*case))), check=True)
+        subprocess.run(
+            [sys.executable, __file__, "measure"], input=pickle.dumps(list(frames(*case))), check=True
+        )

@@ -23,12 +23,17 @@ def main():
         scene = scenes.KINDS[kind](seed, held_out="--tuning" not in sys.argv)
         trial = run_clearing(Simulator(robot, scene, seed), picks)
         result = trial.result
-        total.update(objects=trial.objects, cleared=trial.cleared, attempts=result.attempts, placed=result.cleared)
+        total.update(
+            objects=trial.objects, cleared=trial.cleared, attempts=result.attempts, successes=min(result.cleared, trial.cleared)
+        )
         total.update(collisions=len(trial.collisions), seconds=trial.duration + trial.waiting_time)
         total.update(planning=trial.planning_time, waiting=trial.waiting_time)
-        print(f"  {seed}: {trial.cleared} of {trial.objects}, {result.outcome}: {result.message}", *trial.collisions)
         print(
-            f"success {min(total['placed'], total['cleared']) / max(total['attempts'], 1):.1%}, cleared "
+            f"  {seed}: {trial.cleared} of {trial.objects}, {result.outcome}: {result.message}",
+            *trial.collisions,
+        )
+        print(
+            f"success {total['successes'] / max(total['attempts'], 1):.1%}, cleared "
             f"{total['cleared'] / total['objects']:.1%}, {3600 * total['cleared'] / total['seconds']:.0f} an hour,",
             {name: round(value, 1) for name, value in total.items()},
             flush=True,

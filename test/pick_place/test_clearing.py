@@ -26,7 +26,9 @@ def lying(name, size, y, mass=0.1):
     return SceneObject(name, Box(size), mass, X_WO=spatial.pose([0.47, y, 0.0101 + size[2] / 2]))
 
 
-@pytest.mark.parametrize(("name", "from_depth"), [("ur5e", True), ("panda+suction_cup", True), ("panda", False)])
+@pytest.mark.parametrize(
+    ("name", "from_depth"), [("ur5e", True), ("panda+suction_cup", True), ("panda", False)]
+)
 def test_the_bin_is_emptied_from_the_top_with_any_hand(name, from_depth):
     sim, seen = Simulator(load_robot(name), SCENE), []
     trial = run_clearing(sim, planner(name), from_depth, seen.append)
@@ -46,7 +48,9 @@ def test_a_grasp_that_fails_is_not_repeated():
     sim = Simulator(load_robot("panda"), SCENE.with_objects(lying("anvil", [0.04, 0.04, 0.04], -0.22, 30.0)))
     poses = {}
     result = run_clearing(
-        sim, planner("panda"), watch=lambda p: p.phase == "grasp" and poses.setdefault(p.attempts, sim.link_pose()) is None
+        sim,
+        planner("panda"),
+        watch=lambda p: p.phase == "grasp" and poses.setdefault(p.attempts, sim.link_pose()) is None,
     ).result
     assert (result.cleared, result.holding, len(result.left)) == (0, False, 1)
     assert len(poses) == result.attempts > 1
@@ -54,7 +58,9 @@ def test_a_grasp_that_fails_is_not_repeated():
     assert np.linalg.norm((first - second)[:3, 3]) > 0.015 or abs(first[:3, 1] @ second[:3, 1]) < 0.85
 
 
-@pytest.mark.parametrize(("target", "cause"), [((0.62, -0.25, 5), "zero or NaN"), ((0.6, 0.6, 0), "nothing of the source")])
+@pytest.mark.parametrize(
+    ("target", "cause"), [((0.62, -0.25, 5), "zero or NaN"), ((0.6, 0.6, 0), "nothing of the source")]
+)
 def test_a_camera_that_is_blind_or_looks_elsewhere_moves_nothing(target, cause):
 
     camera = dataclasses.replace(SCENE.cameras[0], X_WC=look_at([0.6, 0.55, 0.7], target))

@@ -68,12 +68,7 @@ class Cell(PickClient):
         return self.wait_for(answer, "a usable frame")
 
     def seen_names(self):
-        return {
-            body.name
-            for state in self.worlds[-1:]
-            for body in state.bodies
-            if "object" in body.name
-        }
+        return {body.name for state in self.worlds[-1:] for body in state.bodies if "object" in body.name}
 
     def clear(self, **fields):
         self.wait_for(self.clearing.server_is_ready, "clear_bin")

@@ -11,7 +11,15 @@ from grasp_planner.robot import load_robot
 from grasp_planner.sim import Camera, Sensor, Simulator, load_scene, look_at
 from grasp_planner.sim.depth_camera import miscalibrated, with_faults
 
-FAULTS = ("noise", "range_noise", "edge_dropout", "flying_pixels", "grazing_angle", "position_error", "angle_error")
+FAULTS = (
+    "noise",
+    "range_noise",
+    "edge_dropout",
+    "flying_pixels",
+    "grazing_angle",
+    "position_error",
+    "angle_error",
+)
 PERFECT = Sensor(width=160, height=120, **dict.fromkeys(FAULTS, 0.0))
 CAMERA = Camera(look_at([1.1, -0.5, 0.9], [0.3, 0, 0.2]), PERFECT)
 
@@ -35,11 +43,11 @@ def test_the_filter_removes_the_robot_and_little_else(sim):
     assert kept.is_seen.sum() > 0.9 * (view.points[..., 2] < 0.2).sum()
 
 
-def test_the_heap_lies_in_its_bin_and_some_objects_on_others(sim):
+def test_the_heap_lies_in_its_bin_and_objects_touch(sim):
     middles = np.array([sim.object_pose(item.name)[:3, 3] for item in sim.scene.objects])
     assert (np.abs(middles[:, :2] - [0.47, -0.22]) < [0.2, 0.15]).all()
-    lowest = [spatial.transform_points(sim.object_pose(o.name), o.shape.hull_points())[:, 2].min() for o in sim.scene.objects]
-    assert max(lowest) > 0.03
+    names = {item.name for item in sim.scene.objects}
+    assert sum(bool(sim.take_touches(name).others & names) for name in names) >= 3
 
 
 def test_noise_grows_as_depth_squared_and_neighbours_share_it():

@@ -103,7 +103,9 @@ def plan_heap(
             elif any(_is_like(offer.X_WG, X_WG) for X_WG in failed):
                 task.rejected[offer.on][Rejection.FAILED_BEFORE] += 1
             elif any(np.linalg.norm((offer.X_WG - X_WG)[:3, 3]) < _NEAR_FAILURE for X_WG in failed):
-                offers.append(offer._replace(robustness=_DISTRUST * offer.robustness, quality=_DISTRUST * offer.quality))
+                offers.append(
+                    offer._replace(robustness=_DISTRUST * offer.robustness, quality=_DISTRUST * offer.quality)
+                )
             else:
                 offers.append(offer)
         if should_stop() or any(o.robustness > _GOOD_ENOUGH and reach.turn(o) is not None for o in offers):
