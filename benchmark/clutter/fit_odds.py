@@ -67,11 +67,20 @@ def labelled(folder):
     for path in sorted(folder.glob("*.pickle")):
         depth, camera, tries = pickle.loads(path.read_bytes())
         heap, search, masses = prepare(depth, camera)
-        for X_WG, opening, width, ending, inside in tries if search else ():
-            on = np.argmin([np.linalg.norm(o.shape.points - X_WG[:3, 3], axis=1).min() for o in heap.objects])
-            fits = search.close_at(X_WG[None], np.array([on]), np.array([opening]), np.array([width]))
-            if found := judge(search, fits, heap, gantry().gripper, masses, VIEW_OPTIONS):
-                yield {"ending": ending, "depth": inside} | {name: x[0] for name, x in found.hazards.items()}
+        if not (search and tries):
+            continue
+        frames, openings, widths, endings, depths = map(np.array, zip(*tries, strict=True))
+        gaps = [
+            np.linalg.norm(o.surface.points[::4, None] - frames[:, :3, 3], axis=2).min(0)
+            for o in heap.objects
+        ]
+        fits = search.close_at(frames, np.argmin(gaps, axis=0), openings, widths)
+        found = judge(search, fits, heap, gantry().gripper, masses, VIEW_OPTIONS)
+        for row, X_WG in enumerate(found.fits.frames) if found else ():
+            one = np.abs(frames - X_WG).sum(axis=(1, 2)).argmin()
+            yield {"ending": str(endings[one]), "depth": depths[one]} | {
+                k: x[row] for k, x in found.hazards.items()
+            }
 
 
 def fit(rows):
@@ -91,6 +100,12 @@ def fit(rows):
         Counter(row["ending"] for row in rows),
         dict(zip(["safe", *odds.WEIGHTS], weights.round(1).tolist(), strict=True)),
     )
+    risks, is_deep = np.array([(row["unseen_space"], row["depth"] > 0.003) for row in rows]).T
+    for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2, 0.4, 1.01]):
+        part = (low <= risks) & (risks < high)
+        print(
+            f"collision risk {risks[part].mean():.1%}, inside a solid {is_deep[part].mean():.1%} of {part.sum()}"
+        )
     chances = expit(weights[0] - hazards @ weights[1:])
     for part in np.array_split(np.argsort(chances), 8):
         print(f"predicted {chances[part].mean():.1%}, lifted {lifted[part].mean():.1%}")

@@ -40,7 +40,8 @@ def measure(views):
     plan_heap(perceive(View.from_depth(*views[0])), hand)
     arrays = tracemalloc.get_traced_memory()[1] / 2**20
     print(
-        f"median {np.median(times[1:]):.3f} s, most {max(times[1:]):.3f} s,", f"arrays {arrays:.0f} MB, process {process:.0f} MB"
+        f"median {np.median(times[1:]):.3f} s, most {max(times[1:]):.3f} s,",
+        f"arrays {arrays:.0f} MB, process {process:.0f} MB",
     )
 
 

@@ -24,7 +24,10 @@ def main():
         trial = run_clearing(Simulator(robot, scene, seed), picks)
         result = trial.result
         total.update(
-            objects=trial.objects, cleared=trial.cleared, attempts=result.attempts, successes=min(result.cleared, trial.cleared)
+            objects=trial.objects,
+            cleared=trial.cleared,
+            attempts=result.attempts,
+            successes=min(result.cleared, trial.cleared),
         )
         total.update(collisions=len(trial.collisions), seconds=trial.duration + trial.waiting_time)
         total.update(planning=trial.planning_time, waiting=trial.waiting_time)

@@ -11,23 +11,24 @@ from grasp_planner.perception import Heap
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-_SAFE_ODDS = 5.1  # the log-odds with no hazard
+_SAFE_ODDS = 5.5  # the log-odds with no hazard
 WEIGHTS = {  # log-odds that each hazard costs, when it is 1
-    "shallow": 1.4,
-    "wedge": 1.4,
+    "shallow": 1.5,
+    "wedge": 1.6,
     "skew": 1.1,
     "askew": 1.6,
     "edge": 0.6,
-    "ridge": 1.0,
-    "sideways": 0.7,
+    "ridge": 1.3,
+    "sideways": 0.8,
     "lever": 0.2,
-    "thin": 3.3,
-    "wide": 0.8,
+    "thin": 3.6,
+    "wide": 0.5,
     "cramped": 0.2,
     "two_objects": 1.3,
-    "covered": 1.8,
-    "unseen_space": 5.8,
+    "covered": 1.6,
+    "unseen_space": 6.1,
     "unseen_contact": 0.2,
+    "far_side": 0.2,
 }
 
 
@@ -36,10 +37,12 @@ def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, 
     patches, frames, things = fits.patches, fits.frames, heap.objects
     narrowness = np.maximum(1 - np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0)) / 0.005, 0)
     lever = (heap.centers[fits.objects] - p_WC.mean(axis=1))[:, :2]
-    unseen_space, unseen_contact = np.zeros((2, len(frames)))
+    unseen_space, unseen_contact, far_side = np.zeros((3, len(frames)))
     if heap.view:
         unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
         unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
+        rays = frames[:, :3, 3] - heap.view.eye
+        far_side = np.abs(np.einsum("ij,ij->i", rays, frames[:, :3, 1])) / np.linalg.norm(rays, axis=1)
     return {
         "shallow": np.maximum(1 - patches.overlap / 0.012, 0).mean(axis=1),  # only the pads' rims touch
         "wedge": patches.slope[..., 1].sum(axis=1),  # it widens past their tips, and is squeezed out
@@ -58,6 +61,7 @@ def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, 
         "covered": np.array([2 * thing.covered for thing in things])[fits.objects],
         "unseen_space": unseen_space,
         "unseen_contact": unseen_contact,
+        "far_side": far_side,  # it closes along the line of sight, on a side that is only estimated
     }
 
 

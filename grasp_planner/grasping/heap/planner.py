@@ -33,6 +33,7 @@ _NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the fact
 _BURIAL = 0.1  # m below the highest object, at which one is 1/e as welcome
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
 _SAME_SPOT, _SAME_TURN = 0.02, 0.6  # m and rad, within which two grasps would fail alike
+_NO_RISK, _AS_GOOD = 0.01, 0.04  # of a collision, and of quality
 _MOST_UNREACHABLE = 150
 
 
@@ -58,6 +59,7 @@ class _Offer(NamedTuple):
     X_WG: Array
     robustness: float
     quality: float
+    risk: float  # of meeting something unseen
     finish: Callable[[float], Grasp]  # with its quality in the heap
 
 
@@ -110,6 +112,7 @@ def plan_heap(
                 offers.append(offer)
         if should_stop() or any(o.robustness > _GOOD_ENOUGH and reach.turn(o) is not None for o in offers):
             break
+    offers = _without_needless_risks(task, offers, reach)
     ranked = sorted(_diverse(task, offers, reach), key=lambda pair: -pair[0].quality)
     counts = Counter(offer.on for offer in offers)
     by_object = {
@@ -144,7 +147,14 @@ def _jaw_offers(task: _Task, gripper: Any) -> Iterator[list[_Offer]]:
         if found := judge(search, fits, task.heap, gripper, task.masses, task.options):
             rows = zip(found.fits.objects.tolist(), found.fits.frames, found.robustness.tolist(), strict=True)
             yield [
-                _Offer(on, X_WG, chance, chance, functools.partial(found.grasp, row))
+                _Offer(
+                    on,
+                    X_WG,
+                    chance,
+                    chance,
+                    found.hazards["unseen_space"][row],
+                    functools.partial(found.grasp, row),
+                )
                 for row, (on, X_WG, chance) in enumerate(rows)
                 if chance >= 0
             ]
@@ -165,22 +175,22 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
             center_of_mass=thing.center_of_mass,
         )
         task.rejected[index].update(plan.rejected)
-        grasps = plan.grasps
-        if heap.view and grasps:
+        risks = np.zeros(len(plan.grasps))
+        if heap.view and plan.grasps:
             frames, boxes = (
-                np.array([g.X_OG for g in grasps]),
-                np.array([hand.boxes(g.opening) for g in grasps]),
+                np.array([g.X_OG for g in plan.grasps]),
+                [hand.boxes(g.opening) for g in plan.grasps],
             )
-            risks = collision_risks(heap.view, frames, boxes, heap.ceiling)
-            task.rejected[index][Rejection.HITS_UNSEEN] += int(np.count_nonzero(risks >= LIKELY))
-            grasps = [
-                grasp.with_risk(risk)
-                for grasp, risk in zip(grasps, risks.tolist(), strict=True)
-                if risk < LIKELY
-            ]
+            risks = collision_risks(heap.view, frames, np.array(boxes), heap.ceiling)
+        task.rejected[index][Rejection.HITS_UNSEEN] += int(np.count_nonzero(risks >= LIKELY))
+        kept = [
+            (g.with_risk(risk), risk)
+            for g, risk in zip(plan.grasps, risks.tolist(), strict=True)
+            if risk < LIKELY
+        ]
         yield [
-            _Offer(index, g.X_OG, g.robustness, g.quality, functools.partial(_with_quality, g))
-            for g in grasps
+            _Offer(index, g.X_OG, g.robustness, g.quality, risk, functools.partial(_with_quality, g))
+            for g, risk in kept
         ]
 
 
@@ -201,6 +211,16 @@ class _Reach:
             turn = False if self._reachable(offer.X_WG) else self._reachable(offer.X_WG @ HALF_TURN) or None
             self._turns[id(offer)], self._failures = turn, self._failures + (turn is None)
         return self._turns.get(id(offer))
+
+
+def _without_needless_risks(task: _Task, offers: list[_Offer], reach: _Reach) -> list[_Offer]:
+    """A hand enters unseen space only where no grasp that stays out of it is about as good."""
+    enough = max((offer.quality for offer in offers), default=0.0) - _AS_GOOD
+    if not any(o.risk < _NO_RISK and o.quality >= enough and reach.turn(o) is not None for o in offers):
+        return offers
+    for offer in offers:
+        task.rejected[offer.on][Rejection.HITS_UNSEEN] += int(offer.risk >= _NO_RISK)
+    return [offer for offer in offers if offer.risk < _NO_RISK]
 
 
 def _diverse(task: _Task, offers: list[_Offer], reach: _Reach) -> Iterator[tuple[Grasp, int]]:

@@ -5,7 +5,7 @@ import numpy as np
 from grasp_planner.perception import View
 from grasp_planner.spatial import Array
 
-_STEP = 0.008  # m between the points that stand for the hand
+_STEP = 0.01  # m between the points that stand for the hand
 _FRONT = 0.016  # m of each of its boxes; the rest follows through the same space
 _SKIN = 0.003  # m behind a surface, within the noise of its depth
 _THICKNESS = 0.04  # m: the mean depth of solid behind a seen surface
@@ -20,8 +20,8 @@ def collision_risks(view: View, X_WG: Array, boxes: Array, top: float) -> Array:
     """
     low, high = boxes[:, :, 0].copy(), boxes[:, :, 1]
     low[..., 2] = np.maximum(low[..., 2], high[..., 2] - _FRONT)
-    counts = np.ceil((high - low)[0] / _STEP - 1e-6).astype(int).clip(1)
-    shares = np.vstack([(np.indices(n).reshape(3, -1).T + 0.5) / n for n in counts])
+    counts = np.ceil((high - low)[0] / _STEP - 1e-6).astype(int).clip(1) + 1
+    shares = np.vstack([np.indices(n).reshape(3, -1).T / (n - 1) for n in counts])
     box = np.repeat(np.arange(len(counts)), counts.prod(axis=1))
     p_W = (low[:, box] + shares * (high - low)[:, box]) @ X_WG[:, :3, :3].transpose(0, 2, 1) + X_WG[
         :, None, :3, 3
