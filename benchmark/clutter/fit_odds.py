@@ -104,7 +104,7 @@ def fit(rows):
     for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2, 0.4, 1.01]):
         part = (low <= risks) & (risks < high)
         print(
-            f"collision risk {risks[part].mean():.1%}, inside a solid {is_deep[part].mean():.1%} of {part.sum()}"
+            f"risk {risks[part].mean():.1%}, in a solid {is_deep[part].mean():.1%} of {part.sum()}"
         )
     chances = expit(weights[0] - hazards @ weights[1:])
     for part in np.array_split(np.argsort(chances), 8):

@@ -35,9 +35,10 @@ def main():
             f"  {seed}: {trial.cleared} of {trial.objects}, {result.outcome}: {result.message}",
             *trial.collisions,
         )
+        rate = 3600 * total["cleared"] / total["seconds"]
         print(
             f"success {total['successes'] / max(total['attempts'], 1):.1%}, cleared "
-            f"{total['cleared'] / total['objects']:.1%}, {3600 * total['cleared'] / total['seconds']:.0f} an hour,",
+            f"{total['cleared'] / total['objects']:.1%}, {rate:.0f} an hour,",
             {name: round(value, 1) for name, value in total.items()},
             flush=True,
         )

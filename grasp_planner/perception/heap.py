@@ -17,7 +17,7 @@ from grasp_planner.perception.view import View
 from grasp_planner.spatial import Array
 
 _OBSTACLE_SPACING = 0.005  # m
-_HULL_POINTS = 300
+_HULL_POINTS, _GOLDEN = 300, (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,8 @@ class SeenObject:
 
     @cached_property
     def _solid(self) -> tuple[Array, float]:
-        return solid_hull(self.surface.points[:: len(self.surface.points) // _HULL_POINTS + 1])
+        points = self.surface.points  # in rows, with which an even stride could fall in step
+        return solid_hull(points[(np.arange(_HULL_POINTS) * _GOLDEN % 1 * len(points)).astype(int)])
 
 
 @dataclass(frozen=True, eq=False)
