@@ -103,9 +103,7 @@ def fit(rows):
     risks, is_deep = np.array([(row["unseen_space"], row["depth"] > 0.003) for row in rows]).T
     for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2, 0.4, 1.01]):
         part = (low <= risks) & (risks < high)
-        print(
-            f"risk {risks[part].mean():.1%}, in a solid {is_deep[part].mean():.1%} of {part.sum()}"
-        )
+        print(f"risk {risks[part].mean():.1%}, in a solid {is_deep[part].mean():.1%} of {part.sum()}")
     chances = expit(weights[0] - hazards @ weights[1:])
     for part in np.array_split(np.argsort(chances), 8):
         print(f"predicted {chances[part].mean():.1%}, lifted {lifted[part].mean():.1%}")

@@ -9,12 +9,13 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Mesh, Obstacle, load_surface
-from grasp_planner.sim import Bin, Camera, Scene, SceneObject, Sensor, geoms, load_scene, look_at
+from grasp_planner.sim import Bin, Camera, Scene, SceneObject, Sensor, geoms, load_scene, look_at, pouring
 
 FOLDER = Path(os.environ["GRASP_PLANNER_TEST_DATA"], "objects")
 SENSOR = Sensor(width=640, height=480, field_of_view=0.836)  # f = 540
 TABLE = Obstacle("table", Box([1.2, 1.2, 0.05]), spatial.pose([0.47, -0.22, -0.025]))
 
+pouring.DROP = 0.15  # m to its lowest point: as in VGN, an object's middle falls about 0.2 m
 PARTS = {}  # the scans come with their convex parts, which spares CoACD
 _decompose = geoms.convex_parts
 geoms.convex_parts = lambda mesh: PARTS.get(mesh) or _decompose(mesh)

@@ -32,7 +32,7 @@ def main():
         total.update(collisions=len(trial.collisions), seconds=trial.duration + trial.waiting_time)
         total.update(planning=trial.planning_time, waiting=trial.waiting_time)
         print(
-            f"  {seed}: {trial.cleared} of {trial.objects}, {result.outcome}: {result.message}",
+            f"  {seed}: {trial.cleared} of {trial.objects}: {result.message}",
             *trial.collisions,
         )
         rate = 3600 * total["cleared"] / total["seconds"]

@@ -10,7 +10,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.sim.bodies import FreeBody
 from grasp_planner.world.scene import Bin
 
-_DROP = 0.15  # m from the floor to an object's lowest point, unless the heap is higher
+DROP = 0.02  # m from the floor to an object's lowest point, unless the heap is higher
 _SPREAD = 0.05  # m either side of the bin's middle, over which objects are dropped
 _FALL, _SETTLE_CHECK, _SETTLE_LIMIT = 0.2, 0.1, 3.0  # s
 _TRIES = 5
@@ -38,7 +38,7 @@ def pour(bodies: list[FreeBody], bin_: Bin, rng: np.random.Generator, step: Call
 
 def _hold_over(body: FreeBody, others: list[FreeBody], bin_: Bin, rng: np.random.Generator) -> None:
     room = np.clip(bin_.size[:2] / 2 - body.radius, 0, _SPREAD)
-    point = spatial.transform_points(bin_.X_WB, np.r_[rng.uniform(-1, 1, 2) * room, _DROP])
+    point = spatial.transform_points(bin_.X_WB, np.r_[rng.uniform(-1, 1, 2) * room, DROP])
     for other in others:
         if np.linalg.norm((hull := other.hull()).mean(axis=0)[:2] - point[:2]) < body.radius + other.radius:
             point[2] = max(point[2], hull[:, 2].max() + 0.005)
