@@ -53,10 +53,12 @@ def environment(runtime: Runtime) -> dict[str, str]:
 
 def _compile_kernels(runtime: Runtime) -> None:
     """Once here, not in several nodes at once. Broken code is left for the command to report."""
-    grasps = "from grasp_planner import robot; from grasp_planner.grasping.planner import warm_up"
-    grasps += "; warm_up(robot.load_gripper('panda'))"
-    grasps += "; from grasp_planner.planning.kernels import load_kernels; load_kernels()"
-    script = f'python -c "{grasps}" & python -m grasp_planner.cli simulate; wait'
+    # Two halves that take about as long, and share no kernel at one time. A pick then compiles any others.
+    paths = "from grasp_planner.planning.kernels import load_kernels; load_kernels()"
+    others = "from grasp_planner import motion, robot; from grasp_planner.grasping.planner import warm_up"
+    others += "; panda = robot.load_robot('panda'); warm_up(panda.gripper)"
+    others += "; motion.Servo(robot.Arm(panda.description(), panda.base_frame, panda.flange_frame))"
+    script = f'python -c "{paths}" & python -c "{others}"; wait; python -m grasp_planner.cli simulate'
     runtime.call("sh", "-c", script, environment=environment(runtime))
 
 
