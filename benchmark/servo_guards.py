@@ -1,4 +1,4 @@
-"""What the guards add to a servo step: this checkout against one from before them, taking turns.
+"""A whole servo step, guards included: this checkout against the release from before them, taking turns.
 
     git worktree add /tmp/unguarded 594b626
     ./run python benchmark/servo_guards.py /tmp/unguarded
@@ -70,7 +70,7 @@ def main(baseline):
         seconds[index] = float(workers[index[-1]].stdout.readline())
     for worker in workers:
         worker.communicate()
-    print("| Arm | Output | Collision checking | µs without | µs with | Ratio |\n|---|---|---|---|---|---|")
+    print("| Arm | Output | Collision checking | µs, release | µs, now | Ratio |\n|---|---|---|---|---|---|")
     for (name, output, collides), pairs in zip(CASES, seconds.reshape(len(CASES), -1, 2), strict=True):
         before, after = np.median(pairs, axis=0) / BATCH * 1e6
         figures = f"{before:.0f} | {after:.0f} | {np.median(pairs[:, 1] / pairs[:, 0]):.2f}"

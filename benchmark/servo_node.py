@@ -181,13 +181,13 @@ def timing():
 def idle():
     """A busy machine slows the simulator, and so the messages. Hence the pace of its clock is printed too."""
     with launched("sim.launch.py", log_level="warn") as launch, contextlib.closing(Probe()) as probe:
-        statuses = probe.record(ServoStatus, "diff_ik/status")
+        statuses = probe.record(ServoStatus, "diff_ik/status", 1)
         probe.wait_for(lambda: statuses and statuses[-1].state == "idle")
         for name in ("pick_place", "grasp_scorer"):  # each answers once it has loaded
             probe.call(GetParameters, f"{name}/get_parameters", GetParameters.Request())
 
         def simulated():
-            for _ in range(20):  # those that were queued are old
+            for _ in range(2):  # the one that was queued is old
                 statuses.clear()
                 probe.wait_for(lambda: statuses)
             return seconds_from_message(statuses[-1].header.stamp)
