@@ -1,7 +1,7 @@
 """From one view to the next pick out of a bin. Like all planning, it moves nothing and reads no clock."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,8 +31,9 @@ _BESIDE, _ABOVE = 0.03, 0.4  # m round a bin, and over its rim, that count as in
 _OVER_RIM = 0.035  # m by which a carried object clears the rim
 _FIRM = 3.0  # times the hand's least force, with which an object of unknown mass is at least held
 _LONGEST_APPROACH = 0.2  # m
-_GRASPS_TRIED, _MOST_MOTIONS = 3, 40  # for one object, and for one view
-_TOO_WIDE = "it does not fit in the destination"
+_GRASPS_TRIED = 3  # of each object
+_PLACED_SPACING = 0.01  # m
+_SHARED = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
 
 
 class History(NamedTuple):
@@ -58,6 +59,17 @@ class Survey(NamedTuple):
     """Each object and why it stays, when there is no pick."""
 
 
+class _Start(NamedTuple):
+    """What every pick of one view starts from."""
+
+    heap: Heap
+    spots: DropSpots
+    world: World
+    q: Array
+    width: float
+    placed: Array
+
+
 @dataclass(frozen=True)
 class ClearPlanner:
     planner: PickPlanner
@@ -76,20 +88,16 @@ class ClearPlanner:
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
         spots = DropSpots(room, np.vstack([history.placed, heap.rest, *contents]))
-        in_view, reasons, budget = list(heap.centers[waiting]), dict[int, str](), iter(range(_MOST_MOTIONS))
-        refused = list(history.failed)
+        in_view, reasons = list(heap.centers[waiting]), dict[int, str]()
+        start = _Start(heap, spots, world, q, width, history.placed)
         while waiting:
-            found = self._grasps(heap, waiting, known, refused)
-            reasons = {index: plan.summary for index, plan in found.by_object.items()} | reasons
+            found = self._grasps(heap, waiting, known, history.failed)
+            reasons |= {index: plan.summary for index, plan in found.by_object.items()}
             for index in dict.fromkeys(found.object_indices):
-                try:
-                    pick = self._pick(heap, found, index, spots, world, q, width, history, budget)
+                if isinstance(pick := self._pick(start, found, index), NextPick):
                     return Survey(heap, in_view, pick, [])
-                except Stop as stop:
-                    if stop.outcome not in (Outcome.NO_GRASP, Outcome.NO_MOTION):
-                        raise
-                    reasons[index] = str(stop)
-                    waiting.remove(index)
+                reasons[index] = pick
+                waiting.remove(index)
             if not found.grasps:
                 break
         self.planner.context(world, self.goal, self.services).check_stop()
@@ -139,55 +147,34 @@ class ClearPlanner:
             should_stop=self.services.should_stop,
         )
 
-    def _pick(
-        self,
-        heap: Heap,
-        found: HeapPlan,
-        index: int,
-        spots: DropSpots,
-        world: World,
-        q: Array,
-        width: float,
-        history: History,
-        budget: Iterator[int],
-    ) -> NextPick:
-        """The best grasp of one object that has a motion. Raises `Stop` with the first reason if none has."""
-        thing, around = heap.objects[index], heap.obstacles(but=index)
-        around += [Obstacle("placed", PointCloud(history.placed))] if len(history.placed) else []
-        edit = Edit(clear=frozenset([VIEW]), add=seen_bodies(around))
-        world, shape = edit.applied_to(world), PointCloud(thing.outline)
-        rims = [c.X_WB[2, 3] + c.size[2] for c in heap.containers] + [spots.rim]
-        clear_of_all = max([heap.top, *rims]) + _OVER_RIM
-        shared = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
+    def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:
+        """The best grasp of one object that has a motion, or else why the best has none."""
+        heap, thing = start.heap, start.heap.objects[index]
+        placed = [Obstacle("placed", PointCloud(start.placed))] if len(start.placed) else []
+        edit = Edit(clear=frozenset([VIEW]), add=seen_bodies([*heap.obstacles(but=index), *placed]))
+        world, shape = edit.applied_to(start.world), PointCloud(thing.outline)
+        top = max(heap.top, start.spots.rim, *(c.X_WB[2, 3] + c.size[2] for c in heap.containers))
+        shared = {name: getattr(self.goal, name) for name in _SHARED}
+        shared |= {"shape": shape, "X_WO": np.eye(4), "center_of_mass": thing.center_of_mass}
         rows, faults = [row for row, on in enumerate(found.object_indices) if on == index], []
-        for row in rows[:_GRASPS_TRIED]:
-            grasp = found.grasps[row]
-            planner = self._rising_to(clear_of_all, grasp.X_OG, shape.bounds[0, 2])
-            poses = spots.poses(shape.points, grasp.X_OG, planner.gripper.boxes(grasp.opening))
-            for X_WO, _ in zip(poses, budget, strict=False):
-                goal = PickGoal(
-                    shape=shape,
-                    mass=found.masses[row],
-                    center_of_mass=thing.center_of_mass,
-                    X_WO=np.eye(4),
-                    X_WO_placed=X_WO,
-                    proposal=GraspPlan([grasp], {}, [], 1),
-                    **{name: getattr(self.goal, name) for name in shared},
-                )
+        for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
+            planner = self._rising_to(top + _OVER_RIM, grasp.X_OG, shape.bounds[0, 2])
+            for X_WO in start.spots.poses(shape.points, grasp.X_OG, planner.gripper.boxes(grasp.opening)):
+                goal = PickGoal(mass=mass, X_WO_placed=X_WO, proposal=GraspPlan([grasp], {}, [], 1), **shared)
                 try:
-                    plan = planner.plan_goal(world, q, goal, width=width, services=self.services)
-                    if not (self.goal.mass or thing.mass):
-                        plan = _firmer(plan, min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
-                    return NextPick(
-                        goal, plan, edit, thinned(spatial.transform_points(X_WO, shape.points), 0.01)
-                    )
+                    plan = planner.plan_goal(world, start.q, goal, width=start.width, services=self.services)
                 except Stop as stop:
                     if stop.outcome not in (Outcome.NO_GRASP, Outcome.NO_MOTION):
                         raise
-                    faults.append(stop)
-                    if "place" not in str(stop) and "release" not in str(stop):
-                        break  # another spot would end alike
-        raise faults[0] if faults else Stop(Outcome.NO_MOTION, _TOO_WIDE)
+                    faults.append(str(stop))
+                    if any(f"{phase}:" in str(stop) for phase in ("place", "release")):
+                        continue
+                    break  # another spot would end alike
+                if not (self.goal.mass or thing.mass):
+                    plan = _firmer(plan, min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
+                points = thinned(spatial.transform_points(X_WO, shape.points), _PLACED_SPACING)
+                return NextPick(goal, plan, edit, points)
+        return faults[0] if faults else "it does not fit in the destination"
 
     def _rising_to(self, height: float, X_WG: Array, bottom: float) -> PickPlanner:
         """The approach starts at that height, and the lift takes the object's `bottom` to it."""

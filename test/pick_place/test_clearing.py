@@ -6,13 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.views import TABLE, camera_at, depth_of, penetration, solid
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box
-from grasp_planner.pick_place import Outcome, PickOptions, PickPlanner
+from grasp_planner.geometry import Box, PointCloud
+from grasp_planner.perception.view import unproject
+from grasp_planner.pick_place import Outcome, Pick, PickOptions, PickPlanner
+from grasp_planner.pick_place.one_view import minding_the_far_side
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene, look_at
 from grasp_planner.trials import run_clearing
+from grasp_planner.world import World
 
 SCENE = load_scene(Path(__file__).with_name("scenes") / "small_heap.yaml")
 
@@ -68,3 +72,26 @@ def test_a_camera_that_is_blind_or_looks_elsewhere_moves_nothing(target, cause):
     trial = run_clearing(sim, planner("panda"))
     assert (trial.result.outcome, trial.duration) == (Outcome.CAMERA_UNAVAILABLE, 0)
     assert cause in trial.result.message
+
+
+def test_with_look_from_each_look_is_taken_there():
+    sim, there = Simulator(load_robot("panda"), SCENE), load_robot("panda").home + np.eye(7)[0]
+    postures, picture = [], sim.depth_image
+    sim.depth_image = lambda camera: postures.append(sim.joint_state().position) or picture(camera)
+    assert run_clearing(sim, planner("panda"), look_from=there, max_picks=1).cleared == 1
+    assert postures[1:] == [pytest.approx(there, abs=0.01)]
+
+
+@pytest.mark.parametrize(("width", "has_grasps"), [(0.04, True), (0.12, False)])
+def test_a_pick_of_one_cameras_cloud_keeps_out_of_its_far_side(width, has_grasps):
+    camera, box = camera_at((0.1, -0.2, 0.4), (0.45, 0, 0)), solid((0.39, 0.51), (0, width), (0, 0.1))
+    cloud = PointCloud(unproject(depth_of([box], camera), camera.sensor.K).reshape(-1, 3))
+    goal = minding_the_far_side(
+        Pick(shape=cloud, X_WO=camera.X_WC, mass=0.2), planner("panda"), World([TABLE])
+    )
+    assert bool(goal.proposal.grasps) == has_grasps
+    for grasp in goal.proposal.grasps:
+        assert (
+            penetration(planner("panda").gripper, camera.X_WC @ grasp.X_OG, grasp.opening, [TABLE, box])
+            < 0.003
+        )

@@ -44,6 +44,7 @@ from grasp_planner.pick_place import (
 from grasp_planner.pick_place.clear_goal import ClearBin, ClearProgress, ClearResult
 from grasp_planner.pick_place.clearing import ClearHooks, Clearing
 from grasp_planner.pick_place.executor import AnyGoal
+from grasp_planner.pick_place.one_view import minding_the_far_side
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
@@ -181,6 +182,8 @@ class PickPlaceNode(Node):
         goal = getattr(reader, name)(request)
         if isinstance(goal, ClearBin):
             return self._clear(handle, goal, planner)
+        if isinstance(goal, Pick):
+            goal = minding_the_far_side(goal, planner, self._follower.world)
         executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
         hooks = self._hooks(name, handle, goal, planner)
         if request.plan_only:
