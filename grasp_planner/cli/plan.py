@@ -8,17 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from grasp_planner.cli.flags import add_options, read_options
 from grasp_planner.cli.plan_options import Subject
+from grasp_planner.cli.progress import progress
 from grasp_planner.errors import InputError
 from grasp_planner.grasping import PlanOptions
 from grasp_planner.grasping.mass import DensityOptions, assume_mass, assumption, max_mass
 from grasp_planner.perception import HeapOptions
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from grasp_planner.cli.plan_scene import Setting
-    from grasp_planner.geometry import Surface
+    from grasp_planner.geometry import Obstacle, Surface
     from grasp_planner.grasping import Grasp, GraspPlan
+    from grasp_planner.mechanics import Load
     from grasp_planner.perception import Heap
+    from grasp_planner.robot.hands import Hand
     from grasp_planner.spatial import Array
+
+_SEARCHING = "Searching for grasps; the first run compiles the solvers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_options(parser, options)
     parser.add_argument("--json", action="store_true", help="Print one JSON object and nothing else.")
     parser.add_argument("--plot", metavar="FILE", help="Draw the grasps, as PNG, SVG or PDF.")
+    parser.add_argument("--replay", metavar="FILE.html", help="Write a page that shows them in 3D.")
 
 
 def run(args: argparse.Namespace) -> int:
     from grasp_planner import spatial
     from grasp_planner.cli.plan_scene import body_of, read_setting
-    from grasp_planner.geometry import Obstacle
+    from grasp_planner.geometry import PointCloud
     from grasp_planner.grasping import plan_grasps
     from grasp_planner.grasping.heap import VIEW_OPTIONS, plan_heap
     from grasp_planner.mechanics import Load
@@ -44,18 +52,28 @@ def run(args: argparse.Namespace) -> int:
 
     subject, density = read_options(args, Subject), read_options(args, DensityOptions)
     options, gripper = read_options(args, PlanOptions), load_gripper(args.gripper)
-    setting = read_setting(args.object, subject, read_options(args, HeapOptions))
+    with progress("Reading the file"):
+        setting = read_setting(args.object, subject, read_options(args, HeapOptions))
     if setting.is_tabletop:
         options = read_options(args, PlanOptions, VIEW_OPTIONS)
     surface, X_WO, obstacles, indices = setting.subject, setting.X_WF, setting.obstacles, None
     if isinstance(surface, Heap):
         heap, among = _choice(surface, setting, subject)
-        found = plan_heap(
-            heap, gripper, subject.mass, options, obstacles=obstacles, among=among, density=density
-        )
+        with progress(_SEARCHING):
+            found = plan_heap(
+                heap, gripper, subject.mass, options, obstacles=obstacles, among=among, density=density
+            )
         plan, masses, indices = found.moved(spatial.invert(X_WO)), found.masses, found.object_indices
         shown = next(iter([*indices, *among]), None)
         if shown is None:
+            seen = PointCloud(
+                spatial.transform_points(
+                    spatial.invert(X_WO), heap.view.points.reshape(-1, 3) if heap.view else heap.rest
+                )
+            )
+            _draw(
+                args, seen, X_WO, plan, gripper, Load(1.0, seen.bounds.mean(axis=0), X_WO[:3, :3]), obstacles
+            )
             return _report(args, plan, setting, [])
         surface, center = heap.objects[shown].in_frame(spatial.invert(X_WO))
         obstacles = [*obstacles, *heap.obstacles(but=shown)]
@@ -66,7 +84,8 @@ def run(args: argparse.Namespace) -> int:
     if subject.fingers:
         return _print_fingertips(surface, dataclasses.replace(subject, mass=mass), options, center, X_WO)
     if indices is None:
-        plan = plan_grasps(surface, gripper, mass, X_WO, obstacles, options, center_of_mass=center)
+        with progress(_SEARCHING):
+            plan = plan_grasps(surface, gripper, mass, X_WO, obstacles, options, center_of_mass=center)
         masses = [mass] * len(plan.grasps)
 
     limit = min(gripper.max_force, options.max_force or gripper.max_force)
@@ -78,12 +97,31 @@ def run(args: argparse.Namespace) -> int:
     ]
     if subject.mass is None:
         setting.notes.append(assumption(mass, extras[0]["max_mass"] if extras else None, density))
+    _draw(args, surface, X_WO, plan, gripper, Load(mass, center, X_WO[:3, :3]), obstacles)
+    return _report(args, plan, setting, extras)
+
+
+def _draw(
+    args: argparse.Namespace,
+    surface: "Surface",
+    X_WO: "Array",
+    plan: "GraspPlan",
+    gripper: "Hand",
+    load: "Load",
+    obstacles: "Sequence[Obstacle]",
+) -> None:
+    from grasp_planner.geometry import Obstacle
+    from grasp_planner.spatial import invert
+
     if args.plot:
         from grasp_planner.plots.grasps import plot_plan
 
-        placed = [Obstacle(o.name, o.shape, spatial.invert(X_WO) @ o.X_WO) for o in obstacles]
-        plot_plan(args.plot, surface, plan, gripper, Load(mass, center, X_WO[:3, :3]), placed)
-    return _report(args, plan, setting, extras)
+        placed = [Obstacle(o.name, o.shape, invert(X_WO) @ o.X_WO) for o in obstacles]
+        plot_plan(args.plot, surface, plan, gripper, load, placed)
+    if args.replay:
+        from grasp_planner.viewer.grasps import grasp_page
+
+        grasp_page(surface, X_WO, plan, gripper, obstacles).write(args.replay)
 
 
 def _choice(heap: "Heap", setting: "Setting", subject: Subject) -> tuple["Heap", list[int]]:

@@ -43,7 +43,9 @@ def run(args: argparse.Namespace) -> int:
         else:
             lines.append("Planned again, it is refused for the same reasons")
         if attempt.plan and is_same:
-            lines.append("So it failed while it ran. The page shows the plan, and not what the arm did")
+            lines.append(
+                "So that planning was not the cause. The page shows the plan, and not what the arm did"
+            )
         lines = [f"{line}." for line in lines]
         page = Page(f"Failed: {record.ending.partition(':')[0].replace('_', ' ')}", False, *lines)
         draw_attempt(page, record.planner, attempt)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from grasp_planner.cli.flags import add_options, read_options
+from grasp_planner.cli.progress import progress
 from grasp_planner.errors import InputError
 from grasp_planner.grasping.mass import assume_mass
 from grasp_planner.options import Options, option
@@ -25,8 +26,8 @@ class _Setup(Options):
     scene: str = option(
         "two_bins", "A scene's name or file. Its first object goes to its `place`, or to the second bin."
     )
-    object: str = option("", "An STL, OBJ or PLY mesh to pick in place of the scene's objects.")
-    units: str = option("m", "Of that mesh.", choices=("m", "cm", "mm"))
+    object: str = option("", "A mesh's file, to pick in place of the scene's objects.")
+    units: str = option("m", "Of that mesh.", choices=("m", "cm", "mm", "in"))
     mass: float | None = option(
         None, "The object's mass. Unset: the scene's, or a mesh's hull full of water.", unit="kg", above=0
     )
@@ -42,14 +43,19 @@ class _Setup(Options):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, _Setup)
     parser.add_argument("--record", metavar="FILE", help="Record a GIF or an MP4. It needs no screen.")
-    parser.add_argument("--plot", metavar="FILE", help="Plot tracking error, joint speeds and grip force.")
+    parser.add_argument("--plot", metavar="FILE", help="Plot the run over time, or the grasps of a refusal.")
+    parser.add_argument(
+        "--replay", metavar="FILE.html", help="Write a page that shows it in 3D, or why it failed."
+    )
     parser.add_argument("--json", action="store_true", help="Print one JSON object and nothing else.")
 
 
 def run(args: argparse.Namespace) -> int:
     from grasp_planner import sim, trials
+    from grasp_planner.cli.simulate_report import Replay, plot
     from grasp_planner.grasping.planner import warm_up
-    from grasp_planner.pick_place import PickOptions, PickPlanner
+    from grasp_planner.pick_place import PickOptions
+    from grasp_planner.pick_place.witness import WitnessedPlanner
     from grasp_planner.planning.kernels import load_kernels
     from grasp_planner.robot import load_robot
 
@@ -58,15 +64,20 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--plot draws one pick, so it cannot go with --clear")
     robot = load_robot(setup.robot)
     robot = robot.with_gripper(setup.gripper) if setup.gripper else robot
-    simulator = sim.Simulator(robot, _scene(setup), setup.seed)
-    planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
-    warm_up(robot.gripper)  # so that `planning_time` has no compiling in it
-    load_kernels()
+    with progress("Building the scene; new concave meshes take up to minutes, once") as say:
+        simulator = sim.Simulator(robot, _scene(setup), setup.seed)
+        say("Loading the solvers; the first run compiles them")
+        planner = WitnessedPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
+        warm_up(robot.gripper)  # so that `planning_time` has no compiling in it
+        load_kernels()
+    replay = Replay(args.replay, simulator, planner)
     samples: list[Sample] = []
     if args.plot:
-        from grasp_planner.plots.history import plot_history
+        import grasp_planner.plots.history  # noqa: F401  (a missing extra is reported before the run)
 
     with contextlib.ExitStack() as stack:
+        if args.json:  # otherwise each phase is printed
+            stack.enter_context(progress("Simulating"))
         displays: list[sim.Recorder | sim.Viewer] = []
         if args.record:
             displays.append(stack.enter_context(contextlib.closing(sim.Recorder(simulator, args.record))))
@@ -83,17 +94,19 @@ def run(args: argparse.Namespace) -> int:
             if not args.json:
                 _narrate(sample, samples[-1] if samples else None)
             samples.append(sample)
+            replay.note(sample.progress.phase, sample.required_force)
             show()
 
         if setup.clear:
             from grasp_planner.cli.simulate_clear import clear
 
-            return clear(simulator, planner, setup.from_depth, setup.max_grip_force, show, args.json)
+            return clear(simulator, planner, setup.from_depth, setup.max_grip_force, show, replay, args.json)
 
         perceive = trials.depth_views if setup.from_depth else trials.exact_model
         trial = trials.run_trial(simulator, planner, perceive, setup.max_grip_force, watch)
-    if args.plot and samples:
-        plot_history(args.plot, samples, planner.arm)
+    if args.plot:
+        plot(args.plot, planner, samples, trial.message)
+    replay.write(trial.success, trial.outcome, _verdict(trial))
     print(json.dumps(_as_json(trial)) if args.json else _verdict(trial))
     return 0 if trial.success else 1
 

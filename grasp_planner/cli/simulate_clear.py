@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from grasp_planner.cli.simulate_report import Replay
 from grasp_planner.grasping.heap.planner import warm_up
 from grasp_planner.pick_place import PickPlanner
 from grasp_planner.pick_place.clear_goal import ClearProgress
@@ -17,6 +18,7 @@ def clear(
     from_depth: bool,
     max_grip_force: float | None,
     show: Callable[[], None],
+    replay: Replay,
     as_json: bool,
 ) -> int:
     told = 0
@@ -24,6 +26,7 @@ def clear(
     def watch(progress: ClearProgress) -> None:
         nonlocal told
         show()
+        replay.note(f"attempt {progress.attempts}: {progress.phase}")
         if progress.attempts > told and not as_json:
             told = progress.attempts
             print(
@@ -33,6 +36,7 @@ def clear(
 
     warm_up(planner.gripper)
     trial = run_clearing(simulator, planner, from_depth, watch, max_grip_force=max_grip_force)
+    replay.write(trial.success, trial.result.outcome.value, _verdict(trial))
     print(json.dumps(_as_json(trial)) if as_json else _verdict(trial))
     return 0 if trial.success else 1
 

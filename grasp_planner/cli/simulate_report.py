@@ -18,20 +18,26 @@ from grasp_planner.viewer.picks import draw_attempt, draw_run
 
 
 class Replay:
-    """What really happened in the simulator."""
+    """What really happened in the simulator. With no `path` it does nothing."""
 
-    def __init__(self, simulator: Simulator, planner: WitnessedPlanner) -> None:
+    def __init__(self, path: str | None, simulator: Simulator, planner: WitnessedPlanner) -> None:
+        self._path = path
         self._simulator, self._planner, self._moments = simulator, planner, list[Moment]()
 
     def note(self, phase: str, required_force: float = np.nan) -> None:
+        if not self._path:
+            return
         sim = self._simulator
         poses = {item.name: sim.object_pose(item.name) for item in sim.scene.objects}
         q, width = sim.joint_state().position.copy(), sim.gripper_width
         self._moments.append(Moment(sim.time, phase, q, width, poses, required_force, sim.pad_force))
 
-    def write(self, path: str, succeeded: bool, outcome: str, words: str) -> None:
+    def write(self, succeeded: bool, outcome: str, words: str) -> None:
         """A goal that was refused before the arm moved is shown as the planner saw it."""
-        page = Page("Succeeded" if succeeded else f"Failed: {outcome.replace('_', ' ')}", succeeded, words)
+        if not self._path:
+            return
+        title = "Succeeded" if succeeded else f"Failed: {outcome.replace('_', ' ')}"
+        page = Page(title, succeeded, *words.splitlines())
         scene, attempt = self._simulator.scene, next(iter(self._planner.attempts), None)
         if attempt and not self._moments:
             draw_attempt(page, self._planner, attempt)
@@ -39,7 +45,7 @@ class Replay:
             self.note("the end")
             objects = {item.name: item.shape for item in scene.objects}
             draw_run(page, self._planner, attempt, self._moments, objects, scene.obstacles)
-        page.write(path)
+        page.write(self._path)
 
 
 def plot(path: str, planner: WitnessedPlanner, samples: Sequence[Sample], message: str) -> None:

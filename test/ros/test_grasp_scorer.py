@@ -10,10 +10,13 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from pytest import approx
+from std_msgs.msg import Header
+from support.detections import detection
 from support.known_grasps import WEIGHT, pinch
 from support.random_grasps import spread_grasps
 from support.ros_graph import Probe
 from tf2_ros import StaticTransformBroadcaster
+from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 import launch
@@ -105,6 +108,17 @@ class TestScorer(unittest.TestCase):
         assert sum(wrench.force.z for wrench in held.contact_wrenches) == approx(WEIGHT)
         assert dropped.outcome == ScoredGrasp.ESCAPES and dropped.escape_twist.linear.z < 0
         assert "no force holds it" in dropped.reason
+
+    def test_a_detection_stands_for_the_objects_pose_until_it_is_lost(self):
+        publisher = self.probe.connected_publisher(Detection3DArray, "/grasp_scorer/object_detections")
+        self.publish_candidates()
+        for stamp, seen, count in ((901, [detection("cup", 0.9, [1, 2, 3])], 2), (902, [], 0)):
+            message = Detection3DArray(
+                header=Header(frame_id="world", stamp=time_message(stamp)), detections=seen
+            )
+            timer = self.probe.create_timer(0.05, lambda message=message: publisher.publish(message))
+            self.wait_for_result(stamp, lambda result, count=count: len(result.grasps) == count)
+            self.probe.destroy_timer(timer)
 
     def test_a_request_can_set_the_limit_and_ask_for_robustness(self):
         settings = ScoreSettings(max_normal_force=WEIGHT, samples=200, mass_noise=0.1)

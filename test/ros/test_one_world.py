@@ -1,9 +1,13 @@
 """One world under every node of sim.launch.py, through goals and restarts."""
 
 import contextlib
+import copy
+import json
 import os
 import re
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -97,9 +101,17 @@ class Cell(PickClient):
 
 
 @pytest.fixture(scope="module")
-def running():
+def records(tmp_path_factory):
+    return tmp_path_factory.mktemp("records")
+
+
+@pytest.fixture(scope="module")
+def running(records):
+    (params := records / "params.yaml").write_text(
+        f"pick_place: {{ros__parameters: {{record_dir: {records}}}}}"
+    )
     with (
-        launched("sim.launch.py", respawn=True, real_time_factor=2) as launch,
+        launched("sim.launch.py", respawn=True, real_time_factor=2, params_file=params) as launch,
         contextlib.closing(Cell(launch)) as cell,
     ):
         yield cell
@@ -135,6 +147,41 @@ def test_an_update_is_whole_or_nothing_and_reaches_the_servo_and_the_markers(cel
     assert tool[2] - 0.14 < cell.next_state().grasp_pose.position.z < tool[2] - 0.125
     assert cell.worlds[-1].bodies[-1].pose.position.z == pytest.approx(3.333)
     assert [marker.ns for marker in cell.markers["world"][-1].markers[1:]] == cell.names
+
+
+def test_a_failed_goal_is_recorded_and_fails_alike_without_ros(cell, records):
+    assert cell.update(add=[box("crate", [0.45, 0.225, 0.11], 0.2)]).success
+    cell.status_when(lambda status: status.obstacle_count == SCENE_BODIES + 2)
+    goal = copy.deepcopy(cell.goal)
+    goal.obstacles, goal.place_pose.pose.position.x = [box("lid", [0.45, 0, 1.5])], 1.6
+    before = set(records.glob("*.goal.zip"))
+    result = cell.do(goal, PickPlace.Result.NO_MOTION)
+    (record,) = set(records.glob("*.goal.zip")) - before
+    script = "import sys; sys.modules['rclpy'] = None; from grasp_planner.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "replay", record, "--json"]
+    reply = json.loads(subprocess.check_output(command, env=os.environ | {"AMENT_PREFIX_PATH": ""}))
+    assert (reply["replayed"], reply["ending"]) == (result.message, f"no_motion: {result.message}")
+    assert "pick_place" in record.name and record.with_suffix(".html").exists()
+
+
+def test_grasps_go_out_to_moveit_as_poses_of_the_flange(cell):
+    published = cell.record(pytest.importorskip("moveit_msgs.msg").Grasp, "grasp_scorer/moveit_grasps")
+    request = PlanGrasps.Request(object=BRICK, mass=0.2, max_grasps=2)
+    # The first replies may come before the subscription is known to the scorer.
+    reply = cell.wait_for(
+        lambda: (r := cell.call(PlanGrasps, "grasp_scorer/plan_grasps", request)) and published and r
+    )
+    theirs = published[0]
+    ours = reply.grasps[int(theirs.id)]
+    X_WG, X_WF = pose_from_message(ours.pose.pose), pose_from_message(theirs.grasp_pose.pose)
+    X_FG = spatial.pose([0, 0, 0.1034], spatial.rotation_from_rpy([0, 0, -np.pi / 4]))  # Franka's figures
+    assert pytest.approx(X_WG) == X_WF @ X_FG
+    assert theirs.pre_grasp_approach.direction.vector.z == pytest.approx(X_WG[2, 2])
+    assert theirs.grasp_posture.joint_names == ["panda_finger_joint1"]
+    (closed,), (opened,) = theirs.grasp_posture.points, theirs.pre_grasp_posture.points
+    assert [*closed.positions, *closed.effort, *opened.positions] == pytest.approx(
+        [ours.width / 2, 30, ours.opening / 2]
+    )
 
 
 def test_the_scorer_follows_the_world_and_judges_a_detectors_poses(cell):

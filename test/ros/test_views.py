@@ -15,6 +15,7 @@ from support.launched import launched
 from support.pick_client import PickClient
 from support.views import TABLE, camera_at, depth_inside, depth_of, solid
 from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection3DArray
 
 from grasp_planner.action import ClearBin
 from grasp_planner.geometry import PointCloud
@@ -86,6 +87,11 @@ def test_the_objects_and_the_bin_are_found_but_not_the_robot_and_the_world_has_t
     centers = np.array([vector_from_message(found.center_of_mass) for found in reply.objects])
     assert np.abs(centers[:, :2] - [0.47, -0.22]).max() < 0.05
     assert sorted(reply.containers[0].primitive.dimensions) == pytest.approx([0.08, 0.32, 0.42], abs=0.01)
+    boxes = cell.record(Detection3DArray, "grasp_scorer/detections", LATCHED)
+    found = [(each.object.name, each.box_pose, each.box_size) for each in reply.objects]
+    cell.wait_for(
+        lambda: boxes and [(d.id, d.bbox.center, d.bbox.size) for d in boxes[-1].detections] == found
+    )
     cell.wait_for(lambda: cell.seen_names() == {found.object.name for found in reply.objects}, "the world")
 
 

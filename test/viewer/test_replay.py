@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -176,10 +177,13 @@ def show(browser, path):
     return browser.run("document.body.innerText")
 
 
-def count(pixels, color):
-    """Of the pixels in any shade of that colour."""
+def is_shade(pixels, color):
     hues = pixels / np.maximum(np.linalg.norm(pixels, axis=-1, keepdims=True), 1)
-    return int((hues @ (np.array(color) / np.linalg.norm(color)) > 0.9995).sum())
+    return hues @ (np.array(color) / np.linalg.norm(color)) > 0.9995
+
+
+def count(pixels, color):
+    return int(is_shade(pixels, color).sum())
 
 
 def switch(browser, words):
@@ -214,3 +218,37 @@ def test_rejected_grasps_are_drawn_and_can_be_switched_off(planner, browser, tmp
     assert count(browser.view(), REJECTED) > 100
     switch(browser, "Rejected")
     assert count(browser.view(), REJECTED) == 0
+
+
+def test_a_simulated_pick_plays_on_a_timeline_with_its_forces(browser, tmp_path):
+    page = tmp_path / "pick.html"
+    assert main(["simulate", "--replay", str(page)]) == 0
+    words = show(browser, page)
+    assert page.stat().st_size < 5e6
+    assert all(part in words for part in ("Succeeded", "placed after", "is available", "chance of", "cones"))
+    for layer in ("Robot", "Grasps with", "Contacts"):
+        switch(browser, layer)
+    before = np.argwhere(is_shade(browser.view(), OBJECT)).mean(axis=0)
+    assert "the end" in slide(browser, 1)
+    assert np.argwhere(is_shade(browser.view(), OBJECT)).mean(axis=0)[1] > before[1] + 50  # to the other bin
+    assert count(browser.screenshot()[600:], (213, 94, 0)) > 100  # the curve of the required force
+    slide(browser, 0.97)
+    browser.run("document.getElementById('play').click()")
+    assert browser.run(
+        "new Promise(done => setInterval(() => play.innerText == 'Play' && done(caption.innerText)))"
+    ).endswith("the end")
+
+
+def test_a_refusal_in_the_simulator_is_plotted_and_shown(browser, tmp_path):
+    plot, page = tmp_path / "a.svg", tmp_path / "a.html"
+    assert main(["simulate", "--mass", "50", "--plot", str(plot), "--replay", str(page)]) == 1
+    assert "too heavy" in plot.read_text()
+    assert "Failed: no grasp" in show(browser, page) and count(browser.view(), REJECTED) > 100
+
+
+def test_plan_shows_a_views_cloud_and_its_grasps(browser, tmp_path):
+    view = Path(__file__).parents[1] / "perception/views/01_thin_post.pcd"
+    assert main(["plan", str(view), "--replay", str(tmp_path / "a.html")]) == 0
+    words = show(browser, tmp_path / "a.html")
+    assert all(part in words for part in ("Cloud", "Rejected", "Chance"))
+    assert count(browser.view(), OBJECT) > 500

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovariance
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Header
 from vision_msgs.msg import (
     BoundingBox3D,
@@ -19,6 +20,9 @@ from grasp_planner.msg import FoundObject
 from grasp_planner.ros.convert.standard import pose_from_message, vector_from_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.world.world import MAX_OBSTACLES
+
+# Best effort hears both kinds of publisher.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 _THINNEST = 0.001  # m, for the box of a flat face
 

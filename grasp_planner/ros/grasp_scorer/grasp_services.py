@@ -38,6 +38,7 @@ from grasp_planner.ros.convert.shapes import obstacles_from_messages
 from grasp_planner.ros.convert.standard import vector_from_message
 from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer import views
+from grasp_planner.ros.grasp_scorer.exports import ExportOptions, Exports
 from grasp_planner.ros.grasp_scorer.reach import Reach, ReachOptions, UnknownArmError
 from grasp_planner.ros.parameters import declare_options, is_given
 from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
@@ -54,7 +55,15 @@ class GripperChoice(Options):
     gripper: str = option("", "A gripper's name or file, to plan for. Empty: the robot's, or else `panda`.")
 
 
-PARAMETERS = (FollowerOptions, GripperChoice, ReachOptions, PlanOptions, TabletopOptions, *views.PARAMETERS)
+PARAMETERS = (
+    FollowerOptions,
+    GripperChoice,
+    ReachOptions,
+    PlanOptions,
+    TabletopOptions,
+    *views.PARAMETERS,
+    ExportOptions,
+)
 
 
 class GraspServices:
@@ -75,13 +84,14 @@ class GraspServices:
         self._views = views.Views(
             node, frames, world_frame, self._follower, self._reach, self._tabletop_options
         )
+        self._exports = Exports(node, frames, world_frame, preset)
         self._view_defaults = {
             name: getattr(heaps.VIEW_OPTIONS, name)
             for name in ("approach_angle", "clearance")
             if not is_given(node, name)
         }
         node.create_service(
-            FindObjects, "~/find_objects", functools.partial(self._answer, self._views.find_objects)
+            FindObjects, "~/find_objects", functools.partial(self._answer, self._find_objects)
         )
         node.create_service(PlanGrasps, "~/plan_grasps", functools.partial(self._answer, self._plan))
         node.create_service(
@@ -95,6 +105,11 @@ class GraspServices:
         except GraspPlannerError as error:
             self._publish_markers(contact_markers(Header(frame_id=self._world_frame), spatial.pose(), []))
             return type(response)(success=False, message=str(error))
+
+    def _find_objects(self, request: FindObjects.Request) -> FindObjects.Response:
+        reply = self._views.find_objects(request)
+        self._exports.objects(reply.objects, (request.cloud if request.cloud.width else request.depth).header)
+        return reply
 
     def _plan(self, request: PlanGrasps.Request) -> PlanGrasps.Response:
         if not request.fingers and (seen := self._views.seen_in(request)):
@@ -148,6 +163,7 @@ class GraspServices:
         warnings: list[str],
     ) -> PlanGrasps.Response:
         self._draw(target, plan, gripper := self._gripper_for(request))
+        self._exports.grasps(plan.grasps, target.X_WO, gripper, options.approach_distance)
         limit = min(gripper.max_force, options.max_force or np.inf)
         most = [
             max_mass(mass, grasp.required_force, limit)

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
+from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from grasp_planner.errors import GraspPlannerError
 from grasp_planner.mechanics import ScoreOptions, Scores, Uncertainty, warm_up
 from grasp_planner.mechanics.compiled import Threads
 from grasp_planner.msg import ContactCandidates, ScoredGrasps
+from grasp_planner.options import Options, option
 from grasp_planner.ros.convert.contacts import LoadDefaults
+from grasp_planner.ros.convert.detections import NEWEST, detected_pose
 from grasp_planner.ros.convert.markers import contact_markers
 from grasp_planner.ros.convert.standard import LATCHED, pose_message, time_message
 from grasp_planner.ros.frames import Frames, UnknownFrameError
@@ -29,8 +33,14 @@ from grasp_planner.ros.spinning import run_node
 from grasp_planner.spatial import Array
 from grasp_planner.srv import DistributeWrench, ScoreGraspBatch, ScoreGrasps
 
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionChoice(Options):
+    detection: str = option("", "The id or class to take from `~/object_detections`. Empty: the likeliest.")
+
+
 PARAMETERS = (
-    *(ScorerFrames, LoadDefaults, ScoreOptions, Uncertainty, ScoreLimits, Threads),
+    *(DetectionChoice, ScorerFrames, LoadDefaults, ScoreOptions, Uncertainty, ScoreLimits, Threads),
     *grasp_services.PARAMETERS,
 )
 _MARKED_GRASPS = 5
@@ -62,6 +72,8 @@ class GraspScorer(Node):
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
         # Queues of one: whatever arrives during a long request, only the newest is scored after it.
         self.create_subscription(PoseStamped, "~/object_pose", self._on_pose, 1)
+        self._wanted = declare_options(self, DetectionChoice).detection
+        self.create_subscription(Detection3DArray, "~/object_detections", self._on_detections, NEWEST)
         self.create_subscription(ContactCandidates, "~/contact_candidates", self._on_candidates, 1)
         self.create_timer(_TF_RETRY_PERIOD, self._retry, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._planner = grasp_services.GraspServices(self, frames, names.world_frame, self._markers.publish)
@@ -90,6 +102,16 @@ class GraspScorer(Node):
     def _on_pose(self, message: PoseStamped) -> None:
         self._pose = message
         self._score_newest()
+
+    def _on_detections(self, message: Detection3DArray) -> None:
+        """When the object is lost, its last grasps do not stand."""
+        if pose := detected_pose(message, self._wanted):
+            self._on_pose(pose)
+        elif self._pose is not None:
+            self._pose = None
+            self._grasps.publish(
+                ScoredGrasps(header=Header(frame_id=self._world_frame, stamp=message.header.stamp))
+            )
 
     def _on_candidates(self, message: ContactCandidates) -> None:
         self._candidates = message

@@ -45,6 +45,8 @@ from grasp_planner.pick_place.clear_goal import ClearBin, ClearProgress, ClearRe
 from grasp_planner.pick_place.clearing import ClearHooks, Clearing
 from grasp_planner.pick_place.executor import AnyGoal
 from grasp_planner.pick_place.one_view import minding_the_far_side
+from grasp_planner.pick_place.records import RecordOptions
+from grasp_planner.pick_place.witness import WitnessedPlanner
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
@@ -57,6 +59,7 @@ from grasp_planner.ros.pick_place.link import Link, LinkOptions
 from grasp_planner.ros.pick_place.markers import motion_markers
 from grasp_planner.ros.pick_place.messages import feedback_message, result_message
 from grasp_planner.ros.pick_place.ports import RosArm, RosHand, RosScorer
+from grasp_planner.ros.pick_place.recorder import Recorder
 from grasp_planner.ros.spinning import run_node
 from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
 from grasp_planner.world.edit import HAND, Edit
@@ -80,6 +83,7 @@ PARAMETERS = (
     CameraOptions,
     HeapOptions,
     DensityOptions,
+    RecordOptions,
 )
 ACTIONS = {
     "move_to": action.MoveTo,
@@ -112,7 +116,8 @@ class PickPlaceNode(Node):
         self._camera_options = declare_options(self, CameraOptions)
         self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
         self._camera: RosCamera | None = None
-        self._planner: PickPlanner | None = None
+        self._recorder = Recorder(self)
+        self._planner: WitnessedPlanner | None = None
         self._urdf = self._loaded_urdf = ""
         self._is_busy = self._is_ending = False
         self._empty_checks = 0
@@ -168,6 +173,7 @@ class PickPlaceNode(Node):
         except Exception as error:  # the goal must end, whatever happened
             self.get_logger().error(traceback.format_exc())
             result = PickResult(Outcome.INTERNAL_ERROR, repr(error))
+        self._recorder.goal_ended(self._planner, name, result.outcome, result.message)
         assert self.executor is not None
         self.executor.create_task(ended.set_result, result)
 
@@ -276,7 +282,7 @@ class PickPlaceNode(Node):
         urdf = self._urdf
         if self._planner is None or urdf != self._loaded_urdf:
             try:
-                self._planner = PickPlanner(self._robot, urdf, self._options)
+                self._planner = WitnessedPlanner(self._robot, urdf, self._options)
                 for warning in self._planner.collision.warnings:
                     self.get_logger().warning(warning)
             except InputError as error:

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from vision_msgs.msg import Detection3DArray
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.options import Options, option
-from grasp_planner.ros.convert.detections import detected_boxes
+from grasp_planner.ros.convert.detections import NEWEST, detected_boxes
 from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.world import Body
@@ -36,9 +35,7 @@ class DetectionInput:
             node.get_logger(),
             declare_options(node, DetectionOptions),
         )
-        # Best effort hears both kinds of publisher, and only the newest message matters.
-        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-        node.create_subscription(Detection3DArray, "~/detections", self._on_detections, qos)
+        node.create_subscription(Detection3DArray, "~/detections", self._on_detections, NEWEST)
 
     def _on_detections(self, message: Detection3DArray) -> None:
         inlet = self._inlet
