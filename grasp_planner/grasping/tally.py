@@ -1,7 +1,7 @@
 """The candidates that a search rejects: how many for each reason, and a few of them to show."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -31,3 +31,15 @@ class Tally(Counter[str]):
     def examples(self, X_OL: Array) -> dict[str, Array]:
         """The frames were given in L."""
         return {reason: X_OL @ np.array(frames) for reason, frames in self._frames.items() if frames}
+
+
+def merged_examples(tallies: Iterable[Tally]) -> dict[str, Array]:
+    """Of searches that share a frame."""
+    merged: dict[str, list[Array]] = {}
+    for tally in tallies:
+        for reason, frames in tally.examples(np.eye(4)).items():
+            merged.setdefault(reason, []).extend(frames)
+    return {
+        reason: np.array(frames[:: len(frames) // (2 * MOST_EXAMPLES) + 1])
+        for reason, frames in merged.items()
+    }

@@ -1,6 +1,5 @@
 """Parallel-jaw grasps on all of a heap at once. Everything is in the view's world, W."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from grasp_planner.grasping.heap import depth_map
 from grasp_planner.grasping.heap.depth_map import CELL, INSERTION, IS_ONE, MIDDLE, TIP, TURNS, WIDTH
 from grasp_planner.grasping.jaw.pads import Pad, Patches, close_pads
 from grasp_planner.grasping.options import PlanOptions
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.perception import Heap
 from grasp_planner.perception.heap import thinned
 from grasp_planner.robot.hands.jaw import Gripper
@@ -69,7 +69,7 @@ class JawSearch:
         gripper: Gripper,
         options: PlanOptions,
         obstacles: Sequence[Obstacle],
-        rejected: dict[int, Counter[str]],
+        rejected: dict[int, Tally],
     ) -> None:
         """The keys of `rejected` are the objects to search. What is dropped is counted there."""
         self._heap, self._gripper, self._options = heap, gripper, options
@@ -127,8 +127,10 @@ class JawSearch:
         found = depth_map.spans(depths, owners, seeds, labels, self._outline)
         widths = found[..., WIDTH]
         is_spanned, is_free = (np.isfinite(found[..., k]).any(axis=(1, 2)) for k in (WIDTH, INSERTION))
-        self.count(labels[~is_spanned], Rejection.TOO_WIDE)
-        self.count(labels[is_spanned & ~is_free], Rejection.HITS_OBSTACLE)
+        at_seeds = np.tile(X_WD, (len(seeds), 1, 1))
+        at_seeds[:, :3, 3] = spatial.transform_points(X_WD, seeds)
+        self.count(labels, at_seeds, ~is_spanned, Rejection.TOO_WIDE)
+        self.count(labels, at_seeds, is_spanned & ~is_free, Rejection.HITS_OBSTACLE)
 
         squarest = np.fmin.reduce([np.roll(widths, step, axis=1) for step in (-2, -1, 0, 1, 2)])
         seed, turn, _ = at = np.nonzero(np.isfinite(found[..., INSERTION]))
@@ -166,8 +168,8 @@ class JawSearch:
             rooms[rows[is_better]], openings[rows[is_better]] = room[is_better], opening[is_better]
         frames[:, :3, 3] += frames[:, :3, 2] * (rooms - 1e-9)[:, None]
         is_narrow, is_free = widths <= widest - 2 * _LEAST_GAP, rooms > -_MOST_BACK_OFF
-        self.count(objects[~is_narrow], Rejection.TOO_WIDE)
-        self.count(objects[is_narrow & ~is_free], Rejection.HITS_OBSTACLE)
+        self.count(objects, frames, ~is_narrow, Rejection.TOO_WIDE)
+        self.count(objects, frames, is_narrow & ~is_free, Rejection.HITS_OBSTACLE)
         rows = np.flatnonzero(is_narrow & is_free)
         return self.close_at(frames[rows], objects[rows], openings[rows], widths[rows])
 
@@ -193,7 +195,7 @@ class JawSearch:
         return self.keep(fits, np.isfinite(own[:, 0]).all(axis=1), Rejection.HITS_OBSTACLE)
 
     def keep(self, fits: Fits, passes: np.ndarray, reason: Rejection) -> Fits:
-        self.count(fits.objects[~passes], reason)
+        self.count(fits.objects, fits.frames, ~passes, reason)
         return fits.take(passes)
 
     def _rooms(self, frames: Array, openings: Array, side: float) -> Array:
@@ -217,9 +219,9 @@ class JawSearch:
             frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._blocks, _SPACING
         )
 
-    def count(self, objects: Indices, reason: Rejection) -> None:
-        for index, count in Counter(objects.tolist()).items():
-            self._rejected[index][reason] += count
+    def count(self, objects: Indices, frames: Array, fails: np.ndarray, reason: Rejection) -> None:
+        for index in set(objects[fails].tolist()):
+            self._rejected[index].add(reason, frames[fails & (objects == index)])
 
 
 def _grouped(points: Array, normals: Array, labels: Indices) -> tuple[Blocks, Indices]:

@@ -72,6 +72,6 @@ def judge(
         (forces > limit, Rejection.TOO_HEAVY),
         (hazards["unseen_space"] >= LIKELY, Rejection.HITS_UNSEEN),
     ):
-        search.count(fits.objects[fails & (robustness >= 0)], reason)
+        search.count(fits.objects, fits.frames, fails & (robustness >= 0), reason)
         robustness[fails] = -1.0
     return Judged(fits, contacts, wrenches, forces, hazards, robustness)

@@ -20,6 +20,7 @@ from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.planner import Reachable, plan_grasps
 from grasp_planner.grasping.ranking import DiverseOrder
+from grasp_planner.grasping.tally import Tally, merged_examples
 from grasp_planner.perception import Heap, View, perceive
 from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
@@ -50,7 +51,11 @@ class HeapPlan(GraspPlan):
     def moved(self, X_FW: Array) -> GraspPlan:
         """With its grasps in another frame, F."""
         return GraspPlan(
-            [_moved(g, X_FW) for g in self.grasps], self.rejected, self.warnings, self.candidates
+            [_moved(g, X_FW) for g in self.grasps],
+            self.rejected,
+            self.warnings,
+            self.candidates,
+            examples={reason: X_FW @ frames for reason, frames in self.examples.items()},
         )
 
 
@@ -70,7 +75,7 @@ class _Task(NamedTuple):
     welcome: Array  # from 0 to 1, for each object
     obstacles: Sequence[Obstacle]
     options: PlanOptions
-    rejected: dict[int, Counter[str]]
+    rejected: dict[int, Tally]
 
 
 def plan_heap(
@@ -95,15 +100,15 @@ def plan_heap(
     things, chosen = heap.objects, list(range(len(heap.objects)) if among is None else among)
     masses = np.array([mass or o.mass or (density or DensityOptions()).masses(o.volume)[1] for o in things])
     welcome = np.array([(1 - o.covered) ** 2 * np.exp((o.top - heap.top) / _BURIAL) for o in things])
-    task = _Task(heap, chosen, masses, welcome, obstacles, options, {index: Counter() for index in chosen})
+    task = _Task(heap, chosen, masses, welcome, obstacles, options, {index: Tally() for index in chosen})
     offers: list[_Offer] = []
     reach = _Reach(reachable)
     for batch in _SEARCHES.get(hand.kind, _offers)(task, hand) if chosen else ():
         for offer in batch:
             if offer.robustness < _DOUBTFUL:
-                task.rejected[offer.on][Rejection.DOUBTFUL] += 1
+                task.rejected[offer.on].add(Rejection.DOUBTFUL, offer.X_WG[None])
             elif any(_is_like(offer.X_WG, X_WG) for X_WG in failed):
-                task.rejected[offer.on][Rejection.FAILED_BEFORE] += 1
+                task.rejected[offer.on].add(Rejection.FAILED_BEFORE, offer.X_WG[None])
             elif any(np.linalg.norm((offer.X_WG - X_WG)[:3, 3]) < _NEAR_FAILURE for X_WG in failed):
                 offers.append(
                     offer._replace(robustness=_DISTRUST * offer.robustness, quality=_DISTRUST * offer.quality)
@@ -129,6 +134,7 @@ def plan_heap(
         object_indices=[index for _, index in ranked],
         masses=[float(masses[index]) for _, index in ranked],
         by_object=by_object,
+        examples=merged_examples(task.rejected.values()),
     )
 
 
@@ -174,7 +180,8 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
             task.options,
             center_of_mass=thing.center_of_mass,
         )
-        task.rejected[index].update(plan.rejected)
+        for reason, count in plan.rejected.items():
+            task.rejected[index].add(reason, plan.examples.get(reason, np.empty((0, 4, 4))), count)
         risks = np.zeros(len(plan.grasps))
         if heap.view and plan.grasps:
             frames, boxes = (
@@ -182,7 +189,7 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
                 [hand.boxes(g.opening) for g in plan.grasps],
             )
             risks = collision_risks(heap.view, frames, np.array(boxes), heap.ceiling)
-        task.rejected[index][Rejection.HITS_UNSEEN] += int(np.count_nonzero(risks >= LIKELY))
+            task.rejected[index].add(Rejection.HITS_UNSEEN, frames[risks >= LIKELY])
         kept = [
             (g.with_risk(risk), risk)
             for g, risk in zip(plan.grasps, risks.tolist(), strict=True)
