@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--plot draws one pick, so it cannot go with --clear")
     robot = load_robot(setup.robot)
     robot = robot.with_gripper(setup.gripper) if setup.gripper else robot
-    with progress("Building the scene; new concave meshes take up to minutes, once") as say:
+    with progress("Building the scene") as say:
         simulator = sim.Simulator(robot, _scene(setup), setup.seed)
         say("Loading the solvers; the first run compiles them")
         planner = WitnessedPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))

@@ -23,6 +23,7 @@ with needs_extra("plot"):
     from mpl_toolkits.mplot3d import Axes3D
     from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
+_MOST_REASONS = 4
 _TITLE_WIDTH = 70  # characters
 _MOST_FACES, _MOST_POINTS = 40_000, 8_000
 _LINE_WIDTHS = {"forces": 2.2, "weight": 2.2, "contacts": 2.2, "other grasps": 1.0}
@@ -55,8 +56,16 @@ def plot_plan(
     `obstacles` are in the object's frame. `refusal` says why no pick came of the plan.
     """
     figure, best = Figure(figsize=(14, 5.4)), plan.grasps[0] if plan.grasps else None
-    titles = ["No grasp"]
-    figure.text(0.01, 0.98, textwrap.fill(refusal[:400], 170), va="top", parse_math=False, size=10)
+    rejected = [] if best else list(sketch.rejected_lines(plan, gripper))[:_MOST_REASONS]
+    titles = [textwrap.fill(label, 36) for label, _, _ in rejected] or ["No grasp"]
+    figure.text(
+        0.01,
+        0.98,
+        textwrap.fill((refusal or ("" if best else plan.summary))[:340], 180),
+        va="top",
+        parse_math=False,
+        size=10,
+    )
     if best:
         titles = [
             f"Best grasp: {best.required_force:.3g} N on each pad",
@@ -70,9 +79,8 @@ def plot_plan(
         views[1].lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.width))
         views[2].lines("other grasps", forks[1:].reshape(-1, 2, 3))
         views[2].lines("gripper", forks[0], width=2.5)
-    else:
-        for label, color, segments in sketch.rejected_lines(plan, gripper):
-            views[0].lines(label, segments, 1.2, color)
+    for view, (_, color, segments) in zip(views, rejected, strict=False):
+        view.lines("_rejected", segments, 1.0, color)  # the underscore keeps it out of the legend
     for view in views:
         view.surface(surface)
         view.frame(obstacles)
@@ -88,14 +96,16 @@ class _View:
         column, columns = place
         self.axes = Axes3D(
             figure,
-            (column / columns, 0.1, 0.96 / columns, 0.76),
+            (column / columns, 0.1, 0.96 / columns, 0.74),
             computed_zorder=False,
             proj_type="ortho",
         )
         figure.add_axes(self.axes)
         self.axes.set(xlabel="x (mm)", ylabel="y (mm)", zlabel="z (mm)")
         # Matplotlib's own wrapping reads dollars as mathematics, even with parse_math off.
-        self.axes.set_title(textwrap.fill(title, _TITLE_WIDTH), parse_math=False)
+        self.axes.set_title(
+            "\n".join(textwrap.fill(line, _TITLE_WIDTH) for line in title.splitlines()), parse_math=False
+        )
         self.axes.view_init(elev=22, azim=-60)
         self._to_picture, self._origin = 1000 * load.R_WO.T, load.center_of_mass
         self._drawn: list[Array] = []
@@ -183,7 +193,7 @@ def _save(figure: Figure, path: str | Path) -> None:
             list(entries.values()),
             list(entries),
             loc="lower center",
-            ncols=7 if max(map(len, entries)) < 20 else 3,
+            ncols=7,
             frameon=False,
         )
     save_figure(figure, path)

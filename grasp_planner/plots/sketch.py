@@ -69,8 +69,8 @@ def fork_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
 
 
 def rejected_lines(plan: GraspPlan, hand: Hand) -> Iterator[tuple[str, str, Array]]:
-    """For each reason that has examples: its count and meaning, a colour, and the open hands."""
-    reasons = [reason for reason in reversed(plan.rejected) if reason in plan.examples]
+    """For each reason, the commonest first: its count and meaning, a colour, and the open hands."""
+    reasons = sorted(plan.examples.keys() & plan.rejected, key=lambda each: (-plan.rejected[each], each))
     for reason, color in zip(reasons, itertools.cycle(_REASON_COLORS)):
         forks = [fork_lines(hand, X_OG, hand.max_opening) for X_OG in plan.examples[reason]]
         yield f"{plan.rejected[reason]:,} {Rejection(reason).meaning}", color, np.concatenate(forks)

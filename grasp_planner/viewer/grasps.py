@@ -46,14 +46,14 @@ def draw_obstacles(page: Page, obstacles: Sequence[Obstacle], marked: Sequence[S
 
 
 def draw_grasps(page: Page, plan: GraspPlan, hand: Hand, X_WO: Array) -> None:
-    """The rejected ones start switched off, unless there are no others."""
+    """The rejected ones start switched off, but for the commonest kind when there are no others."""
     for least, (words, color) in _CHANCES.items():
         band = [g for g in plan.grasps if max(low for low in _CHANCES if low <= g.robustness) == least]
         forks = np.array([sketch.fork_lines(hand, grasp.X_OG, grasp.opening) for grasp in band])
         page.lines(f"Grasps with a chance of {words} ({len(band)})", forks, color, X_WO)
-    for label, color, segments in sketch.rejected_lines(plan, hand):
+    for rank, (label, color, segments) in enumerate(sketch.rejected_lines(plan, hand)):
         page.lines(layer := f"Rejected: {label}", segments, color, X_WO)
-        if plan.grasps:
+        if plan.grasps or rank:
             page.switch_off(layer)
     rows = [
         [str(rank), f"{grasp.robustness:.0%}", f"{grasp.required_force:.2f}", f"{1000 * grasp.width:.1f}"]

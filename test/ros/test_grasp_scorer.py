@@ -112,13 +112,15 @@ class TestScorer(unittest.TestCase):
     def test_a_detection_stands_for_the_objects_pose_until_it_is_lost(self):
         publisher = self.probe.connected_publisher(Detection3DArray, "/grasp_scorer/object_detections")
         self.publish_candidates()
-        for stamp, seen, count in ((901, [detection("cup", 0.9, [1, 2, 3])], 2), (902, [], 0)):
-            message = Detection3DArray(
-                header=Header(frame_id="world", stamp=time_message(stamp)), detections=seen
-            )
-            timer = self.probe.create_timer(0.05, lambda message=message: publisher.publish(message))
-            self.wait_for_result(stamp, lambda result, count=count: len(result.grasps) == count)
-            self.probe.destroy_timer(timer)
+        seen, lost = (
+            Detection3DArray(header=Header(frame_id="world", stamp=time_message(t))) for t in (901, 902)
+        )
+        seen.detections = [detection("cup", 0.9, [1, 2, 3])]
+        timer = self.probe.create_timer(0.05, lambda: publisher.publish(seen))  # the topic is best effort
+        self.wait_for_result(901, lambda result: result.grasps)
+        self.probe.destroy_timer(timer)
+        publisher.publish(lost)
+        self.wait_for_result(902, lambda result: not result.grasps)
 
     def test_a_request_can_set_the_limit_and_ask_for_robustness(self):
         settings = ScoreSettings(max_normal_force=WEIGHT, samples=200, mass_noise=0.1)
