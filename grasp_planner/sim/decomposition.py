@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import trimesh
 from scipy.spatial import ConvexHull, QhullError
 
 from grasp_planner.errors import InputError, SolverError, needs_extra
@@ -21,6 +22,7 @@ TOLERANCE = 0.003  # m of hollow that a part may bridge
 _PLATE, _CORNER_PLATE = 0.1, 0.015  # m across, where the surface is flat and where it is not
 _PLATE_MARGIN = 0.0005  # m, which gives a plate its thickness
 _MOST_PLATES = 20_000
+_MOST_CUTS = 6  # of a link's surface in half
 _TIMEOUT = 600  # s
 _WORKER = Path(__file__).with_name("coacd_worker.py")
 
@@ -38,6 +40,30 @@ def convex_parts(mesh: Mesh) -> list[Array]:
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
             np.savez(file, *parts)
         Path(file.name).replace(folder / f"{key}.npz")
+    return parts
+
+
+def covering_parts(mesh: Mesh) -> list[Array]:
+    """The hulls of patches of its surface, which together enclose all of it.
+
+    For an arm's link, which only has to notice a touch. CoACD's solid parts take minutes for one arm.
+    """
+    if _deepest_hollow(mesh) < TOLERANCE:
+        return [mesh.hull_points()]
+    vertices, faces = trimesh.remesh.subdivide_to_size(mesh.vertices, mesh.faces, mesh.extents.max() / 8)[:2]
+    parts, pending = [], [(vertices[faces], 0)]
+    for triangles, cuts in pending:
+        points, centers = np.unique(triangles.reshape(-1, 3), axis=0), triangles.mean(axis=1)
+        if not _is_solid(points):
+            points = (points[:, None] + _PLATE_MARGIN * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
+        corners, sampled = hull_vertices(points), triangles[:: 1 + len(triangles) // 300]
+        normals = trimesh.util.unitize(trimesh.triangles.cross(sampled))
+        bulge = np.einsum("tj,tvj->tv", normals, corners - sampled[:, :1]).max()  # of the hull, past a face
+        if bulge < TOLERANCE or cuts == _MOST_CUTS or len(triangles) == 1:
+            parts.append(corners)
+        else:
+            order = centers[:, np.ptp(centers, axis=0).argmax()].argsort()
+            pending += [(triangles[half], cuts + 1) for half in np.array_split(order, 2)]
     return parts
 
 

@@ -15,7 +15,7 @@ from grasp_planner.geometry import Box, Cylinder, Mesh, PointCloud, Sphere, Surf
 from grasp_planner.geometry.convexity import hull_if_convex
 from grasp_planner.geometry.surface import hull_vertices
 from grasp_planner.robot.urdf.text import resolve_mesh
-from grasp_planner.sim.decomposition import convex_parts, shell_parts
+from grasp_planner.sim.decomposition import convex_parts, covering_parts, shell_parts
 from grasp_planner.spatial import Array
 
 _TYPE = mujoco.mjtGeom
@@ -66,7 +66,7 @@ def add_fixture(spec: mujoco.MjSpec, body: Any, shape: Surface, X_BS: Array, exa
     return [_add_mesh(spec, body, spatial.transform_points(X_BS, part)) for part in shell_parts(points)]
 
 
-def add_link_geometry(spec: mujoco.MjSpec, body: Any, element: ET.Element) -> list[Any]:
+def add_link_geometry(spec: mujoco.MjSpec, body: Any, element: ET.Element, is_tool: bool) -> list[Any]:
     """Add geoms for a URDF `<collision>` or `<visual>`. A collision mesh goes in as convex parts."""
     origin, color = element.find("origin"), element.find("material/color")
     X_BS = spatial.pose(_numbers(origin, "xyz"), spatial.rotation_from_rpy(_numbers(origin, "rpy")))
@@ -81,7 +81,7 @@ def add_link_geometry(spec: mujoco.MjSpec, body: Any, element: ET.Element) -> li
         if element.tag == "collision":
             geoms += [
                 _add_mesh(spec, body, spatial.transform_points(X_BS, part))
-                for part in _solid_parts(path, tuple(scale))
+                for part in _solid_parts(path, tuple(scale), is_tool)
             ]
             continue
         for part, rgba in _colored_parts(path):
@@ -123,12 +123,12 @@ def _load(path: Path, skip_materials: bool) -> Any:
 
 
 @functools.cache
-def _solid_parts(path: Path, scale: tuple[float, ...]) -> list[Array]:
+def _solid_parts(path: Path, scale: tuple[float, ...], is_tool: bool) -> list[Array]:
     mesh = _load(path, skip_materials=True).to_mesh()
     vertices, faces = np.array(mesh.vertices) * scale, np.array(mesh.faces)
-    return (
-        [hull_vertices(vertices)] if hull_if_convex(vertices, faces) else convex_parts(Mesh(vertices, faces))
-    )
+    if hull_if_convex(vertices, faces):
+        return [hull_vertices(vertices)]
+    return (convex_parts if is_tool else covering_parts)(Mesh(vertices, faces))
 
 
 @functools.cache

@@ -116,7 +116,7 @@ def _robot_spec(robot: RobotPreset, purpose: Purpose) -> mujoco.MjSpec:
     for body in spec.bodies[1:]:
         body.gravcomp = 1
         for element in geometry[body.name]:
-            for geom in add_link_geometry(spec, body, element):
+            for geom in add_link_geometry(spec, body, element, body.name in tool):
                 geom.group = Group.GRIPPER if body.name in tool else Group.ARM
     _put_base_at_origin(spec, robot.base_frame)
     add_arm_drive(spec, robot, urdf)
