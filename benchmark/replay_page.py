@@ -1,6 +1,6 @@
 """What `simulate --replay` adds to the pick of the brick: processor time, and the page's size.
 
-    python benchmark/replay_page.py
+python benchmark/replay_page.py
 """
 
 import contextlib
@@ -27,7 +27,9 @@ def main():
             seconds(*flags)  # loads the solvers
             added = [seconds(*flags, "--replay", str(page)) - seconds(*flags) for _ in range(3)]
             size = page.stat().st_size / 1e6
-            print(f"{' '.join(flags):28} adds {statistics.median(added):.2f} s (at most {max(added):.2f}), {size:.2f} MB")
+            print(
+                f"{' '.join(flags):28} adds {statistics.median(added):.2f} s (at most {max(added):.2f}), {size:.2f} MB"
+            )
 
 
 if __name__ == "__main__":
