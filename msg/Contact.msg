@@ -11,5 +11,5 @@ float64 friction 0.5
 float64 torsion 0.005  # m: the greatest torque about the normal, for each newton of normal force
 
 # For suction
-float64 radius   # m, of the lip
+float64 radius   # m, of the lip. For a pad: how far its centre of pressure can shift; zero sets no limit.
 float64 preload  # the fraction of the vacuum force that bends the lip to a curved face

@@ -26,8 +26,9 @@ class Fits(NamedTuple):
     """hands × contacts × vertices × 3."""
     normals: Array
     """hands × contacts × 3, into the object."""
+    radii: Array
+    """hands × contacts, like `preloads`: as a `Contact`'s."""
     preloads: Array
-    """As a `Contact`'s."""
     costs: Array
     """The sum of the hand's own terms of the ranking."""
 
@@ -49,7 +50,6 @@ class Fitter(ABC):
 
     model: ClassVar[str]
     """Of its contacts."""
-    contact_radius = 0.0
 
     def __init__(self, space: Workspace, hand: Any) -> None:
         self.space = space
@@ -87,8 +87,8 @@ class Fitter(ABC):
             self.model,
             np.repeat(np.broadcast_to(friction, hands), contacts),
             vertex_counts=vertices,
-            radius=self.contact_radius,
-            preload=np.repeat(fits.preloads, contacts),
+            radius=fits.radii.ravel(),
+            preload=fits.preloads.ravel(),
         )
 
 

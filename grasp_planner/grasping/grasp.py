@@ -114,7 +114,7 @@ class GraspCheck:
         words = "it " + _MEANINGS[self.rejection].replace("were", "was") if self.rejection else "it holds"
         if self.grasp is None:
             return words
-        where = "of vacuum force" if self.grasp.contacts[0].radius else "on each pad"
+        where = "of vacuum force" if self.grasp.contacts[0].model == "suction" else "on each pad"
         return f"{words}, with {self.grasp.required_force:.3g} N {where}"
 
 

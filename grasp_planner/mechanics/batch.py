@@ -129,6 +129,19 @@ class GraspBatch:
         return np.array([model.is_cup for model in MODELS.values()])[self.models]
 
     @property
+    def pressure_points(self) -> Array:
+        """Where each vertex's normal force acts: at the vertex, or nearer in for a pad that has a `radius`."""
+        is_limited = np.array([model.is_passive for model in MODELS.values()])[self.models] & (
+            self.radius > 0
+        )
+        if not is_limited.any():
+            return self.points
+        arms = self.points - self.at_points(self.positions)
+        sizes = np.sqrt(np.maximum.reduceat(np.einsum("ij,ij->i", arms, arms), self.contact_starts[:-1]))
+        cuts = is_limited * (1 - self.radius / np.maximum(sizes, np.maximum(self.radius, 1e-300)))
+        return self.points - self.at_points(cuts)[:, None] * arms
+
+    @property
     def cup_areas(self) -> Array:
         """m² of each grasp's largest suction cup, or 0 where it has none."""
         return np.pi * np.maximum.reduceat(self.radius * self.is_cup, self.grasp_starts[:-1]) ** 2

@@ -112,6 +112,7 @@ def _grasps(batch: GraspBatch, center: Array, scales: Array) -> Any:
 
     return Grasps(
         batch.points,
+        batch.pressure_points,
         batch.normals,
         batch.friction,
         batch.torsion,

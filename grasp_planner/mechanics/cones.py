@@ -48,13 +48,15 @@ class Cones:
     def of(cls, batch: GraspBatch, grasp: int, center: Array, scale: float) -> "Cones":
         """Of one grasp of a batch, about `center`, with torque divided by `scale`, in m."""
         table, parts, models, generators = list(MODELS.values()), [], [], []
+        pressure_points = batch.pressure_points
         for c in range(*batch.grasp_starts[grasp : grasp + 2]):
             model, (x, y, z) = table[batch.models[c]], contact_axes(batch.normals[c]).T
             for part in _parts(batch, grasp, c, model):
                 along_x, along_y = np.multiply(model.is_used[:2], part.friction)
                 forces = np.array([part.push * z, along_x * x, along_y * y, 0 * z])
                 torques = np.array([0 * z, part.tilt * x, part.tilt * y, part.spin * z])
-                torques += forces @ spatial.skew(batch.points[part.vertex] - center).T
+                points = np.array([pressure_points[part.vertex], *[batch.points[part.vertex]] * 3])
+                torques += np.cross(points - center, forces)
                 generators.append(np.hstack([forces, torques / scale]))
                 parts.append(part)
                 models.append(model)
@@ -118,6 +120,8 @@ def contact_wrenches(batch: GraspBatch, point_loads: Array, tilting_torques: Arr
     forces, normals = point_loads[:, :3], batch.at_points(batch.normals)
     arms = batch.points - batch.at_points(batch.positions)
     torques = np.cross(arms, forces) + point_loads[:, 3:] * normals
+    pressing = normals * np.einsum("ij,ij->i", forces, normals)[:, None]
+    torques += np.cross(batch.pressure_points - batch.points, pressing)
     if tilting_torques is not None and tilting_torques.any():
         torques += np.einsum("pij,pj->pi", contact_axes(normals)[..., :2], tilting_torques)
     return np.add.reduceat(np.hstack([forces, torques]), batch.contact_starts[:-1])

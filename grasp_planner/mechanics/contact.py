@@ -29,7 +29,8 @@ class Contact:
     With no `model`, the vertices or the scoring's `fidelity` pick one.
 
     A `suction` contact needs the `radius` of its lip, in m. Its `preload` is the fraction of the vacuum force
-    that bends the lip to a curved face. Raises `InputError`, which names the value at fault.
+    that bends the lip to a curved face. A `pad`'s `radius` is how far its centre of pressure can shift; zero
+    lets it reach any vertex. Raises `InputError`, which names the value at fault.
     """
 
     vertices: Array

@@ -40,19 +40,25 @@ def contact_edges(
 ) -> Array:
     """contacts × edges × 6, about `center`. They are passive, and alike in model and number of vertices."""
     count = int(np.diff(batch.contact_starts[contacts[0] : contacts[0] + 2])[0])
-    points = batch.points[batch.contact_starts[contacts, None] + np.arange(count)]
+    rows = batch.contact_starts[contacts, None] + np.arange(count)
+    points = batch.points[rows]
     R_OC, positions = contact_axes(batch.normals[contacts]), points.mean(axis=1, keepdims=True)
     friction = batch.friction[contacts, None, None]
     if list(MODELS.values())[batch.models[contacts[0]]].is_cup:
         radius, preload = batch.radius[contacts, None, None], batch.preload[contacts, None, None]
         local = _cup_edges(friction, radius, preload, cone_edges)
     else:
-        local = _pad_edges(friction, (points - positions) @ R_OC, cone_edges)
+        local = _pad_edges(
+            friction,
+            (points - positions) @ R_OC,
+            (batch.pressure_points[rows] - positions) @ R_OC,
+            cone_edges,
+        )
     forces, torques = (part @ R_OC.transpose(0, 2, 1) for part in np.split(local, 2, axis=-1))
     return np.concatenate([forces, (torques + np.cross(positions - center, forces)) / scale], axis=-1)
 
 
-def _pad_edges(friction: Array, offsets: Array, cone_edges: int) -> Array:
+def _pad_edges(friction: Array, offsets: Array, pressed: Array, cone_edges: int) -> Array:
     """In the contact's frame: its friction under several slips, with the normal force at each vertex."""
     slips = section(MODELS["soft_elliptic"], cone_edges)[:, 1:]
     size = np.sqrt((offsets**2).sum(axis=2).mean(axis=1))[:, None, None, None]
@@ -60,7 +66,7 @@ def _pad_edges(friction: Array, offsets: Array, cone_edges: int) -> Array:
     velocities = slips[:, None] * [1, 1, 0] + slips[:, None, 2:] * swirl
     forces = velocities / np.maximum(np.linalg.norm(velocities, axis=-1, keepdims=True), 1e-9)
     rubbing = friction * np.concatenate([forces, np.cross(offsets[:, None], forces)], axis=-1).mean(axis=2)
-    pressing = np.concatenate([0 * offsets + [0, 0, 1], np.cross(offsets, [0, 0, 1])], axis=-1)
+    pressing = np.concatenate([0 * offsets + [0, 0, 1], np.cross(pressed, [0, 0, 1])], axis=-1)
     return (rubbing[:, :, None] + pressing[:, None]).reshape(len(offsets), -1, 6)
 
 

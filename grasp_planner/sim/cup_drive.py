@@ -74,10 +74,8 @@ class CupDrive(HandDrive):
             pos=[0, 0, -half],
             group=body.geoms[0].group,
         )
-        # With the default pass against slip, a part creeps round at a tenth of the torque that it can bear.
-        spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_PRIMALNOSLIP
 
-    def reset(self) -> None:
+    def reset(self, width: float | None = None) -> None:
         self._target = self._force = 0.0
 
     def command(self, width: float, force: float) -> None:

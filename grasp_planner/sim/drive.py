@@ -23,8 +23,8 @@ class HandDrive(ABC):
         """Add what its URDF lacks."""
 
     @abstractmethod
-    def reset(self) -> None:
-        """Open and empty."""
+    def reset(self, width: float | None = None) -> None:
+        """Empty, and open to `width` or fully."""
 
     @abstractmethod
     def command(self, width: float, force: float) -> None:

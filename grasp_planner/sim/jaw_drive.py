@@ -11,16 +11,21 @@ import mujoco
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from grasp_planner import values
+from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Surface
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.drive import HandDrive
+from grasp_planner.sim.geoms import pose_from
+from grasp_planner.sim.pad_rubber import REACH, PadRubber
+from grasp_planner.sim.springs import replace_contacts
 from grasp_planner.spatial import Array
 
 _FULL_FORCE_ERROR = 0.0008  # m of width
 _INERTIA_TIME = 0.004  # s: the drive's inertia over its damping
+_FACING = 0.7  # the cosine from a pad's normal, within which a contact is on its rubber
+_PROUD = 0.003  # m by which a convex part may stand above the true surface
 _LEAST_FORCE = 0.01  # N
 _LIGHTEST_DRIVE = 2.0  # N; for less, the drive stays as heavy as for this, to outweigh its links
 
@@ -29,8 +34,10 @@ def _add_motor(spec: mujoco.MjSpec, gripper: Gripper) -> None:
     if gripper.model is None:
         raise InputError(f"the gripper '{gripper.name}' cannot be simulated: its file names no 'model'")
     for pad in gripper.model.pads:
-        if spec.body(gripper.model.prefix + pad) is None:
+        if (link := spec.body(gripper.model.prefix + pad)) is None:
             raise unknown_name("pad link", gripper.model.prefix + pad, [body.name for body in spec.bodies])
+        for geom in link.geoms:
+            geom.gap = REACH
     if spec.joint(gripper.joint) is None:
         raise unknown_name("gripper joint", gripper.joint, [joint.name for joint in spec.joints])
     mimics = [equality for equality in spec.equalities if equality.name2 == gripper.joint]
@@ -71,16 +78,39 @@ class JawDrive(HandDrive):
         self._R_WG = data.body(GRASP_FRAME).xmat.reshape(3, 3)
         rows = gripper.stroke[np.argsort(gripper.stroke[:, 0])]
         self._path = make_interp_spline(rows[:, 0], rows[:, 1:], k=min(3, len(rows) - 1))
+        self._is_free = np.isin(model.geom_bodyid, list(shapes))
+        self._rubbers: list[PadRubber] = []
         self.reset()
+        self._rubber_of = np.full(model.ngeom, -1)
+        mujoco.mj_kinematics(model, data)
+        for link in self._pads:
+            self._add_rubber(link, shapes)
+
+    def _add_rubber(self, link: int, shapes: Mapping[int, Surface]) -> None:
+        """Where the gripper's file says that the open pad is. It covers the link's geoms that are behind it."""
+        data, gripper = self._data, self._gripper
+        X_WG = pose_from(data.body(GRASP_FRAME).xpos, data.body(GRASP_FRAME).xquat)
+        geoms, half = np.flatnonzero(self._model.geom_bodyid == link), np.array(gripper.pad_size) / 2
+        centers = spatial.transform_points(spatial.invert(X_WG), data.geom_xpos[geoms])
+        if not len(geoms := geoms[(abs(centers[:, ::2]) <= half).all(axis=1)]):
+            return
+        side = np.sign(centers[:, 1].mean())
+        X_GP = spatial.pose([0, side * gripper.max_opening / 2, 0], np.diag([-side, -side, 1]))
+        X_BP = spatial.invert(pose_from(data.xpos[link], data.xquat[link])) @ X_WG @ X_GP
+        self._rubber_of[geoms] = len(self._rubbers)
+        self._rubbers.append(PadRubber(int(geoms[0]), link, X_BP, half, shapes))
 
     @staticmethod
     def add_to(spec: mujoco.MjSpec, hand: Gripper) -> None:
         _add_motor(spec, hand)
 
-    def reset(self) -> None:
-        position = self._gripper.joint_position(self._gripper.max_opening)
+    def reset(self, width: float | None = None) -> None:
+        for rubber in self._rubbers:
+            rubber.forget()
+        width = self._gripper.max_opening if width is None else width
+        position = self._gripper.joint_position(width)
         self._data.qpos[self._qpos_index] = self._offsets + self._multipliers * position
-        self.command(self._gripper.max_opening, self._gripper.max_force)
+        self.command(width, self._gripper.max_force)
 
     def command(self, width: float, force: float) -> None:
         width, force = values.as_number(width), values.as_number(force)
@@ -103,7 +133,27 @@ class JawDrive(HandDrive):
         self._actuator.forcerange[:] = -effort, effort
 
     def touch(self) -> None:
-        pass
+        """MuJoCo's own contacts say which objects are before a pad, and stay for its tip, sides and back."""
+        contacts = self._data.contact
+        pairs = contacts.geom
+        rubbers = self._rubber_of[pairs]
+        if not len(rows := np.flatnonzero((rubbers >= 0).any(axis=1) & self._is_free[pairs].any(axis=1))):
+            return
+        is_second = rubbers[rows, 1] >= 0
+        others, rubbers = np.where(is_second, *pairs[rows].T), rubbers[rows].max(axis=1)
+        bodies, replaced, springs = self._model.geom_bodyid[others], np.zeros(len(pairs), bool), []
+        for index, body in sorted(set(zip(rubbers.tolist(), bodies.tolist(), strict=True))):
+            own, rubber = (rubbers == index) & (bodies == body), self._rubbers[index]
+            on_face = own & (
+                contacts.frame[rows, :3] @ rubber.normal(self._data) * (1 - 2 * is_second) > _FACING
+            )
+            if on_face.any() and (pressed := rubber.press(self._data, body, others[own][0])):
+                springs.append(pressed)
+                replaced[rows[own]] = True
+            else:
+                replaced[rows[on_face & (contacts.dist[rows] > -_PROUD)]] = True
+        if replaced.any():
+            replace_contacts(self._model, self._data, replaced, springs)
 
     @property
     def width(self) -> float:

@@ -77,8 +77,9 @@ def build_spec(robot: RobotPreset, scene: Scene, purpose: Purpose) -> mujoco.MjS
     # With MuJoCo's defaults a held object creeps, and needs half as much force again as Coulomb's law says.
     spec.option.timestep = TIME_STEP
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.impratio = 10
-    spec.option.noslip_iterations = 3
+    spec.option.impratio = 100
+    spec.option.noslip_iterations = 5
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_PRIMALNOSLIP  # or else it creeps under a twist
     spec.option.tolerance = 1e-15  # relative to the whole model's inertia, which dwarfs a light object's
     # The contact solver cannot see implicit damping, so a carried object would lag the hand. The drives'
     # inertias keep explicit damping stable.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.sim.model import Group
@@ -44,7 +45,7 @@ class Referee:
 
     def watch(self) -> None:
         """Call after each step of physics."""
-        pairs = self._data.contact.geom
+        pairs = self._pairs
         if (key := pairs.tobytes()) == self._judged:
             return
         self._judged = key
@@ -56,17 +57,24 @@ class Referee:
                 self.collisions.setdefault((link, other), Collision(link, other, round(self._data.time, 9)))
 
     def touching(self, body: int) -> set[Group]:
-        pairs = self._data.contact.geom
+        pairs = self._pairs
         others = pairs[:, ::-1][self._model.geom_bodyid[pairs] == body]
         return {Group(group) for group in self._model.geom_group[others]}
 
     def take_touches(self, body: int) -> Touches:
         """What has touched a body since the last call, however briefly."""
-        pairs = np.array([*self._met, *self._data.contact.geom], int).reshape(-1, 2)
-        self._met = set(map(tuple, self._data.contact.geom.tolist()))
+        pairs = np.array([*self._met, *self._pairs], int).reshape(-1, 2)
+        self._met = set(map(tuple, self._pairs.tolist()))
         others = np.unique(pairs[:, ::-1][self._model.geom_bodyid[pairs] == body])
         is_hand = self._model.geom_group[others] == Group.GRIPPER
         return Touches(bool(is_hand.any()), {self._name(geom) for geom in others[~is_hand]})
+
+    @property
+    def _pairs(self) -> NDArray[np.int32]:
+        """Of geoms that touch. MuJoCo also lists what is merely near to a pad."""
+        contacts = self._data.contact
+        pairs: NDArray[np.int32] = contacts.geom[contacts.dist <= 0]
+        return pairs
 
     def _name(self, geom: int) -> str:
         body = self._model.body(self._model.geom_bodyid[geom])

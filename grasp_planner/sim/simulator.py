@@ -48,14 +48,14 @@ class Simulator:
         self._referee = Referee(self.model, self.data)
         self.reset(seed)
 
-    def reset(self, seed: int = 0, q: ArrayLike | None = None) -> None:
-        """Back to time zero, with the arm at `q` or at home, the gripper open and the objects at rest."""
+    def reset(self, seed: int = 0, q: ArrayLike | None = None, width: float | None = None) -> None:
+        """Back to time zero: the arm at `q` or at home, the hand at `width` or open, the objects at rest."""
         values.check_range(values.as_integer(seed), low=0)
         self._seed, self._rng = seed, np.random.default_rng(seed)
         mujoco.mj_resetData(self.model, self.data)
         self._owed = 0.0
         self._arm.reset(self.robot.home if q is None else q)
-        self._gripper.reset()
+        self._gripper.reset(width)
         bodies = list(self._bodies.values())
         for body in bodies:
             if body.item.X_WO is not None:

@@ -39,7 +39,13 @@ def contact_of(model, position, normal, friction=0.5, torsion=0.005, size=0.01):
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * size * (corners > 1)
     vertices = position + ring @ contact_axes(unit(np.asarray(normal, dtype=float)))[:, :2].T
     return Contact(
-        None, normal, model, friction, torsion, vertices=vertices, radius=size * MODELS[model].is_cup
+        None,
+        normal,
+        model,
+        friction,
+        torsion,
+        vertices=vertices,
+        radius=size * MODELS[model].is_passive * (1 if MODELS[model].is_cup else 0.5),
     )
 
 

@@ -23,6 +23,7 @@ from grasp_planner.spatial import Array
 
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])  # of the hand about a pair of contacts
 _BACK_OFFS = (0.0, 0.4)  # of a pad's length: its middle on the contacts, or nearly its tip
+_SETTLING = 0.002  # m by which one end of the object may move against the other, and still be held
 _NEARLY_BALANCED = 0.004  # m: a pair this near to the plumb line is moved onto it
 
 
@@ -49,7 +50,7 @@ class JawFitter(Fitter):
         )
         frames, widths = candidates.approach_frames(space, self._balanced(pairs), rng, rejected)
         found = candidates.fit_hand(space, frames, widths, rejected)
-        return _as_fits(found, total(TERMS, space, found))
+        return _as_fits(self.space, found, total(TERMS, space, found))
 
     def _unpaired(self, seeds: Indices, pairs: Pairs) -> Array:
         """A few open hands, each with one pad on a seed that has no opposite face."""
@@ -61,7 +62,7 @@ class JawFitter(Fitter):
 
     def check(self, frames: Array, openings: Array) -> Checked:
         found, rejections = candidates.close_at(self.space, frames, openings)
-        return Checked(_as_fits(found, total(TERMS, self.space, found)), rejections)
+        return Checked(_as_fits(self.space, found, total(TERMS, self.space, found)), rejections)
 
     def poses_on(self, contacts: Sequence[Contact]) -> list[HandPose]:
         """The hand is turned about a pair of contacts, from the approach axis outward."""
@@ -87,7 +88,9 @@ class JawFitter(Fitter):
         patches = space.close(fits.frames, fits.openings, fits.widths)
         takes_hold = space.room_from_object(fits.frames, fits.openings, 0.0) >= 0
         takes_hold &= np.isfinite(patches.width) & candidates.grips(space, patches, friction)
-        return _as_fits(Candidates(fits.frames, fits.openings, 0 * friction, patches), fits.costs), takes_hold
+        return _as_fits(
+            space, Candidates(fits.frames, fits.openings, 0 * friction, patches), fits.costs
+        ), takes_hold
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
         if self.space.is_cloud and grasps and grasps[0].width < 2 * self.space.spacing:
@@ -103,16 +106,11 @@ class JawFitter(Fitter):
         )
 
 
-def _as_fits(found: Candidates, costs: Array) -> Fits:
+def _as_fits(space: JawWorkspace, found: Candidates, costs: Array) -> Fits:
     frames, patches = found.frames, found.patches
-    R_GL = frames[:, :3, :3].transpose(0, 2, 1)
-    vertices = patches.vertices() @ R_GL[:, None] + frames[:, None, None, :3, 3]
+    R_GL, flat = frames[:, :3, :3].transpose(0, 2, 1), patches.vertices()
+    vertices = flat @ R_GL[:, None] + frames[:, None, None, :3, 3]
+    shifts = patches.pressure_shifts(flat, (R_GL @ space.up)[:, ::2], _SETTLING / space.size, space.pad)
     return Fits(
-        frames,
-        patches.width,
-        found.openings,
-        vertices,
-        patches.normals() @ R_GL,
-        np.zeros(len(frames)),
-        costs,
+        frames, patches.width, found.openings, vertices, patches.normals() @ R_GL, shifts, 0 * shifts, costs
     )

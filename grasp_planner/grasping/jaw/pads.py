@@ -68,6 +68,18 @@ class Patches(NamedTuple):
         rise = (self.slope[..., :1] * x + self.slope[..., 1:] * z) * [[-1], [1]]
         return np.stack([self.center[..., :1] + x, self.y[..., None] + rise, self.center[..., 1:] + z], -1)
 
+    def pressure_shifts(self, vertices: Array, ups: Array, tilt: float, pad: Pad) -> Array:
+        """The `radius` of each pad's contact, which lets the object tip by `tilt`, in rad, along flat `ups`.
+
+        That moves the centre of pressure by tilt × variance / decay: far on a flat face, but hardly on a rod.
+        """
+        x, z = (ups + 1e-9).T[..., None] / np.linalg.norm(ups + 1e-9, axis=1)[:, None]
+        xx, xz, zz = np.moveaxis(self.spread, -1, 0)
+        shift = tilt * (xx * x * x + 2 * xz * x * z + zz * z * z) / (PRESSURE_DECAY * pad.compliance)
+        arms = vertices[..., ::2] - self.center[..., None, :]
+        along = np.abs(arms[..., 0] * x[..., None] + arms[..., 1] * z[..., None]).max(axis=-1)
+        return np.sqrt((arms**2).sum(axis=-1).max(axis=-1)) * np.clip(shift / along, 0.01, 1.0)
+
 
 def close_pads(
     frames: Array, openings: Array, advances: Array, pad: Pad, blocks: Blocks, spacing: float

@@ -14,13 +14,14 @@ _CLOUD_SOFTENING = 2.0  # of the pads' compliance, so that a patch is more than 
 class JawWorkspace(Workspace):
     def __init__(self, space: Workspace, gripper: Gripper) -> None:
         vars(self).update(vars(space))
-        self.gripper = gripper
+        compliance = self.options.pad_compliance * (_CLOUD_SOFTENING if self.is_cloud else 1)
+        self.gripper, self.pad = gripper, Pad(gripper.pad_size[0] / 2, gripper.pad_size[1] / 2, compliance)
 
     def close(self, frames: Array, openings: Array, widths: Array) -> Patches:
         """`widths` are estimates, which say how far the pads will have advanced."""
-        compliance = self.options.pad_compliance * (_CLOUD_SOFTENING if self.is_cloud else 1)
-        pad = Pad(self.gripper.pad_size[0] / 2, self.gripper.pad_size[1] / 2, compliance)
-        return close_pads(frames, openings, self.gripper.pad_advance(widths), pad, self.blocks, self.spacing)
+        return close_pads(
+            frames, openings, self.gripper.pad_advance(widths), self.pad, self.blocks, self.spacing
+        )
 
     def only_pads_touch(self, frames: Array, widths: Array) -> Mask:
         hands = self.hands_at(widths)

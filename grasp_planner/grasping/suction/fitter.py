@@ -38,7 +38,7 @@ class CupFitter(Fitter):
     model = "suction"
 
     def __init__(self, space: Workspace, hand: SuctionCup) -> None:
-        self.space, self._cup, self.contact_radius = space, hand, hand.radius
+        self.space, self._cup = space, hand
         space.hands[:, -1, 4] -= _PRESS * hand.stroke  # the lip ends at the surface, and not inside it
 
     def seed_weights(self) -> Array:
@@ -118,7 +118,14 @@ class CupFitter(Fitter):
         normals = np.einsum("nij,nj->ni", frames[:, :3, :3], seals.normals())
         widths = np.full(len(frames), self._cup.max_opening)
         return Fits(
-            frames, widths, widths, centers[:, None, None], normals[:, None], seals.preload, 0 * widths
+            frames,
+            widths,
+            widths,
+            centers[:, None, None],
+            normals[:, None],
+            widths[:, None] / 2,
+            seals.preload[:, None],
+            0 * widths,
         )
 
     def _top_of_plumb_line(self) -> int:

@@ -14,6 +14,7 @@ class Grasps(NamedTuple):
     """A `GraspBatch`, with the point about which torques are taken and the lengths that divide them."""
 
     points: Array
+    pressure_points: Array
     normals: Array
     friction: Array
     torsion: Array
@@ -64,10 +65,11 @@ def fill_generators(grasps: Grasps, grasp: int, work: Simplex) -> int:
             elif grasps.is_passive[model]:
                 mu, spin = mu / vertices, spin / vertices
             sizes = (push, mu * grasps.is_used[model, 0], mu * grasps.is_used[model, 1])
-            x = (grasps.points[p, 0] - grasps.center[0]) * per_length
-            y = (grasps.points[p, 1] - grasps.center[1]) * per_length
-            z = (grasps.points[p, 2] - grasps.center[2]) * per_length
             for k in range(3):
+                at = grasps.points if k else grasps.pressure_points
+                x = (at[p, 0] - grasps.center[0]) * per_length
+                y = (at[p, 1] - grasps.center[1]) * per_length
+                z = (at[p, 2] - grasps.center[2]) * per_length
                 ax, ay, az = axes[k]
                 fx, fy, fz = sizes[k] * ax, sizes[k] * ay, sizes[k] * az
                 turn = tilt * per_length if k else 0.0

@@ -26,6 +26,8 @@ from grasp_planner.spatial import Array
 
 ACTION_TYPES = ("gripper_command", "parallel_gripper_command")
 _NAMING_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
+PAD_COMPLIANCE = 0.0005
+"""m: the depth of the cap of a curved object that bears most of a pad's force."""
 PRESSURE_DECAY = 0.4
 """Of a pad's compliance: the depth over which its pressure grows by a factor of e."""
 _MAX_ROWS = 1000
