@@ -67,6 +67,7 @@ INTERFACES = {
 }
 # The nodes run without these, so only `./run test` waits for them.
 TEST_INTERFACES = {
+    "ur_msgs": (["std_msgs"], ["msg/Digital.msg", "msg/IOStates.msg", "srv/SetIO.srv"]),
     "moveit_msgs": (
         ["geometry_msgs", "sensor_msgs", "shape_msgs", "std_msgs", "trajectory_msgs"],
         sorted(f"{file.parent.name}/{file.name}" for file in ROOT.glob("runtime/moveit_msgs/*/*")),

@@ -49,12 +49,26 @@ def _room(hands: Array, f: int, p: tuple[float, float, float], side: float, behi
     return room
 
 
-@kernel
 def room_among_points(
-    frames: Array, hands: Array, blocks: Blocks, side: float, ahead: float, travel: float, give_up: float
+    frames: Array,
+    hands: Array,
+    blocks: Blocks,
+    side: float,
+    ahead: float,
+    travel: float,
+    give_up: float,
+    facing: float = -2.0,
 ) -> Array:
-    """Answers below `give_up` are only known to be so."""
-    points, _, starts, centers, radii = blocks
+    """Answers below `give_up` are only known to be so. Only normals whose -z is over `facing` count."""
+    return _room_among_points(
+        frames, hands, blocks, tuple(map(float, (side, ahead, travel, give_up, facing)))
+    )
+
+
+@kernel
+def _room_among_points(frames: Array, hands: Array, blocks: Blocks, limits: tuple[float, ...]) -> Array:
+    side, ahead, travel, give_up, facing = limits
+    points, normals, starts, centers, radii = blocks
     rooms = np.empty(len(frames))
     for f in range(len(frames)):
         room, half_x, tip = ahead, hands[f, :, 0].max() + side, hands[f, :, 4].max()
@@ -65,7 +79,13 @@ def room_among_points(
             if _room(hands, f, center, side + radius, travel + radius) - radius >= room:
                 continue
             for i in range(starts[b], starts[b + 1]):
-                room = min(room, _room(hands, f, in_frame(frames, f, points, i), side, travel))
+                along = (
+                    normals[i, 0] * frames[f, 0, 2]
+                    + normals[i, 1] * frames[f, 1, 2]
+                    + normals[i, 2] * frames[f, 2, 2]
+                )
+                if -along > facing:
+                    room = min(room, _room(hands, f, in_frame(frames, f, points, i), side, travel))
             if room - ahead < give_up:
                 break
         rooms[f] = room - ahead

@@ -54,7 +54,7 @@ def finish(fitter: Fitter, fits: Fits) -> list[Grasp]:
 
 
 def chances(fitter: Fitter, fits: Fits) -> Array:
-    """For each hand, the fraction of noisy objects that it reaches untouched, grips, and holds at full force.
+    """For each hand, the fraction of noisy objects that it reaches, grips, and holds at full force.
 
     Every hand meets the same objects, so that its answer does not depend on the others.
     """

@@ -14,7 +14,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Samples, Surface
 from grasp_planner.grasping import sweep
-from grasp_planner.grasping.blocks import Blocks, make_blocks
+from grasp_planner.grasping.blocks import Blocks, Mask, make_blocks
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.mechanics import Load
 from grasp_planner.robot.hands import Hand
@@ -24,6 +24,8 @@ _FINEST, _COARSEST = 0.0006, 0.002  # m between samples; small objects get the f
 _USUAL_SAMPLES, _MOST_SAMPLES = 5_000, 200_000
 _OBSTACLE_SPACING = 0.003  # m
 _MOST_OBSTACLE_SAMPLES = 3_000_000
+_GIVE = 0.005  # m by which an arm yields along its approach, and still grips
+_GLANCING = 0.45  # the cosine of a face that a finger slides down: friction is about 0.6 there and beneath
 _SHEET = 0.008  # m: a thinner cloud is one face and its noise
 _OPENING_STEPS = 1000  # at which the hand's boxes are worked out beforehand
 
@@ -74,6 +76,10 @@ class Workspace:
         """As in `sweep`. The open hand comes from afar, so that it cannot start inside the object."""
         hands = self.hands_at(openings)
         return sweep.room_among_points(frames, hands, self.blocks, margin, margin, np.inf, give_up)
+
+    def is_unblocked(self, frames: Array, hands: Array) -> Mask:
+        """Whether those boxes get there, though they may push the object aside or press on it a little."""
+        return sweep.room_among_points(frames, hands, self.blocks, 0.0, -_GIVE, np.inf, 0.0, _GLANCING) >= 0
 
     def room_from_obstacles(self, frames: Array, openings: Array, widths: Array, side: float = 0.0) -> Array:
         """The same among the obstacles, for all that each hand covers as it closes."""

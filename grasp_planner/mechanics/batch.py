@@ -130,7 +130,7 @@ class GraspBatch:
 
     @property
     def pressure_points(self) -> Array:
-        """Where each vertex's normal force acts: at the vertex, or nearer in for a pad that has a `radius`."""
+        """Where each vertex's normal force acts: at the vertex, or nearer in for a pad with a `radius`."""
         is_limited = np.array([model.is_passive for model in MODELS.values()])[self.models] & (
             self.radius > 0
         )

@@ -15,7 +15,7 @@ from grasp_planner.geometry import Surface
 from grasp_planner.robot.hands.cup import LINK, MAX_STRAIN, SuctionCup
 from grasp_planner.sim.drive import HandDrive
 from grasp_planner.sim.geoms import add_shape
-from grasp_planner.sim.springs import Springs, replace_contacts
+from grasp_planner.sim.springs import Springs, remake_constraints
 from grasp_planner.spatial import Array
 
 _POINTS = 24  # round the lip, at which it must seal; every second one is a spring
@@ -95,8 +95,10 @@ class CupDrive(HandDrive):
             return
         others = pairs[replaced].sum(axis=1) - self._lip
         geoms = dict(zip(self._model.geom_bodyid[others].tolist(), others.tolist(), strict=True))
-        springs = [self._press(body, geom, before) for body, geom in geoms.items()]
-        replace_contacts(self._model, data, replaced, springs)
+        data.contact.exclude[replaced] = 1
+        for body, geom in geoms.items():
+            self._press(body, geom, before)
+        remake_constraints(self._model, data)
 
     @property
     def width(self) -> float:
@@ -111,7 +113,7 @@ class CupDrive(HandDrive):
     def force(self) -> float:
         return self._force
 
-    def _press(self, body: int, geom: int, vacuum_force: float) -> Springs:
+    def _press(self, body: int, geom: int, vacuum_force: float) -> None:
         cup, data = self._cup, self._data
         if body not in self._undersides:
             self._undersides[body] = _Underside(self._shapes[body])
@@ -126,12 +128,11 @@ class CupDrive(HandDrive):
         if depths.min() > -_LEAK:
             self._draw(body, ring, vacuum_force)
         rows = 2 * np.flatnonzero(depths[::2] > 0)
-        normals, stiffness = (
-            -under.normals[rows] @ R_WB.T,
-            np.full(len(rows), 2 * cup.lip_stiffness / _POINTS),
+        normals, stiffness = -under.normals[rows], np.full(len(rows), 2 * cup.lip_stiffness / _POINTS)
+        forces = stiffness * depths[rows] / np.maximum(normals @ (axis @ R_WB), 0.5)
+        Springs(self._model, [self._lip, geom], normals, stiffness, _DAMPING_TIME).add(
+            data, ring[rows], forces, R_WB
         )
-        forces = stiffness * depths[rows] / np.maximum(normals @ axis, 0.5)
-        return Springs(self._lip, geom, ring[rows], normals, forces, stiffness, 0 * forces, _DAMPING_TIME)
 
     def _draw(self, body: int, ring: Array, force: float) -> None:
         """If the lip can lie along the `ring` without stretching, the air presses the object onto it."""

@@ -6,9 +6,11 @@ The motor is a stiff position servo clipped at that effort, against a damper tha
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import make_interp_spline
 
 from grasp_planner import spatial, values
@@ -19,7 +21,7 @@ from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.drive import HandDrive
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.pad_rubber import REACH, PadRubber
-from grasp_planner.sim.springs import replace_contacts
+from grasp_planner.sim.springs import remake_constraints
 from grasp_planner.spatial import Array
 
 _FULL_FORCE_ERROR = 0.0008  # m of width
@@ -28,6 +30,16 @@ _FACING = 0.7  # the cosine from a pad's normal, within which a contact is on it
 _PROUD = 0.003  # m by which a convex part may stand above the true surface
 _LEAST_FORCE = 0.01  # N
 _LIGHTEST_DRIVE = 2.0  # N; for less, the drive stays as heavy as for this, to outweigh its links
+
+
+class _Meeting(NamedTuple):
+    """MuJoCo's contacts between one pad and one object, with the signs that turn their normals inward."""
+
+    rubber: PadRubber
+    body: int
+    geom: int
+    rows: NDArray[np.intp]
+    signs: Array
 
 
 def _add_motor(spec: mujoco.MjSpec, gripper: Gripper) -> None:
@@ -80,6 +92,7 @@ class JawDrive(HandDrive):
         self._path = make_interp_spline(rows[:, 0], rows[:, 1:], k=min(3, len(rows) - 1))
         self._is_free = np.isin(model.geom_bodyid, list(shapes))
         self._rubbers: list[PadRubber] = []
+        self._grouped: tuple[bytes, list[_Meeting]] = b"", []
         self.reset()
         self._rubber_of = np.full(model.ngeom, -1)
         mujoco.mj_kinematics(model, data)
@@ -87,7 +100,7 @@ class JawDrive(HandDrive):
             self._add_rubber(link, shapes)
 
     def _add_rubber(self, link: int, shapes: Mapping[int, Surface]) -> None:
-        """Where the gripper's file says that the open pad is. It covers the link's geoms that are behind it."""
+        """Where the gripper's file says that the open pad is. It covers the link's geoms behind it."""
         data, gripper = self._data, self._gripper
         X_WG = pose_from(data.body(GRASP_FRAME).xpos, data.body(GRASP_FRAME).xquat)
         geoms, half = np.flatnonzero(self._model.geom_bodyid == link), np.array(gripper.pad_size) / 2
@@ -98,7 +111,7 @@ class JawDrive(HandDrive):
         X_GP = spatial.pose([0, side * gripper.max_opening / 2, 0], np.diag([-side, -side, 1]))
         X_BP = spatial.invert(pose_from(data.xpos[link], data.xquat[link])) @ X_WG @ X_GP
         self._rubber_of[geoms] = len(self._rubbers)
-        self._rubbers.append(PadRubber(int(geoms[0]), link, X_BP, half, shapes))
+        self._rubbers.append(PadRubber(self._model, int(geoms[0]), X_BP, half, shapes))
 
     @staticmethod
     def add_to(spec: mujoco.MjSpec, hand: Gripper) -> None:
@@ -134,26 +147,33 @@ class JawDrive(HandDrive):
 
     def touch(self) -> None:
         """MuJoCo's own contacts say which objects are before a pad, and stay for its tip, sides and back."""
-        contacts = self._data.contact
-        pairs = contacts.geom
+        data, contacts = self._data, self._data.contact
+        if (key := contacts.geom.tobytes()) != self._grouped[0]:
+            self._grouped = key, self._meetings(contacts.geom)
+        for rubber, body, geom, rows, signs in self._grouped[1]:
+            if rubber.touches(body) and rubber.press(data, body, geom):
+                data.contact.exclude[rows] = 1
+                continue
+            on_face = data.contact.frame[rows, :3] @ rubber.normal(data) * signs > _FACING
+            is_pressed = on_face.any() and rubber.press(data, body, geom)
+            data.contact.exclude[
+                rows if is_pressed else rows[on_face & (data.contact.dist[rows] > -_PROUD)]
+            ] = 1
+        if self._grouped[1]:
+            remake_constraints(self._model, data)
+
+    def _meetings(self, pairs: NDArray[np.int32]) -> list[_Meeting]:
         rubbers = self._rubber_of[pairs]
-        if not len(rows := np.flatnonzero((rubbers >= 0).any(axis=1) & self._is_free[pairs].any(axis=1))):
-            return
+        rows = np.flatnonzero((rubbers >= 0).any(axis=1) & self._is_free[pairs].any(axis=1))
         is_second = rubbers[rows, 1] >= 0
         others, rubbers = np.where(is_second, *pairs[rows].T), rubbers[rows].max(axis=1)
-        bodies, replaced, springs = self._model.geom_bodyid[others], np.zeros(len(pairs), bool), []
+        bodies, meetings = self._model.geom_bodyid[others], []
         for index, body in sorted(set(zip(rubbers.tolist(), bodies.tolist(), strict=True))):
-            own, rubber = (rubbers == index) & (bodies == body), self._rubbers[index]
-            on_face = own & (
-                contacts.frame[rows, :3] @ rubber.normal(self._data) * (1 - 2 * is_second) > _FACING
+            own = (rubbers == index) & (bodies == body)
+            meetings.append(
+                _Meeting(self._rubbers[index], body, others[own][0], rows[own], 1.0 - 2 * is_second[own])
             )
-            if on_face.any() and (pressed := rubber.press(self._data, body, others[own][0])):
-                springs.append(pressed)
-                replaced[rows[own]] = True
-            else:
-                replaced[rows[on_face & (contacts.dist[rows] > -_PROUD)]] = True
-        if replaced.any():
-            replace_contacts(self._model, self._data, replaced, springs)
+        return meetings
 
     @property
     def width(self) -> float:

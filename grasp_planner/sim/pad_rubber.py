@@ -25,12 +25,13 @@ _DEEPEST = 0.004  # m: a surface farther behind the face is behind the finger
 _DAMPING_TIME = 0.004  # s
 _SPACING = 0.0007  # m between the points at which the pressure is integrated
 _WANDER = 0.004  # m that a pad may move over an object before other points are needed
-_UNMOVED = 2e-5  # m: until the pad has moved this far, the patch keeps its shape and only its depth changes
+_UNMOVED = 4e-5  # m: until the pad has moved this far, the patch keeps its shape and only its depth changes
+_LEVERS = np.array([0.01, 0.01, 0.01, 1.0])  # m from a pad's middle, for the columns of its pose
 _STEEPEST = 0.2  # the cosine of a wall that the pad passes, and does not press on
 
 
 class _Patch(NamedTuple):
-    """As in `Springs`, but in the pad's frame P: x and z lie in its face, and y points out of it."""
+    """Its springs, in the pad's frame P: x and z lie in its face, and y points out of it."""
 
     positions: Array
     normals: Array
@@ -39,60 +40,75 @@ class _Patch(NamedTuple):
     spin_radii: Array
 
 
+class _Pressed(NamedTuple):
+    """A patch, as it was when the pad was at `X_OP` on the object."""
+
+    X_OP: Array
+    patch: _Patch
+    p_OS: Array
+    """The springs' positions on the object."""
+    springs: Springs
+
+
 class PadRubber:
     """`X_BP` is the pose of the pad's face in its link, and `half` has half its size along x and z."""
 
-    def __init__(self, geom: int, body: int, X_BP: Array, half: Array, shapes: Mapping[int, Surface]) -> None:
-        self.geom, self._body, self._X_BP, self._half, self._shapes = geom, body, X_BP, half, shapes
+    def __init__(
+        self, model: mujoco.MjModel, geom: int, X_BP: Array, half: Array, shapes: Mapping[int, Surface]
+    ) -> None:
+        self._model, self._geom, self._body = model, geom, model.geom_bodyid[geom]
+        self._R_BP, self._p_BP, self._half, self._shapes = X_BP[:3, :3], X_BP[:3, 3], half, shapes
         self._sampled: dict[int, tuple[Array, Array]] = {}
-        self._pressed: dict[int, tuple[Array, _Patch | None]] = {}
+        self._pressed: dict[int, _Pressed] = {}
 
     def forget(self) -> None:
         self._sampled.clear()
         self._pressed.clear()
 
+    def touches(self, body: int) -> bool:
+        """Whether it did at the last `press`."""
+        return body in self._pressed
+
     def normal(self, data: mujoco.MjData) -> Array:
-        return data.xmat[self._body].reshape(3, 3) @ self._X_BP[:3, 1]
+        return data.xmat[self._body].reshape(3, 3) @ self._R_BP[:, 1]
 
-    def press(self, data: mujoco.MjData, body: int, geom: int) -> Springs | None:
-        """On the free body that has that geom. None if they do not touch."""
-        R_WB, R_WO = data.xmat[self._body].reshape(3, 3), data.xmat[body].reshape(3, 3)
-        R_WP, p_WP = R_WB @ self._X_BP[:3, :3], R_WB @ self._X_BP[:3, 3] + data.xpos[self._body]
-        # The pad's axes, each 10 mm long, and its origin, in the object's frame.
-        place = np.vstack([0.01 * R_WP.T, p_WP - data.xpos[body]]) @ R_WO
-        if body not in self._pressed or np.abs(place - self._pressed[body][0]).max() > _UNMOVED:
-            self._pressed[body] = (
-                place,
-                self._integrate(self._samples(body, place), 100 * place[:3], place[3]),
+    def press(self, data: mujoco.MjData, body: int, geom: int) -> bool:
+        """Add its springs on the free body that has that geom. Returns whether they touch."""
+        R_WB, R_WO, p_WO = data.xmat[self._body].reshape(3, 3), data.xmat[body].reshape(3, 3), data.xpos[body]
+        R_WP, X_OP = R_WB.dot(self._R_BP), np.empty((3, 4))
+        X_OP[:, :3], X_OP[:, 3] = (
+            R_WO.T.dot(R_WP),
+            (R_WB.dot(self._p_BP) + data.xpos[self._body] - p_WO).dot(R_WO),
+        )
+        pressed = self._pressed.pop(body, None)
+        if pressed is None or _distance(X_OP, pressed.X_OP) > _UNMOVED:
+            if (patch := self._integrate(self._samples(body, X_OP), X_OP[:, :3].T, X_OP[:, 3])) is None:
+                return False
+            springs = Springs(
+                self._model,
+                [self._geom, geom],
+                patch.normals,
+                patch.stiffness,
+                _DAMPING_TIME,
+                patch.spin_radii,
             )
-        before, patch = self._pressed[body]
-        if patch is None:
-            return None
-        positions = (100 * patch.positions @ before[:3] + before[3] - place[3]) @ (100 * place[:3]).T
-        growth = np.exp(
-            (patch.positions - positions)[:, 1] * np.minimum(patch.stiffness / patch.forces, 2 / DECAY)
-        )
-        in_world = positions @ R_WP.T + p_WP, patch.normals @ R_WP.T
-        return Springs(
-            self.geom,
-            geom,
-            *in_world,
-            patch.forces * growth,
-            patch.stiffness,
-            patch.spin_radii,
-            _DAMPING_TIME,
-        )
+            pressed = _Pressed(X_OP, patch, patch.positions @ X_OP[:, :3].T + X_OP[:, 3], springs)
+        self._pressed[body] = pressed
+        sunk = pressed.patch.positions[:, 1] - (pressed.p_OS - X_OP[:, 3]).dot(X_OP[:, 1])
+        forces = pressed.patch.forces + pressed.patch.stiffness * DECAY * np.expm1(sunk / DECAY)
+        pressed.springs.add(data, pressed.p_OS.dot(R_WO.T) + p_WO, np.maximum(forces, 1e-12), R_WP)
+        return True
 
-    def _samples(self, body: int, place: Array) -> Array:
+    def _samples(self, body: int, X_OP: Array) -> Array:
         """Rows of position, normal and area, of the surface that the pad could touch from about here."""
-        if body not in self._sampled or np.abs(place - self._sampled[body][0]).max() > _WANDER / 4:
-            shape, R_PO = self._shapes[body], 100 * place[:3]
-            half, middle = np.insert(self._half, 1, REACH) + _WANDER, place[3] + shape.center_of_mass
+        if body not in self._sampled or _distance(X_OP, self._sampled[body][0]) > _WANDER / 4:
+            shape, R_PO = self._shapes[body], X_OP[:, :3].T
+            half, middle = np.insert(self._half, 1, REACH) + _WANDER, X_OP[:, 3] + shape.center_of_mass
             points, normals, _ = shape.sample(_SPACING, middle + np.outer([-1, 1], half @ np.abs(R_PO)))
             near = (np.abs((points - middle) @ R_PO.T) < half).all(axis=1) & (normals @ R_PO[1] < 0)
             areas = _SPACING**2 / np.abs(normals).max(axis=1, keepdims=True, initial=0)  # they lie on a grid
             self._sampled[body] = (
-                place,
+                X_OP,
                 np.hstack([points - shape.center_of_mass, normals, areas])[near].T.copy(),
             )
         return self._sampled[body][1]
@@ -143,6 +159,10 @@ class PadRubber:
             sums[:, 5] * length**2,
             spins,
         )
+
+
+def _distance(X_AP: Array, X_BP: Array) -> float:
+    return float(abs((X_AP - X_BP) * _LEVERS).max())
 
 
 def _edge_slope(flat: Array, depths: Array, slopes: Array, forces: Array, is_at_edge: Array) -> Array:

@@ -4,66 +4,66 @@ MuJoCo collides an object's convex parts, rigidly. A pad or a lip is soft, and m
 springs go to the same solver as every other contact, so friction is still all that holds an object.
 """
 
-from typing import NamedTuple
-
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
 
 from grasp_planner.spatial import Array
 
 _LEAST_SPIN = 1e-5  # m; MuJoCo divides by each coefficient of friction
 
 
-class Springs(NamedTuple):
-    """Some points at which one geom of the hand presses on one object, in the world."""
+class Springs:
+    """Some points at which the first of two geoms, the hand's, presses on the second, an object's.
 
-    hand_geom: int
-    object_geom: int
-    positions: Array
-    normals: Array
-    """Into the object."""
-    forces: Array
-    """N, at rest."""
-    stiffness: Array
-    """N/m."""
-    spin_radii: Array
-    """m: the lever of each point's friction against spinning."""
-    damping_time: float
-    """s: damping over stiffness."""
+    `normals` point into the object, in any axes S. `stiffness` is in N/m; `damping_time` is damping over it.
+    `spin_radii` are the levers, in m, of each point's friction against spinning.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        geoms: list[int],
+        normals: Array,
+        stiffness: Array,
+        damping_time: float,
+        spin_radii: Array | None = None,
+    ) -> None:
+        self._model, self._frames, self._blank = model, _frames(normals).reshape(-1, 3), mujoco.MjContact()
+        blank, dt, friction = self._blank, model.opt.timestep, model.geom_friction[geoms[1], 0]
+        blank.geom, blank.flex, blank.elem, blank.vert = geoms, [-1, -1], [-1, -1], [-1, -1]
+        blank.dim = 3 if spin_radii is None else 4
+        self._friction = np.full((len(normals), 5), friction)
+        if spin_radii is not None:
+            self._friction[:, 2] *= np.maximum(spin_radii, _LEAST_SPIN)
+        # These make MuJoCo's soft constraint an implicit step of the spring and its damper, at any mass.
+        lag = dt * (dt + damping_time)
+        ratio = stiffness * lag * model.body_invweight0[model.geom_bodyid[geoms], 0].sum()
+        impedance = np.clip(ratio / (1 + ratio), mujoco.mjMINIMP, mujoco.mjMAXIMP)[:, None]
+        self._solimp = impedance * [1, 1, 0, 0, 0] + [0, 0, 0.001, 0.5, 2]
+        self._solref = impedance * [-1 / lag, -1 / dt]
+        self._distance_per_newton = -ratio * (1 / impedance[:, 0] - 1) / stiffness
+
+    def add(self, data: mujoco.MjData, positions: Array, forces: Array, R_WS: Array) -> None:
+        """For one step, at `positions` in the world, and pressed so that at rest they have `forces`, in N."""
+        new = slice(data.ncon, None)
+        for _ in range(len(forces)):
+            mujoco.mj_addContact(self._model, data, self._blank)
+        contacts = data.contact
+        contacts.solimp[new], contacts.solref[new], contacts.friction[new] = (
+            self._solimp,
+            self._solref,
+            self._friction,
+        )
+        contacts.pos[new], contacts.frame[new] = positions, self._frames.dot(R_WS.T).reshape(-1, 9)
+        contacts.dist[new] = forces * self._distance_per_newton
 
 
-def replace_contacts(
-    model: mujoco.MjModel, data: mujoco.MjData, replaced: NDArray[np.bool_], springs: list[Springs]
-) -> None:
-    """Call between `mj_step1` and `mj_step2`. `replaced` marks the contacts of MuJoCo's own to leave out."""
-    data.contact.exclude[replaced] = 1
-    for some in springs:
-        _add(model, data, some)
+def remake_constraints(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """Call between `mj_step1` and `mj_step2`, once contacts have been added or excluded."""
     mujoco.mj_makeConstraint(model, data)
     mujoco.mj_island(model, data)
     mujoco.mj_projectConstraint(model, data)
     mujoco.mj_referenceConstraint(model, data)
-
-
-def _add(model: mujoco.MjModel, data: mujoco.MjData, springs: Springs) -> None:
-    blank, new, dt = mujoco.MjContact(), slice(data.ncon, None), model.opt.timestep
-    geoms, friction = [springs.hand_geom, springs.object_geom], model.geom_friction[springs.object_geom, 0]
-    blank.geom, blank.flex, blank.elem, blank.vert = geoms, [-1, -1], [-1, -1], [-1, -1]
-    blank.dim, blank.friction = 4 if springs.spin_radii.any() else 3, [friction] * 5
-    blank.solimp = [0, 0, 0.001, 0.5, 2]
-    for _ in springs.forces:
-        mujoco.mj_addContact(model, data, blank)
-    # These make MuJoCo's soft constraint an implicit step of the spring and its damper, whatever the masses.
-    lag = dt * (dt + springs.damping_time)
-    ratio = springs.stiffness * lag * model.body_invweight0[model.geom_bodyid[geoms], 0].sum()
-    impedance = np.clip(ratio / (1 + ratio), mujoco.mjMINIMP, mujoco.mjMAXIMP)
-    contacts = data.contact
-    contacts.solimp[new, :2] = impedance[:, None]
-    contacts.solref[new] = impedance[:, None] * [-1 / lag, -1 / dt]
-    contacts.dist[new] = -springs.forces / springs.stiffness * ratio * (1 - impedance) / impedance
-    contacts.pos[new], contacts.frame[new] = springs.positions, _frames(springs.normals)
-    contacts.friction[new, 2] = friction * np.maximum(springs.spin_radii, _LEAST_SPIN)
 
 
 def _frames(normals: Array) -> Array:

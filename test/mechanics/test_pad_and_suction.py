@@ -61,6 +61,18 @@ def test_a_grid_of_points_twists_like_a_square_under_even_pressure():
     assert force == approx(1 / (2 * MU * mean_radius), rel=0.01)
 
 
+@pytest.mark.parametrize("radius", [1e-6, 0.004, 0.01])
+def test_a_pads_radius_bounds_the_couple_of_its_normal_force(radius):
+    contacts = pads([(0, -0.01), (0, 0.01)])
+    for contact in contacts:
+        contact.radius = radius
+    (verdict,) = score_grasps([Candidate("", contacts)], Load(0, wrench=[0, 0, 0, 0, 1, 0]))
+    assert verdict.required_force == approx(1 / (2 * radius + 0.04 * MU), rel=1e-4)
+    arms = np.array([contact.position for contact in contacts])
+    forces, torques = np.hsplit(verdict.contact_wrenches, 2)
+    assert (torques + np.cross(arms, forces)).sum(axis=0) == approx([0, -1, 0], abs=1e-6)
+
+
 def test_pads_share_a_load_evenly():
     found = distribute(pads([(-0.01, 0), (0.01, 0), (0, 0.01)]), Load(1, (0, 0, 0.01 / 3)))
     assert found.normal_forces == approx([9.81 / (2 * MU)] * 2, rel=1e-3)

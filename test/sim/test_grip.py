@@ -19,7 +19,7 @@ def holding(name, mass, friction, force, width=0.04):
     sim = Simulator(robot, Scene(objects=(block,)))
     sim.model.opt.gravity[2] = 0
     sim.command_gripper(0.0, force)
-    sim.step(1.0 if force > 1 else 2.5)  # a very light grip bounces on the rubber for a while
+    sim.step(1.0 if force > 1 else 2.0)  # a very light grip takes a while to settle on the rubber
     for gravity in np.linspace(0, -9.81, 11):  # as a lift takes the weight
         sim.model.opt.gravity[2] = gravity
         sim.step(0.02)

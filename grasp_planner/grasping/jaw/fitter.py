@@ -86,7 +86,7 @@ class JawFitter(Fitter):
         """The first finger to touch pushes the object to the middle, so an error along y is no fault."""
         space = self.space
         patches = space.close(fits.frames, fits.openings, fits.widths)
-        takes_hold = space.room_from_object(fits.frames, fits.openings, 0.0) >= 0
+        takes_hold = space.is_unblocked(fits.frames, space.hands_at(fits.openings))
         takes_hold &= np.isfinite(patches.width) & candidates.grips(space, patches, friction)
         return _as_fits(
             space, Candidates(fits.frames, fits.openings, 0 * friction, patches), fits.costs

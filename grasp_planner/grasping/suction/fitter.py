@@ -80,7 +80,8 @@ class CupFitter(Fitter):
 
     def misplaced(self, fits: Fits, friction: Array) -> tuple[Fits, Mask]:
         seals = find_seals(self.space, self._cup, fits.frames)
-        takes_hold = seals.is_tight & (seals.farthest <= 0) & self._is_free(fits.frames)
+        takes_hold = seals.is_tight & (seals.farthest <= 0)
+        takes_hold &= self.space.is_unblocked(fits.frames, self._rigid(len(fits.frames)))
         return self._as_fits(fits.frames, seals), takes_hold
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
@@ -109,9 +110,13 @@ class CupFitter(Fitter):
         return Checked(fits, first_failures(len(frames), *failures))
 
     def _is_free(self, frames: Array) -> Mask:
-        """Whether the rigid part comes in without touching the object. The lip is meant to."""
-        rigid = np.repeat(self.space.hands[:1, :-1], len(frames), axis=0)
-        return sweep.room_among_points(frames, rigid, self.space.blocks, 0.0, 0.0, np.inf, 0.0) >= 0
+        return (
+            sweep.room_among_points(frames, self._rigid(len(frames)), self.space.blocks, 0, 0, np.inf, 0) >= 0
+        )
+
+    def _rigid(self, count: int) -> Array:
+        """The boxes but for the lip's, which is meant to touch."""
+        return np.repeat(self.space.hands[:1, :-1], count, axis=0)
 
     def _as_fits(self, frames: Array, seals: Seals) -> Fits:
         centers = frames[:, :3, 3] + frames[:, :3, 2] * seals.center[:, None]

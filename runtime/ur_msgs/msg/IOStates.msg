@@ -1,0 +1,2 @@
+Digital[] digital_in_states
+Digital[] digital_out_states
