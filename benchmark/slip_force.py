@@ -45,8 +45,9 @@ def report(rows):
     for robot in [*sorted({row["robot"] for row in rows}), "both"]:
         ratios = np.array([row["slip"] / row["required"] for row in rows if robot in (row["robot"], "both")])
         print(
-            f"| {robot} | {len(ratios)} | {np.mean(abs(ratios - 1) <= 0.15):.1%} | {np.mean(ratios <= 1.25):.1%} "
-            f"| {np.sum(ratios > 1.6)} | {ratios.min():.2f} | {np.median(ratios):.2f} | {ratios.max():.2f} |"
+            f"| {robot} | {len(ratios)} | {np.mean(abs(ratios - 1) <= 0.15):.1%}",
+            f"| {np.mean(ratios <= 1.25):.1%} | {np.sum(ratios > 1.6)}",
+            f"| {ratios.min():.2f} | {np.median(ratios):.2f} | {ratios.max():.2f} |",
         )
 
 

@@ -71,8 +71,8 @@ class Fitter(ABC):
         """Poses in the object's frame that would make those contacts, best first."""
 
     @abstractmethod
-    def misplaced(self, fits: Fits, friction: Array) -> tuple[Fits, Mask]:
-        """What hands meet when their `frames` are a little off, and which of them still take hold."""
+    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+        """What hands meet at `frames`, a little off their own, and which of them still take hold."""
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
         return []

@@ -56,27 +56,34 @@ def finish(fitter: Fitter, fits: Fits) -> list[Grasp]:
 def chances(fitter: Fitter, fits: Fits) -> Array:
     """For each hand, the fraction of noisy objects that it reaches, grips, and holds at full force.
 
-    Every hand meets the same objects, so that its answer does not depend on the others.
+    Every hand meets the same errors in its own frame, so that chance favours none of them.
     """
     space, options, load = fitter.space, fitter.space.options, fitter.space.load
     center_noise = options.center_of_mass_noise
     if center_noise is None:
         center_noise = _CLOUD_CENTER_NOISE if space.is_cloud else _CENTER_NOISE
     turn, shift, grip, offset, heft = np.hsplit(_draws(options.trials, options.seed), [3, 6, 7, 10])
-    # The pose of where the object was believed to be, in the frame L of where it is.
-    X_LB = np.tile(np.eye(4), (options.trials, 1, 1))
-    X_LB[:, :3, :3] = R_LB = Rotation.from_rotvec(options.rotation_noise * turn).as_matrix()
-    X_LB[:, :3, 3] = load.center_of_mass - R_LB @ load.center_of_mass + options.position_noise * shift
-    friction = space.friction * np.exp(options.friction_noise * grip[:, 0])
-    weights = R_LB @ load.cases()[0, :3] * np.exp(options.mass_noise * heft)
-    wrenches = np.hstack([weights, np.cross(center_noise * offset, weights)])
-
     hand, trial = np.divmod(np.arange(len(fits.frames) * options.trials), options.trials)
     sent = fits.take(hand)
-    met, succeeds = fitter.misplaced(sent._replace(frames=X_LB[trial] @ sent.frames), friction[trial])
+    R_LG = sent.frames[:, :3, :3]
+    # The object turns about its centre of mass, which displaces a hand that is far from there.
+    arms = np.einsum("nij,ni->nj", R_LG, sent.frames[:, :3, 3] - load.center_of_mass) ** 2
+    deviations = np.sqrt(
+        options.position_noise**2 + options.rotation_noise**2 * (arms.sum(axis=1)[:, None] - arms)
+    )
+    X_GE = np.tile(np.eye(4), (len(hand), 1, 1))  # E is where the hand is, on the true object
+    X_GE[:, :3, :3] = Rotation.from_rotvec(options.rotation_noise * turn).as_matrix()[trial]
+    X_GE[:, :3, 3] = deviations * shift[trial]
+    friction = space.friction * np.exp(options.friction_noise * grip[trial, 0])
+    met, succeeds = fitter.misplaced(sent, sent.frames @ X_GE, friction)
+
+    weights = np.einsum("nij,nj->ni", met.frames[:, :3, :3], load.cases()[0, :3] @ R_LG) * np.exp(
+        options.mass_noise * heft[trial]
+    )
+    wrenches = np.hstack([weights, np.cross(center_noise * offset[trial], weights)])
     if len(rows := np.flatnonzero(succeeds)):
-        batch = fitter.contacts(met.take(rows), friction[trial[rows]])
-        cases, limit = wrenches[trial[rows], None], space.max_force
+        batch = fitter.contacts(met.take(rows), friction[rows])
+        cases, limit = wrenches[rows, None], space.max_force
         forces = mechanics.solve_equilibria(batch, cases, load.center_of_mass, decide_at=limit).required_force
         succeeds[rows] = within_limit(forces, limit)
     return succeeds.reshape(-1, options.trials).mean(axis=1)

@@ -18,6 +18,8 @@ from grasp_planner.spatial import Array
 
 
 class Epsilons(NamedTuple):
+    """A value for each grasp of a batch."""
+
     epsilon: Array
     """NaN where every solver broke down."""
     used_fallback: NDArray[np.bool_]

@@ -32,6 +32,8 @@ _RIDGE_SLOTS = 2**16
 
 @dataclass(frozen=True, kw_only=True)
 class Threads(Options):
+    """How a large batch is shared out."""
+
     threads: int = option(1, "How many threads share a large batch. 0: one for each core.", low=0, high=256)
 
     @property
@@ -81,18 +83,20 @@ def epsilons(
     batch: GraspBatch, center: Array, scales: Array, cone_edges: int, executor: Executor | None
 ) -> Array:
     """The fast answers for `solve_epsilons`. An unproved one is NaN."""
-    from grasp_planner.mechanics.kernels.epsilon import solve_epsilons
+    from grasp_planner.mechanics.kernels.epsilon import Edges, solve_epsilons
 
     sections = [section(model, cone_edges)[: 0 if model.is_passive else None] for model in MODELS.values()]
-    problem = (_grasps(batch, center, scales), np.concatenate(sections), np.cumsum([0, *map(len, sections)]))
-    demands = (tolerances.CLOSURE, tolerances.EPSILON_TOLERANCE)
+    grasps, starts = _grasps(batch, center, scales), np.cumsum([0, *map(len, sections)])
     out, most_edges = np.empty(len(batch)), int(batch.edge_counts(cone_edges).max())
 
     def solve(first: int, last: int) -> None:
         for start in range(first, last, _GRASPS_AT_ONCE):
             end = min(start + _GRASPS_AT_ONCE, last)
-            given = passive_edges(batch, start, end, center, scales, cone_edges)
-            solve_epsilons(*problem, *given, *demands, _simplex(batch), _hull(most_edges), out, start, end)
+            passive = passive_edges(batch, start, end, center, scales, cone_edges)
+            edges = Edges(
+                np.concatenate(sections), starts, *passive, tolerances.CLOSURE, tolerances.EPSILON_TOLERANCE
+            )
+            solve_epsilons(grasps, edges, _simplex(batch), _hull(most_edges), out, start, end)
 
     _share(solve, len(batch), executor)
     return out

@@ -26,6 +26,8 @@ _ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
 
 
 class ConicSolution(NamedTuple):
+    """What Clarabel found."""
+
     amounts: Array | None
     """None when nothing holds the load."""
     twist: Array

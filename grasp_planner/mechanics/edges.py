@@ -11,6 +11,8 @@ from grasp_planner.spatial import Array
 
 
 class GraspEdges(NamedTuple):
+    """Wrenches with normal force 1, grasp after grasp."""
+
     edges: Array
     starts: Indices
     """Where each grasp's edges start, and the last one's end."""

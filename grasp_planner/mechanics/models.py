@@ -28,6 +28,8 @@ _MAX_RINGS = 3  # on each side of an ellipsoid's equator; more only slow the hul
 
 @dataclass(frozen=True)
 class ContactModel:
+    """A row of `MODELS`. The names in it are those of `COMPONENTS`."""
+
     coupled: tuple[str, ...] = ()
     """Components that together stay inside the unit ball."""
     independent: tuple[str, ...] = ()
@@ -40,10 +42,12 @@ class ContactModel:
 
     @property
     def is_used(self) -> list[bool]:
+        """For each of `COMPONENTS`, whether it is passed on."""
         return [name in self.coupled + self.independent for name in COMPONENTS]
 
     @property
     def is_coupled(self) -> list[bool]:
+        """For each of `COMPONENTS`, whether it shares the unit ball."""
         return [name in self.coupled for name in COMPONENTS]
 
 

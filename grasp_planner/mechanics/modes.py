@@ -49,6 +49,8 @@ class Motion:
 
 
 class Classification(NamedTuple):
+    """A measured contact's mode, and its greatest violation of complementarity."""
+
     mode: Mode
     residual: float
 

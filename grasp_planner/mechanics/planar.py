@@ -39,6 +39,8 @@ class Contact2D:
 
 
 class Equilibrium2D(NamedTuple):
+    """The least grip that holds a load in the plane."""
+
     required_force: float
     """N. Infinite when none holds."""
     contact_forces: Array

@@ -17,6 +17,8 @@ MAX_HULL_POINTS = 1000  # in six dimensions, more can take minutes and gigabytes
 
 
 class Solution(NamedTuple):
+    """A library solver's answer for one grasp and one load."""
+
     force: float
     """Infinite when no force holds the load."""
     amounts: Array
@@ -56,13 +58,20 @@ def linear_problem(edges: list[Array], load: Array) -> dict[str, Any]:
     }
 
 
-def linear_force(edges: list[Array], load: Array) -> tuple[float, Array]:
+class LinearSolution(NamedTuple):
+    """A force in N, which is infinite if none holds, and the weight of each edge."""
+
+    force: float
+    weights: Array
+
+
+def linear_force(edges: list[Array], load: Array) -> LinearSolution:
     """The required force on polyhedral cones, and each edge's weight, by SciPy."""
     size = float(np.linalg.norm(load)) or 1.0
     weights = solve_linear(**linear_problem(edges, load / size))
     if weights is None:
-        return math.inf, np.zeros(sum(map(len, edges)))
-    return float(weights[-1]) * size, weights[:-1] * size
+        return LinearSolution(math.inf, np.zeros(sum(map(len, edges))))
+    return LinearSolution(float(weights[-1]) * size, weights[:-1] * size)
 
 
 def solve_linear(**problem: Any) -> Array | None:

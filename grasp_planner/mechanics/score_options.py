@@ -22,6 +22,8 @@ RANKINGS = ("margin", "epsilon", *METRICS, *ROBUST_METRICS)
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
+    """The limits that make a grasp feasible, and the metrics that rank it."""
+
     max_normal_force: float = option(math.inf, "The most that each contact can press.", unit="N", above=0)
     max_vacuum: float = option(
         ATMOSPHERE,

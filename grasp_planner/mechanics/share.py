@@ -10,6 +10,8 @@ from grasp_planner.options import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class Share(Options):
+    """What one contact should bear, for `distribute`."""
+
     preferred: tuple[float, ...] = option(
         (0.0,) * 6, "The wrench to stay near: in the object's axes, about the contact's position.", length=6
     )

@@ -80,7 +80,8 @@ def test_robustness_under_errors_of_mass_and_friction_is_log_normal():
 
 def test_robustness_under_an_error_of_position_is_the_chance_that_the_fingers_clear_the_object():
     found = robustness(down(z=0.012), shape=Box([0.2, 0.07, 0.04]), position_noise=0.004)
-    assert found == pytest.approx(2 * norm.cdf(0.005 / 0.004) - 1, abs=0.04)
+    least, most = 2 * norm.cdf(np.array([0.005, 0.0065]) / 0.004) - 1  # the last sample is short of the edge
+    assert least < found < most
 
 
 def test_robustness_of_a_cup_under_an_error_in_the_centre_of_mass_is_the_chance_that_it_does_not_peel():

@@ -15,6 +15,7 @@ from grasp_planner.grasping.jaw.pairs import Pairs, closing_axes, find_pairs
 from grasp_planner.grasping.jaw.ranking import TERMS
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
 from grasp_planner.grasping.ranking import total
+from grasp_planner.grasping.sweep import moved
 from grasp_planner.grasping.tally import MOST_EXAMPLES, Tally
 from grasp_planner.grasping.workspace import Workspace
 from grasp_planner.mechanics import Contact
@@ -82,14 +83,18 @@ class JawFitter(Fitter):
         opening = width + 2 * FITS[0].gap
         return [HandPose(X @ spatial.pose([0, 0, -depth]), opening) for X in turned for depth in depths]
 
-    def misplaced(self, fits: Fits, friction: Array) -> tuple[Fits, Mask]:
-        """The first finger to touch pushes the object to the middle, so an error along y is no fault."""
-        space = self.space
-        patches = space.close(fits.frames, fits.openings, fits.widths)
-        takes_hold = space.is_unblocked(fits.frames, space.hands_at(fits.openings))
+    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+        """Closing fingers push the object to the middle, and turn it until it is square to them."""
+        space, y, seated = self.space, fits.frames[:, :3, 1], frames.copy()
+        z = np.cross(frames[:, :3, 0], y)
+        z /= np.linalg.norm(z, axis=1, keepdims=True)
+        seated[:, :3, :3] = np.stack([np.cross(y, z), y, z], axis=-1)
+        seated = moved(seated, 1, np.einsum("ij,ij->i", (fits.frames - frames)[:, :3, 3], y))
+        patches = space.close(seated, fits.openings, fits.widths)
+        takes_hold = space.is_unblocked(frames, space.hands_at(fits.openings))
         takes_hold &= np.isfinite(patches.width) & candidates.grips(space, patches, friction)
         return _as_fits(
-            space, Candidates(fits.frames, fits.openings, 0 * friction, patches), fits.costs
+            space, Candidates(seated, fits.openings, 0 * friction, patches), fits.costs
         ), takes_hold
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
@@ -110,7 +115,9 @@ def _as_fits(space: JawWorkspace, found: Candidates, costs: Array) -> Fits:
     frames, patches = found.frames, found.patches
     R_GL, flat = frames[:, :3, :3].transpose(0, 2, 1), patches.vertices()
     vertices = flat @ R_GL[:, None] + frames[:, None, None, :3, 3]
-    shifts = patches.pressure_shifts(flat, (R_GL @ space.up)[:, ::2], _SETTLING / space.size, space.pad)
+    shifts = patches.pressure_shifts(
+        flat, (R_GL @ space.up)[:, ::2], _SETTLING / max(space.size, _SETTLING), space.pad
+    )
     return Fits(
         frames, patches.width, found.openings, vertices, patches.normals() @ R_GL, shifts, 0 * shifts, costs
     )

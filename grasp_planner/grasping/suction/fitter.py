@@ -78,11 +78,12 @@ class CupFitter(Fitter):
             if len(contacts) == 1
         ]
 
-    def misplaced(self, fits: Fits, friction: Array) -> tuple[Fits, Mask]:
-        seals = find_seals(self.space, self._cup, fits.frames)
-        takes_hold = seals.is_tight & (seals.farthest <= 0)
-        takes_hold &= self.space.is_unblocked(fits.frames, self._rigid(len(fits.frames)))
-        return self._as_fits(fits.frames, seals), takes_hold
+    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+        seals, is_unblocked = (
+            find_seals(self.space, self._cup, frames),
+            self.space.is_unblocked(frames, self._rigid(len(frames))),
+        )
+        return self._as_fits(frames, seals), seals.is_tight & (seals.farthest <= 0) & is_unblocked
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
         return self.space.coarseness(2 * self._cup.radius)

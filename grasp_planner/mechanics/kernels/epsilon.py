@@ -5,6 +5,7 @@ support along any direction bounds epsilon from above, and a closed surface abou
 """
 
 import math
+from typing import NamedTuple
 
 from grasp_planner.jit import batch_kernel, step
 from grasp_planner.mechanics.batch import Indices
@@ -12,6 +13,20 @@ from grasp_planner.mechanics.kernels.force import Simplex
 from grasp_planner.mechanics.kernels.generators import Grasps, fill_generators
 from grasp_planner.mechanics.kernels.hull import Hull, add_vertex, height, start_simplex
 from grasp_planner.spatial import Array
+
+
+class Edges(NamedTuple):
+    """The polyhedral cones of some grasps."""
+
+    sections: Array
+    """Of every model that is not passive, like `section_starts`."""
+    section_starts: Indices
+    passive: Array
+    """The wrenches of each grasp's passive contacts, like `passive_starts`, counted from the first grasp."""
+    passive_starts: Indices
+    zero: float
+    """The epsilon that reads as none, and the error allowed in any other: see `tolerances.py`."""
+    tolerance: float
 
 
 @step
@@ -63,34 +78,23 @@ def _inradius(hull: Hull, count: int, zero: float, tolerance: float, stamp: int)
 
 @batch_kernel
 def solve_epsilons(
-    grasps: Grasps,
-    sections: Array,
-    section_starts: Indices,
-    given_edges: Array,
-    given_starts: Indices,
-    zero: float,
-    tolerance: float,
-    work: Simplex,
-    hull: Hull,
-    out: Array,
-    first: int,
-    last: int,
+    grasps: Grasps, edges: Edges, work: Simplex, hull: Hull, out: Array, first: int, last: int
 ) -> None:
-    """The edges of passive contacts are given, for each grasp from `first`. They have no sections."""
+    """Fill `out` for the grasps from `first` up to `last`."""
     for grasp in range(first, last):
         count, contact = 0, grasps.grasp_starts[grasp]
-        for edge in range(given_starts[grasp - first], given_starts[grasp - first + 1]):
+        for edge in range(edges.passive_starts[grasp - first], edges.passive_starts[grasp - first + 1]):
             for k in range(6):
-                hull.points[count, k] = given_edges[edge, k]
+                hull.points[count, k] = edges.passive[edge, k]
             count += 1
         for p in range(fill_generators(grasps, grasp, work)):
             contact += work.vertices[p] >= grasps.contact_starts[contact + 1]
             model = grasps.models[contact]
-            for edge in range(section_starts[model], section_starts[model + 1]):
+            for edge in range(edges.section_starts[model], edges.section_starts[model + 1]):
                 for k in range(6):
                     entry = 0.0
                     for j in range(4):
-                        entry += sections[edge, j] * work.generators[p, j, k]
+                        entry += edges.sections[edge, j] * work.generators[p, j, k]
                     hull.points[count, k] = entry
                 count += 1
-        out[grasp] = _inradius(hull, count, zero, tolerance, grasp * len(hull.vertex_points))
+        out[grasp] = _inradius(hull, count, edges.zero, edges.tolerance, grasp * len(hull.vertex_points))

@@ -77,6 +77,7 @@ class Support(NamedTuple):
 
 @step
 def support(work: Simplex, point: int, y: Array) -> Support:
+    """Of one cone with normal force 1, along the twist `y`."""
     g, coupled = work.generators, work.coupled
     normal = a = b = c = 0.0
     for k in range(6):
@@ -144,16 +145,16 @@ def _leaving_row(work: Simplex, rows: int, is_balanced: bool) -> int:
     candidates = rows if is_balanced else 6
     longest = math.inf
     for i in range(candidates):
-        rate, room = column[i], tableau[rows, i]
+        rate, value = column[i], tableau[rows, i]
         if is_balanced and work.basic[i] == _ARTIFICIAL and rate < 0:  # it must now stay zero
-            rate, room = -rate, -room
-        longest = min(longest, (max(room, 0.0) + _OVERSHOOT) / rate if rate > _PIVOT else math.inf)
+            rate, value = -rate, -value
+        longest = min(longest, (max(value, 0.0) + _OVERSHOOT) / rate if rate > _PIVOT else math.inf)
     row, largest = -1, _PIVOT
     for i in range(candidates):
-        rate, room = column[i], tableau[rows, i]
+        rate, value = column[i], tableau[rows, i]
         if is_balanced and work.basic[i] == _ARTIFICIAL and rate < 0:
-            rate, room = -rate, -room
-        rate = rate if room <= longest * rate else 0.0
+            rate, value = -rate, -value
+        rate = rate if value <= longest * rate else 0.0
         row, largest = (i, rate) if rate > largest else (row, largest)
     return row
 

@@ -11,6 +11,8 @@ from grasp_planner.spatial import Array
 
 
 class Forces(NamedTuple):
+    """The arrays of `Equilibria`, which the kernel fills."""
+
     force: Array
     worst_case: Indices
     twists: Array
@@ -19,6 +21,8 @@ class Forces(NamedTuple):
 
 
 class Bound(NamedTuple):
+    """A force that is proved to be needed."""
+
     force: float
     support: float
     """Of all the cones, along the twist."""
@@ -67,6 +71,7 @@ def lower_bound(work: Simplex, points: int, margin: float) -> Bound:
 def solve_forces(
     grasps: Grasps, cases: Array, demands: Demands, work: Simplex, out: Forces, first: int, last: int
 ) -> None:
+    """Fill `out` for the grasps from `first` up to `last`. `cases` has a set for all, or one for each."""
     for grasp in range(first, last):
         points = fill_generators(grasps, grasp, work)
         scale, own = grasps.scales[grasp], grasp if cases.shape[0] > 1 else 0

@@ -16,6 +16,8 @@ _COPLANAR = 1e-12
 
 
 class Hull(NamedTuple):
+    """The work space of a convex hull in six dimensions."""
+
     points: Array
     normals: Array
     offsets: Array
@@ -40,6 +42,7 @@ class Hull(NamedTuple):
 
 @step
 def height(hull: Hull, facet: int, point: int) -> float:
+    """Of a point along a facet's outward normal."""
     total = 0.0
     for k in range(6):
         total += hull.normals[facet, k] * hull.points[point, k]
@@ -131,10 +134,10 @@ def add_vertex(hull: Hull, used: int, vertex: int, visible: int, stamp: int) -> 
     Returns how many places for facets are now in use, or 0 on failure. `stamp` must be new on every call.
     """
     point, free, horizon, heights = hull.vertex_points[vertex], hull.free, hull.horizon, hull.heights
-    spare = free[0]
-    free[spare + 1], hull.seen[visible] = visible, vertex
+    free_count = free[0]
+    free[free_count + 1], hull.seen[visible] = visible, vertex
     heights[visible] = height(hull, visible, point) - hull.offsets[visible]
-    at, end, ridge_count = spare + 1, spare + 2, 0
+    at, end, ridge_count = free_count + 1, free_count + 2, 0
     while at < end:  # the facets that are seen queue up on top of the free stack
         facet = free[at]
         at += 1
@@ -153,7 +156,7 @@ def add_vertex(hull: Hull, used: int, vertex: int, visible: int, stamp: int) -> 
     mask = 255
     while mask < 16 * ridge_count and 2 * mask < len(hull.ridges):
         mask = 2 * mask + 1
-    unmatched, left = 0, spare
+    unmatched, left = 0, free_count
     for ridge in range(ridge_count):
         old, slot = horizon[ridge] >> 3, horizon[ridge] & 7
         kept = hull.neighbours[old, slot]
@@ -173,7 +176,7 @@ def add_vertex(hull: Hull, used: int, vertex: int, visible: int, stamp: int) -> 
             name = key ^ hull.vertex_keys[hull.vertices[new, k]]
             unmatched += _join(hull, name, 8 * new + k, mask, stamp)
 
-    for at in range(spare + 1, end):
+    for at in range(free_count + 1, end):
         left += 1
         free[left] = free[at]
         hull.offsets[free[at]] = math.inf
