@@ -27,9 +27,8 @@ def main():
             seconds(*flags)  # loads the solvers
             added = [seconds(*flags, "--replay", str(page)) - seconds(*flags) for _ in range(3)]
             size = page.stat().st_size / 1e6
-            print(
-                f"{' '.join(flags):28} adds {statistics.median(added):.2f} s (at most {max(added):.2f}), {size:.2f} MB"
-            )
+            median, most = statistics.median(added), max(added)
+            print(f"{' '.join(flags):28} adds {median:.2f} s (at most {most:.2f}), {size:.2f} MB")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ def main(words: list[str]) -> int:
     runtime = Runtime(private=not ros_is_sourced())
     try:
         ros = private_ros.steps(runtime, for_tests=words[0] == "test")
-        runtime.complete(python_environment.steps(runtime) + ros + workspace.steps(runtime))
+        kernels, build = workspace.kernel_step(runtime), workspace.build_step(runtime)
+        runtime.complete([*python_environment.steps(runtime), *ros[:1], kernels, *ros[1:], build])
     except SetupError as error:
         say(str(error))
         return 2

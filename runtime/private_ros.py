@@ -42,11 +42,6 @@ INTERFACES = {
         ["builtin_interfaces"],
         ["msg/ChainConnection.msg", "msg/ControllerState.msg", "srv/ListControllers.srv"],
     ),
-    # Not in the wheel. Its fields are written out in the folder of this name.
-    "franka_msgs": (
-        ["builtin_interfaces"],
-        ["msg/GraspEpsilon.msg", "action/Grasp.action", "action/Move.action"],
-    ),
     "control_msgs": (
         ["builtin_interfaces", "sensor_msgs", "std_msgs", "trajectory_msgs"],
         [
@@ -65,14 +60,20 @@ INTERFACES = {
         ],
     ),
 }
-# The nodes run without these, so only `./run test` waits for them.
+# The nodes run without these, so only `./run test` waits for them. They are not in the wheel: their fields
+# are written out in the folders of these names.
 TEST_INTERFACES = {
+    "franka_msgs": (
+        ["builtin_interfaces"],
+        ["msg/GraspEpsilon.msg", "action/Grasp.action", "action/Move.action"],
+    ),
     "ur_msgs": (["std_msgs"], ["msg/Digital.msg", "msg/IOStates.msg", "srv/SetIO.srv"]),
     "moveit_msgs": (
         ["geometry_msgs", "sensor_msgs", "shape_msgs", "std_msgs", "trajectory_msgs"],
         sorted(f"{file.parent.name}/{file.name}" for file in ROOT.glob("runtime/moveit_msgs/*/*")),
     ),
 }
+_CACHED_PARSER = b"\nimport idl_cache\nparse_idl_string = idl_cache.cached(parse_idl_string)\n"
 _CMAKE_LISTS = """\
 cmake_minimum_required(VERSION 3.20)
 project({name})
@@ -91,6 +92,7 @@ def steps(runtime: Runtime, for_tests: bool) -> list[Step]:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise SetupError("the private ROS 2 needs Linux on x86-64. Source an installed ROS 2 Jazzy instead.")
     lock, verb = ROOT / "runtime/ros.lock", ROOT / "runtime/launch_verb.py"
+    cache = ROOT / "runtime/idl_cache.py"
     upstream = digest(lock, WHEEL_SHA256, *sorted(UPSTREAM_PACKAGES))
     generated = [
         Step(
@@ -105,8 +107,8 @@ def steps(runtime: Runtime, for_tests: bool) -> list[Step]:
         Step(
             "ros",
             "no ROS 2 is sourced: installing a private one",
-            digest(lock),
-            lambda: _install(runtime, lock),
+            digest(lock, cache),
+            lambda: _install(runtime, lock, cache),
         ),
         Step("upstream", "adding launch, tf2 and the ros2 command", upstream, lambda: _unpack(runtime)),
         Step("verb", "adding ros2 launch", digest(verb), lambda: _add_commands(runtime, verb)),
@@ -138,8 +140,11 @@ def cmake_settings(runtime: Runtime) -> list[str]:
     return [f"-DPython3_EXECUTABLE={runtime.python}", *quick]
 
 
-def _install(runtime: Runtime, lock: Path) -> None:
+def _install(runtime: Runtime, lock: Path, cache: Path) -> None:
     python_environment.install(runtime, lock)
+    parser = runtime.site_packages / "rosidl_parser/parser.py"
+    _write(runtime.site_packages / cache.name, cache.read_bytes())
+    _write(parser, parser.read_bytes() + _CACHED_PARSER)
     for file in (runtime.prefix / "share").rglob("*.cmake"):
         text = file.read_text()
         if "/opt/python/" in text:  # include folders of the machine that built the wheel

@@ -13,7 +13,15 @@ _PACKAGE_PARTS = (
 )
 
 
-def steps(runtime: Runtime) -> list[Step]:
+def kernel_step(runtime: Runtime) -> Step:
+    """It needs no ROS, and the steps that do are mostly on one core, so it runs beside them."""
+    # numba's own cache goes stale with a kernel's file time.
+    kernels = sorted(file for file in ROOT.glob("grasp_planner/**/*.py") if b"jit" in file.read_bytes())
+    inputs = digest(ROOT / "runtime/tools.lock", *(str(file.stat().st_mtime_ns) for file in kernels))
+    return Step("kernels", "compiling the solvers, once", inputs, lambda: _compile_kernels(runtime), True)
+
+
+def build_step(runtime: Runtime) -> Step:
     compiled = [ROOT / "CMakeLists.txt", ROOT / "package.xml"]
     compiled += sorted(
         file for folder in ("msg", "srv", "action", "resource") for file in ROOT.glob(f"{folder}/*")
@@ -25,14 +33,7 @@ def steps(runtime: Runtime) -> list[Step]:
         for file in ROOT.glob(pattern)
     ]
     inputs = digest(*compiled, *sorted(map(str, compiled + linked)))
-    # numba's own cache goes stale with a kernel's file time.
-    kernels = sorted(file for file in ROOT.glob("grasp_planner/**/*.py") if b"jit" in file.read_bytes())
-    kernel_inputs = digest(ROOT / "runtime/tools.lock", *(str(file.stat().st_mtime_ns) for file in kernels))
-    return [
-        # Most of the build is on one core.
-        Step("kernels", "compiling the solvers", kernel_inputs, lambda: _compile_kernels(runtime), True),
-        Step("build", "building grasp_planner", inputs, lambda: _build(runtime)),
-    ]
+    return Step("build", "building grasp_planner", inputs, lambda: _build(runtime))
 
 
 def environment(runtime: Runtime) -> dict[str, str]:
@@ -59,7 +60,7 @@ def _compile_kernels(runtime: Runtime) -> None:
     others += "; panda = robot.load_robot('panda'); warm_up(panda.gripper)"
     others += "; motion.Servo(robot.Arm(panda.description(), panda.base_frame, panda.flange_frame))"
     script = f'python -c "{paths}" & python -c "{others}"; wait; python -m grasp_planner.cli simulate'
-    runtime.call("sh", "-c", script, environment=environment(runtime))
+    runtime.call("nice", "sh", "-c", script, environment=environment(runtime))
 
 
 def _build(runtime: Runtime) -> None:

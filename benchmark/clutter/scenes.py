@@ -14,6 +14,7 @@ from grasp_planner.sim import Bin, Camera, Scene, SceneObject, Sensor, geoms, lo
 FOLDER = Path(os.environ["GRASP_PLANNER_TEST_DATA"], "objects")
 SENSOR = Sensor(width=640, height=480, field_of_view=0.836)  # f = 540
 TABLE = Obstacle("table", Box([1.2, 1.2, 0.05]), spatial.pose([0.47, -0.22, -0.025]))
+BOTTLES = ("coq10", "femdoph", "german", "krill", "marc_", "phillips", "thean", "weston", "womens", "yumyum")
 
 pouring.DROP = 0.15  # m to its lowest point: as in VGN, an object's middle falls about 0.2 m
 PARTS = {}  # the scans come with their convex parts, which spares CoACD
@@ -22,10 +23,15 @@ geoms.convex_parts = lambda mesh: PARTS.get(mesh) or _decompose(mesh)
 
 
 @functools.cache
-def scans(held_out):
-    """Every second scan that a jaw can take: its mesh, its convex parts and its volume in m³."""
+def scans(held_out, for_cup=False):
+    """Every second scan for a jaw, or of the cartons and bottles: its mesh, convex parts and volume in m³."""
     with (FOLDER / "manifest.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["use"] == "jaw"][int(held_out) :: 2]
+        rows = list(csv.DictReader(file))
+    if for_cup:
+        kinds = [r for r in rows if r["use"] == "wide"], [r for r in rows if r["name"].startswith(BOTTLES)]
+    else:
+        kinds = ([r for r in rows if r["use"] == "jaw"],)
+    rows = [row for kind in kinds for row in kind[int(held_out) :: 2]]
     found = {}
     for row in rows:
         groups = ("\n" + (FOLDER / f"{row['name']}.hulls.obj").read_text()).split("\no ")[1:]
@@ -38,11 +44,11 @@ def scans(held_out):
     return found
 
 
-def objects(count, rng, held_out, shrink):
+def objects(count, rng, held_out, shrink, for_cup=False):
     """With `shrink`, as in VGN: at most 70 mm on the middle side, and then scaled by 0.8 to 1."""
     chosen = []
-    for name in rng.choice(list(scans(held_out)), count, replace=False):
-        mesh, parts, volume = scans(held_out)[name]
+    for name in rng.choice(list(scans(held_out, for_cup)), count, replace=False):
+        mesh, parts, volume = scans(held_out, for_cup)[name]
         scale = min(0.07 / np.sort(mesh.extents)[1], 1) * rng.uniform(0.8, 1) if shrink else 1.0
         shape = Mesh(mesh.vertices * scale, mesh.faces)
         PARTS[shape] = [part * scale for part in parts]
@@ -65,11 +71,16 @@ def pile(seed, held_out):
     return Scene((TABLE,), (tray,), objects(5, rng, held_out, shrink=True), (view,))
 
 
-def bin_of_ten(seed, held_out, shrink=False):
+def bin_of_ten(seed, held_out, shrink=False, for_cup=False):
     """The bins of the shipped scene `heap`, with ten scans."""
     rng, shipped = np.random.default_rng([seed, 10]), load_scene("heap")
     view = camera(shipped.bins[0].X_WB[:3, 3], rng, (5, 20), (0.7, 0.8), (-90, 45))
-    return Scene(shipped.fixtures, shipped.bins, objects(10, rng, held_out, shrink), (view,))
+    return Scene(shipped.fixtures, shipped.bins, objects(10, rng, held_out, shrink, for_cup), (view,))
 
 
-KINDS = {"pile": pile, "bin": functools.partial(bin_of_ten, shrink=True), "true_size_bin": bin_of_ten}
+KINDS = {
+    "pile": pile,
+    "bin": functools.partial(bin_of_ten, shrink=True),
+    "true_size_bin": bin_of_ten,
+    "cartons": functools.partial(bin_of_ten, for_cup=True),
+}

@@ -1,4 +1,4 @@
-"""A bin of ten with the whole arm, at full speed: `whole_arm.py ROBOT bin|true_size_bin FIRST_SEED BINS`."""
+"""A bin of ten with the whole arm, at full speed: `whole_arm.py ROBOT bin|cartons|... FIRST_SEED BINS`."""
 
 import sys
 from collections import Counter

@@ -12,6 +12,7 @@ from scipy.spatial import ConvexHull
 
 from grasp_planner.geometry import Box, Cylinder, Mesh, PointCloud, Sphere, Surface
 from grasp_planner.geometry.convexity import convex_hull, hull_if_convex
+from grasp_planner.geometry.proximity.vectors import minus, row, set_row
 from grasp_planner.jit import batch_kernel
 from grasp_planner.spatial import Array
 
@@ -123,38 +124,37 @@ def _tree(corners: Array) -> Geometry:
     count, each = corners.shape[:2]
     nodes, order = np.zeros((2 * count - 1, 4), np.int32), np.arange(count)
     centers, halves = np.empty((2, len(nodes), 3))
-    _split(corners.min(axis=1), corners.max(axis=1), order, nodes, centers, halves)
+    low, high = corners.min(axis=1), corners.max(axis=1)
+    _split(low + high, order, nodes)
+    _enclose(low, high, order, nodes, centers, halves)
     nodes[:, FIRST : COUNT + 1] *= each
     points = corners[order].reshape(-1, 3)
     return Geometry(Pieces(nodes, centers, halves, points, np.zeros(len(points), np.int32), nodes[:0, 0]))
 
 
 @batch_kernel
-def _split(
-    low: Array, high: Array, order: np.ndarray, nodes: np.ndarray, centers: Array, halves: Array
-) -> None:
-    """Cut each node across the middle of its leaves' widest spread, and put `order` in the leaves' order."""
+def _split(keys: Array, order: np.ndarray, nodes: np.ndarray) -> None:
+    """Cut each node across the middle of its keys' widest spread, and sort `keys` and `order` to match."""
     nodes[0, COUNT], used = len(order), 1
-    depths = np.zeros(len(nodes), np.int32)
+    depths = np.zeros(len(nodes), np.uint8)
     for node in range(len(nodes)):
         first, count = nodes[node, FIRST], nodes[node, COUNT]
-        widest, axis, middle = -1.0, 0, 0.0
-        for k in range(3):
-            least, most, left, right = np.inf, -np.inf, np.inf, -np.inf
-            for i in range(first, first + count):
-                a, b = low[order[i], k], high[order[i], k]
-                least, most, left, right = min(least, a), max(most, b), min(left, a + b), max(right, a + b)
-            centers[node, k], halves[node, k] = (most + least) / 2, (most - least) / 2
-            if right - left > widest:
-                widest, axis, middle = right - left, k, (left + right) / 2
         if count == 1:
-            nodes[node, KIND] = POINTS
             continue
-        cut = first
-        for i in range(first, first + count):
-            if low[order[i], axis] + high[order[i], axis] < middle:
-                order[i], order[cut] = order[cut], order[i]
-                cut += 1
+        low = high = row(keys, first)
+        for i in range(first + 1, first + count):
+            x, y, z = row(keys, i)
+            low = min(low[0], x), min(low[1], y), min(low[2], z)
+            high = max(high[0], x), max(high[1], y), max(high[2], z)
+        x, y, z = minus(high, low)
+        axis, cut = 0 if x >= max(y, z) else 1 if y >= z else 2, first
+        middle = (low[axis] + high[axis]) / 2
+        for i in range(first, first + count):  # swapping every row is quicker than a branch that is a toss-up
+            key, is_before = row(keys, i), keys[i, axis] < middle
+            set_row(keys, i, row(keys, cut))
+            set_row(keys, cut, key)
+            order[i], order[cut] = order[cut], order[i]
+            cut += is_before
         if cut == first or cut == first + count or depths[node] >= _BALANCED_FROM:
             cut = first + count // 2
         nodes[node, CHILD] = used
@@ -162,3 +162,20 @@ def _split(
         nodes[used + 1, FIRST], nodes[used + 1, COUNT] = cut, first + count - cut
         depths[used] = depths[used + 1] = depths[node] + 1
         used += 2
+
+
+@batch_kernel
+def _enclose(
+    low: Array, high: Array, order: np.ndarray, nodes: np.ndarray, centers: Array, halves: Array
+) -> None:
+    """Each node's box, from the leaves up."""
+    for node in range(len(nodes) - 1, -1, -1):
+        a, b, leaf = nodes[node, CHILD], nodes[node, CHILD] + 1, order[nodes[node, FIRST]]
+        nodes[node, KIND] = BOX if a else POINTS
+        for k in range(3):
+            if a:
+                least = min(centers[a, k] - halves[a, k], centers[b, k] - halves[b, k])
+                most = max(centers[a, k] + halves[a, k], centers[b, k] + halves[b, k])
+            else:
+                least, most = low[leaf, k], high[leaf, k]
+            centers[node, k], halves[node, k] = (most + least) / 2, (most - least) / 2
