@@ -16,14 +16,16 @@ from lifting import Rig, scans
 
 SLIPPED = 0.002  # m
 EASING, DWELL = 0.97, 0.06  # each force over the one before, and the s for which it is held
+FIRST_FORCE = 70.0  # N; a stronger hand uses more only if this does not lift the object
 HASTE = 6  # such steps at once, until the object first slips
 
 
 def slip_force(rig, grasp):
     """N, or infinity if the full force does not lift it."""
-    force = min(rig.hand.max_force, 70.0)
-    if not rig.lift(grasp, force):
-        return np.inf
+    forces = sorted({min(rig.hand.max_force, FIRST_FORCE), rig.hand.max_force})
+    force = start = next((force for force in forces if rig.lift(grasp, force)), np.inf)
+    if np.isinf(force):
+        return force
     held = rig.pose_in_hand()
     for steps in (HASTE, 1):
         while force > 0.011:
@@ -33,7 +35,7 @@ def slip_force(rig, grasp):
             if rig.moved_since(held) > SLIPPED:
                 break
             earlier, force = (before, force), force * EASING**steps
-        if steps == HASTE and force < min(rig.hand.max_force, 70.0):
+        if steps == HASTE and force < start:
             rig.restore(earlier[0])
             force = earlier[1]
     return force

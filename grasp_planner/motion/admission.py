@@ -49,10 +49,8 @@ def admit(
     trajectory = trajectory.shifted(q + offset - trajectory.start)  # by whole turns of continuous joints
     times = trajectory.sample_times()
     path = trajectory.positions(times)
-    beyond = np.maximum(np.minimum(limits.lower, path[0]) - path, path - np.maximum(limits.upper, path[0]))
-    if beyond.max() > 1e-6:
-        row, joint = np.unravel_index(beyond.argmax(), beyond.shape)
-        raise InputError(f"{names[joint]} passes its position limit at {times[row]:.2f} s")
+    if past := past_limit(trajectory, arm):
+        raise InputError(past)
     velocities = trajectory.velocities(times)
     slowdowns = {
         **_worst("{}'s velocity", names, velocities / _speed_limits(arm, path, velocities)),
@@ -118,3 +116,14 @@ def _tool_and_torque(trajectory: Trajectory, arm: Arm, options: DiffIKOptions) -
             needs.append(np.sqrt(np.abs(moving) / margin))
         slowdowns |= _worst("{}'s torque", arm.joint_names, np.array(needs))
     return slowdowns
+
+
+def past_limit(trajectory: Trajectory, arm: Arm) -> str | None:
+    """Which joint passes its position limit, and when. One that starts outside may not go further out."""
+    times, limits = trajectory.sample_times(), arm.limits
+    path = trajectory.positions(times)
+    beyond = np.maximum(np.minimum(limits.lower, path[0]) - path, path - np.maximum(limits.upper, path[0]))
+    if beyond.max() <= 1e-6:
+        return None
+    row, joint = np.unravel_index(beyond.argmax(), beyond.shape)
+    return f"{arm.joint_names[joint]} passes its position limit at {times[row]:.2f} s"

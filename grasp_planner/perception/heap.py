@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Tabletop
@@ -17,6 +18,7 @@ from grasp_planner.perception.view import View
 from grasp_planner.spatial import Array
 
 _OBSTACLE_SPACING = 0.005  # m
+_BRUSH = 0.015  # m to the side, within which a lift may push a loose thing away
 _HULL_POINTS, _GOLDEN = 300, (5**0.5 - 1) / 2
 
 
@@ -147,6 +149,21 @@ class Heap:
         others = [thing.outline for index, thing in enumerate(self.objects) if objects and index != but]
         points = np.vstack([self.rest, *others])
         return [*self.slabs, *([Obstacle("points", PointCloud(points))] if len(points) else [])]
+
+    def obstacles_to_lifting(self, index: int, hand: Array) -> list[Obstacle]:
+        """`obstacles`, less the loose things that this object, or those points of a hand, may brush past.
+
+        In a heap, estimated sides overlap and neighbours touch, so no lift would be free of them.
+        """
+        column = KDTree(np.vstack([self.objects[index].outline, hand])[:, :2])
+        is_loose = np.zeros(len(self.rest), bool)
+        for container in self.containers:
+            insets, heights = container.locate(self.rest)
+            is_loose |= (insets > _BRUSH) & (heights < container.size[2])
+        others = [thing.outline for other, thing in enumerate(self.objects) if other != index]
+        loose = np.vstack([self.rest[is_loose], *others])
+        is_apart = np.isinf(column.query(loose[:, :2], distance_upper_bound=_BRUSH)[0])
+        return replace(self, rest=np.vstack([self.rest[~is_loose], loose[is_apart]])).obstacles(objects=False)
 
 
 def thinned(points: Array, spacing: float = _OBSTACLE_SPACING) -> Array:

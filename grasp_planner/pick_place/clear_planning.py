@@ -32,6 +32,7 @@ _OVER_RIM = 0.035  # m by which a carried object clears the rim
 _FIRM = 3.0  # times the hand's least force, with which an object of unknown mass is at least held
 _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED = 3  # of each object
+_FINGER = 0.015  # m: about the thickness of one
 _PLACED_SPACING = 0.01  # m
 _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
 
@@ -151,13 +152,15 @@ class ClearPlanner:
         """The best grasp of one object that has a motion, or else why the best has none."""
         heap, thing = start.heap, start.heap.objects[index]
         placed = [Obstacle("placed", PointCloud(start.placed))] if len(start.placed) else []
-        edit = Edit(clear=frozenset([VIEW]), add=seen_bodies([*heap.obstacles(but=index), *placed]))
-        world, shape = edit.applied_to(start.world), PointCloud(thing.outline)
+        shape = PointCloud(thing.outline)
         top = max(heap.top, start.spots.rim, *(c.X_WB[2, 3] + c.size[2] for c in heap.containers))
         shared = {name: getattr(self.goal, name) for name in _SHARED}
         shared |= {"shape": shape, "X_WO": np.eye(4), "center_of_mass": thing.center_of_mass}
         rows, faults = [row for row, on in enumerate(found.object_indices) if on == index], []
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
+            around = heap.obstacles_to_lifting(index, _between_fingers(grasp))
+            edit = Edit(clear=frozenset([VIEW]), add=seen_bodies([*around, *placed]))
+            world = edit.applied_to(start.world)
             planner = self._rising_to(top + _OVER_RIM, grasp.X_OG, shape.bounds[0, 2])
             for X_WO in start.spots.poses(shape.points, grasp.X_OG, planner.gripper.boxes(grasp.opening)):
                 goal = PickGoal(mass=mass, X_WO_placed=X_WO, proposal=GraspPlan([grasp], {}, [], 1), **shared)
@@ -183,6 +186,13 @@ class ClearPlanner:
         return self.planner.with_options(
             lift_height=height - bottom, approach_distance=approach, motion="planned"
         )
+
+
+def _between_fingers(grasp: Grasp) -> Array:
+    """Points along the line on which the hand closes. It may stop anywhere on it."""
+    reach = grasp.opening / 2 + _FINGER
+    across = np.linspace([0, -reach, 0], [0, reach, 0], 20)
+    return spatial.transform_points(grasp.X_OG, across)
 
 
 def _firmer(plan: Plan, force: float) -> Plan:

@@ -15,7 +15,7 @@ from grasp_planner.spatial import Array
 _CELL = 0.015  # m of the height map, and the least gap at the side
 _AROUND = 0.3  # m beyond the walls that the hand may reach
 _MOST_ACROSS = 1.0  # m of a large surface that are used
-_GAP = 0.008  # m beneath the object, for the error of its estimated shape
+_GAP = 0.015  # m beneath the object, for the error of its estimated shape
 _HAND_GAP = 0.015  # m beneath the hand
 _HIGHER = 0.05  # m of a second try, where the arm does not fit
 _PER_DISTANCE, _PER_TURN = 0.03, 0.006  # m of height that are worth a m of travel, and a rad of turning

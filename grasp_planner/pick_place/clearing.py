@@ -29,6 +29,7 @@ from grasp_planner.world.edit import VIEW, Edit
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
 _ASIDE = 0.2  # m above the destination's rim, where the hand waits out of the view
+_LANDED = 0.08  # m from its grasp, within which a blocked hand has met the heap
 _OVER_DESTINATION = ("place", "release", "post_place")
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
@@ -165,8 +166,10 @@ class Clearing:
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
         after = self._history._replace(placed=np.vstack([self._history.placed, pick.placed]))
         looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
+        reached = set[str]()
 
         def report(progress: Progress[Plan]) -> None:
+            reached.add(progress.phase)
             self._report(progress.phase, progress.plan)
             if looks_ahead and not self._ahead and progress.plan and progress.phase in _OVER_DESTINATION:
                 rest = self._ports.surroundings.world, progress.plan.motions[-1].trajectory.end
@@ -182,12 +185,17 @@ class Clearing:
         if result.outcome is Outcome.SUCCEEDED:
             self._history = after
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
-        else:
-            assert pick.plan.grasp is not None
-            self._history = self._history._replace(failed=(*self._history.failed, pick.plan.grasp))
-            if self._ahead:  # it was planned from where the arm will not be
-                self._ahead.exception()
-                self._ahead = None
+            return result.outcome, result.message
+        grasp = pick.plan.grasp
+        assert grasp is not None
+        so_far = after if reached & set(_OVER_DESTINATION) else self._history  # it may have fallen there
+        self._history = so_far._replace(failed=(*so_far.failed, grasp))
+        if self._ahead:  # it was planned from where the arm will not be
+            self._ahead.exception()
+            self._ahead = None
+        short = np.linalg.norm((self._arm.tool_pose(self._ports.arm.read().q) - grasp.X_OG)[:3, 3])
+        if result.outcome is Outcome.ARM_BLOCKED and not result.holding and short < _LANDED:
+            return Outcome.MISSED, f"the hand landed on something: {result.message}"
         return result.outcome, result.message
 
     def _step_aside(self) -> None:

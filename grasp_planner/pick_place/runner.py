@@ -212,7 +212,7 @@ class Runner:
             raise
         if width is None:
             self._surroundings.edit(put_back)
-            raise Stop(Outcome.MISSED, "the fingers closed on nothing")
+            raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
         self._surroundings.edit(
             Edit(add=(dataclasses.replace(step.held, hold=dataclasses.replace(hold, width=width)),))
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grasp_planner.motion.admission import past_limit
 from grasp_planner.motion.joint_path import ToolMotion
 from grasp_planner.motion.move import Move
 from grasp_planner.motion.tracker import pose_distance
@@ -48,6 +49,9 @@ def schedule(context: Context, route: Route, held: Body | None, force: float) ->
         timed = (_stopping if options.motion == "straight" else _joined)(context, legs, payload)
         if isinstance(timed, Fault):
             return timed
+        for step in timed.steps:  # a spline may overshoot points that ease up to a limit
+            if isinstance(step, Follow) and (past := past_limit(step.trajectory, context.arm)):
+                return Fault(step.phase, past)
         if payload and not timed.required_force <= payload.force:
             return SLIPS
         steps, most = steps + list(timed.steps), max(most, timed.required_force)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Obstacle
 from grasp_planner.geometry.repair import Indices
 from grasp_planner.grasping import sweep
 from grasp_planner.grasping.blocks import Blocks
 from grasp_planner.grasping.grasp import Rejection
 from grasp_planner.grasping.heap import depth_map
+from grasp_planner.grasping.heap.clutter import SPACING, grouped, points_and_boxes
 from grasp_planner.grasping.heap.depth_map import CELL, INSERTION, IS_ONE, MIDDLE, TIP, TURNS, WIDTH
 from grasp_planner.grasping.jaw.pads import Pad, Patches, close_pads
 from grasp_planner.grasping.options import PlanOptions
@@ -38,8 +39,6 @@ _GAPS = (0.012, 0.007, 0.004)  # m between each open pad and the object, roomies
 _LEAST_GAP = 0.002  # m
 _DEPTH_FOR_GAP = 0.003  # m of insertion that a roomier opening may cost
 _CALIBRATION = 0.004  # m by which a hand may arrive to one side
-_SPACING = 0.003  # m between an obstacle's points
-_BLOCK = 0.02  # m across a block of points
 _SLOPE_STEP = 0.008  # m over which a slope is measured; a view is too noisy for less
 _MOST_BACK_OFF = 0.025  # m
 _SHIFTS = np.array(
@@ -87,12 +86,14 @@ class JawSearch:
         self._seeds, self._seed_labels = np.vstack(seeds), np.repeat(among, [len(rows) for rows in seeds])
         reach = np.hypot(self._span, self._behind)
         within = np.array([self._seeds.min(axis=0) - reach, self._seeds.max(axis=0) + reach])
-        others, self._poses, self._halves = _split([*heap.obstacles(objects=False), *obstacles], within)
+        others, self._poses, self._halves = points_and_boxes(
+            [*heap.obstacles(objects=False), *obstacles], within
+        )
         shapes = [thing.surface for thing in heap.objects]
         self._points = np.vstack([*(shape.points for shape in shapes), others])
         self._labels = np.repeat([*range(len(shapes)), -1], [*(len(s.points) for s in shapes), len(others)])
         normals = np.vstack([*(shape.normals for shape in shapes), np.zeros_like(others)])
-        self._blocks, self._block_labels = _grouped(self._points, normals, self._labels)
+        self._blocks, self._block_labels = grouped(self._points, normals, self._labels)
 
     def rings(self, welcome: Array) -> Iterator[Fits]:
         """The hands that fit, for ever more slanted approaches. `welcome` weighs each object, from 0 to 1."""
@@ -216,38 +217,12 @@ class JawSearch:
         compliance = 3 * self._options.pad_compliance  # and the sensor's noise
         pad = Pad(self._gripper.pad_size[0] / 2, self._gripper.pad_size[1] / 2, compliance)
         return close_pads(
-            frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._blocks, _SPACING
+            frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._blocks, SPACING
         )
 
     def count(self, objects: Indices, frames: Array, fails: np.ndarray, reason: Rejection) -> None:
         for index in set(objects[fails].tolist()):
             self._rejected[index].add(reason, frames[fails & (objects == index)])
-
-
-def _grouped(points: Array, normals: Array, labels: Indices) -> tuple[Blocks, Indices]:
-    """Blocks that each hold points of one object, and their labels, which rise."""
-    x, y, z = (points.T / _BLOCK).astype(np.int64) & 0xFFFF
-    keys = labels << 48 | x << 32 | y << 16 | z
-    order = np.argsort(keys, kind="stable")
-    points, starts = points[order], np.r_[0, np.flatnonzero(np.diff(keys[order])) + 1, len(points)]
-    low, high = (bound.reduceat(points, starts[:-1]) for bound in (np.minimum, np.maximum))
-    radii = np.linalg.norm(high - low, axis=1) / 2
-    return Blocks(points, normals[order], starts, (low + high) / 2, radii), labels[order[starts[:-1]]]
-
-
-def _split(obstacles: Sequence[Obstacle], within: Array) -> tuple[Array, Array, Array]:
-    """The points of those that are no boxes, inside some bounds; and the boxes' poses and half sizes."""
-    points, middle, radius = (
-        [np.empty((0, 3))],
-        within.mean(axis=0),
-        np.linalg.norm(np.ptp(within, axis=0)) / 2,
-    )
-    for each in (each for each in obstacles if not isinstance(each.shape, Box)):
-        near = spatial.transform_points(spatial.invert(each.X_WO), middle) + np.array([[-radius], [radius]])
-        points.append(spatial.transform_points(each.X_WO, each.shape.obstacle_points(_SPACING, near)))
-    boxes = [each for each in obstacles if isinstance(each.shape, Box)]
-    halves = np.array([box.shape.extents / 2 for box in boxes]).reshape(-1, 3)
-    return np.vstack(points), np.array([box.X_WO for box in boxes]).reshape(-1, 4, 4), halves
 
 
 def _cone_frame(axis: Sequence[float], heap: Heap) -> Array:

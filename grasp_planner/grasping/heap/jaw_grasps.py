@@ -9,12 +9,12 @@ from grasp_planner import mechanics
 from grasp_planner.grasping.grasp import Grasp, Rejection
 from grasp_planner.grasping.heap import odds
 from grasp_planner.grasping.heap.jaw import Fits, JawSearch
+from grasp_planner.grasping.heap.unseen import LIKELY
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.perception import Heap
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-LIKELY = 0.2  # a risk of collision at which unseen space counts as solid
 _FORCE_SPREAD = 0.3  # of the logarithm of the force that is really needed, through friction and mass
 
 

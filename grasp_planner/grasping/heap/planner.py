@@ -13,9 +13,10 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.heap.cup import CupSearch
 from grasp_planner.grasping.heap.jaw import JawSearch
-from grasp_planner.grasping.heap.jaw_grasps import LIKELY, judge
-from grasp_planner.grasping.heap.unseen import collision_risks
+from grasp_planner.grasping.heap.jaw_grasps import judge
+from grasp_planner.grasping.heap.unseen import LIKELY, collision_risks
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.planner import Reachable, plan_grasps
@@ -64,6 +65,7 @@ class _Offer(NamedTuple):
     X_WG: Array
     robustness: float
     quality: float
+    mass: float  # kg that it is planned for
     risk: float  # of meeting something unseen
     finish: Callable[[float], Grasp]  # with its quality in the heap
 
@@ -71,7 +73,8 @@ class _Offer(NamedTuple):
 class _Task(NamedTuple):
     heap: Heap
     among: list[int]
-    masses: Array
+    masses: Array  # kg: the upper end, for each object
+    least_masses: Array
     welcome: Array  # from 0 to 1, for each object
     obstacles: Sequence[Obstacle]
     options: PlanOptions
@@ -98,9 +101,11 @@ def plan_heap(
     The search ends as soon as it has a robust grasp.
     """
     things, chosen = heap.objects, list(range(len(heap.objects)) if among is None else among)
-    masses = np.array([mass or o.mass or (density or DensityOptions()).masses(o.volume)[1] for o in things])
+    density = density or DensityOptions()
+    ranges = [[known] * 2 if (known := mass or o.mass) else density.masses(o.volume) for o in things]
+    least, masses = np.reshape(ranges, (-1, 2)).T
     welcome = np.array([(1 - o.covered) ** 2 * np.exp((o.top - heap.top) / _BURIAL) for o in things])
-    task = _Task(heap, chosen, masses, welcome, obstacles, options, {index: Tally() for index in chosen})
+    task = _Task(heap, chosen, masses, least, welcome, obstacles, options, {i: Tally() for i in chosen})
     offers: list[_Offer] = []
     reach = _Reach(reachable)
     for batch in _SEARCHES.get(hand.kind, _offers)(task, hand) if chosen else ():
@@ -122,7 +127,10 @@ def plan_heap(
     counts = Counter(offer.on for offer in offers)
     by_object = {
         index: GraspPlan(
-            [g for g, on in ranked if on == index], _in_order(rejected), [], rejected.total() + counts[index]
+            [g for g, offer in ranked if offer.on == index],
+            _in_order(rejected),
+            [],
+            rejected.total() + counts[index],
         )
         for index, rejected in task.rejected.items()
     }
@@ -131,8 +139,8 @@ def plan_heap(
         rejected=_in_order(sum(task.rejected.values(), Counter())),
         warnings=[] if things else [heap.why_empty],
         candidates=sum(plan.candidates for plan in by_object.values()),
-        object_indices=[index for _, index in ranked],
-        masses=[float(masses[index]) for _, index in ranked],
+        object_indices=[offer.on for _, offer in ranked],
+        masses=[float(offer.mass) for _, offer in ranked],
         by_object=by_object,
         examples=merged_examples(task.rejected.values()),
     )
@@ -158,12 +166,27 @@ def _jaw_offers(task: _Task, gripper: Any) -> Iterator[list[_Offer]]:
                     X_WG,
                     chance,
                     chance,
+                    task.masses[on],
                     found.hazards["unseen_space"][row],
                     functools.partial(found.grasp, row),
                 )
                 for row, (on, X_WG, chance) in enumerate(rows)
                 if chance >= 0
             ]
+
+
+def _cup_offers(task: _Task, cup: Any) -> Iterator[list[_Offer]]:
+    """One object after another. Those that are known from all round get the finer search of any hand."""
+    if task.heap.view is None:
+        yield from _offers(task, cup)
+        return
+    search = CupSearch(task.heap, cup, task.options, task.obstacles)
+    for on in sorted(task.among, key=lambda index: -task.welcome[index]):
+        found = search.on(on, (task.least_masses[on], task.masses[on]), task.rejected[on])
+        yield [
+            _Offer(on, g.X_OG, g.robustness, g.robustness, mass, risk, functools.partial(_with_quality, g))
+            for g, mass, risk in found
+        ]
 
 
 def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
@@ -184,11 +207,9 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
             task.rejected[index].add(reason, plan.examples.get(reason, np.empty((0, 4, 4))), count)
         risks = np.zeros(len(plan.grasps))
         if heap.view and plan.grasps:
-            frames, boxes = (
-                np.array([g.X_OG for g in plan.grasps]),
-                [hand.boxes(g.opening) for g in plan.grasps],
-            )
-            risks = collision_risks(heap.view, frames, np.array(boxes), heap.ceiling)
+            frames = np.array([g.X_OG for g in plan.grasps])
+            boxes = hand.rigid_boxes(np.array([g.opening for g in plan.grasps]))
+            risks = collision_risks(heap.view, frames, boxes, heap.ceiling)
             task.rejected[index].add(Rejection.HITS_UNSEEN, frames[risks >= LIKELY])
         kept = [
             (g.with_risk(risk), risk)
@@ -196,12 +217,23 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
             if risk < LIKELY
         ]
         yield [
-            _Offer(index, g.X_OG, g.robustness, g.quality, risk, functools.partial(_with_quality, g))
+            _Offer(
+                index,
+                g.X_OG,
+                g.robustness,
+                g.quality,
+                task.masses[index],
+                risk,
+                functools.partial(_with_quality, g),
+            )
             for g, risk in kept
         ]
 
 
-_SEARCHES: dict[str, Callable[[_Task, Any], Iterator[list[_Offer]]]] = {"parallel_jaw": _jaw_offers}
+_SEARCHES: dict[str, Callable[[_Task, Any], Iterator[list[_Offer]]]] = {
+    "parallel_jaw": _jaw_offers,
+    "suction_cup": _cup_offers,
+}
 
 
 class _Reach:
@@ -230,7 +262,7 @@ def _without_needless_risks(task: _Task, offers: list[_Offer], reach: _Reach) ->
     return [offer for offer in offers if offer.risk < _NO_RISK]
 
 
-def _diverse(task: _Task, offers: list[_Offer], reach: _Reach) -> Iterator[tuple[Grasp, int]]:
+def _diverse(task: _Task, offers: list[_Offer], reach: _Reach) -> Iterator[tuple[Grasp, _Offer]]:
     qualities = np.array([o.quality * (1 - _WELCOME * (1 - task.welcome[o.on])) for o in offers])
     order = DiverseOrder(np.array([o.X_WG for o in offers]).reshape(-1, 4, 4), np.log(1.01 - qualities))
     count = 0
@@ -241,7 +273,7 @@ def _diverse(task: _Task, offers: list[_Offer], reach: _Reach) -> Iterator[tuple
             continue
         order.accept(row)
         grasp, count = offer.finish(float(qualities[row])), count + 1
-        yield grasp.twin() if turn else grasp, offer.on
+        yield grasp.twin() if turn else grasp, offer
 
 
 def _moved(grasp: Grasp, X_FW: Array) -> Grasp:

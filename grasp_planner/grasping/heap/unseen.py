@@ -5,6 +5,7 @@ import numpy as np
 from grasp_planner.perception import View
 from grasp_planner.spatial import Array
 
+LIKELY = 0.2  # a risk of collision at which unseen space counts as solid
 _STEP = 0.01  # m between the points that stand for the hand
 _FRONT = 0.016  # m of each of its boxes; the rest follows through the same space
 _SKIN = 0.003  # m behind a surface, within the noise of its depth

@@ -148,13 +148,17 @@ class CupFitter(Fitter):
         return points + moves * (np.linalg.norm(moves, axis=1, keepdims=True) < _NEARLY_BALANCED)
 
     def _frames(self, origins: Array, axes: Array) -> Array:
-        """A cup may turn about its axis, so each is tipped the shortest way from one that points down."""
-        R_LD = self.space.X_WL[:3, :3].T @ spatial.rotation_from_rpy([np.pi, 0, 0])
-        x, down = R_LD[:, 0], R_LD[:, 2]
-        halfway = np.where((axes @ down)[:, None] > -0.999, axes + down, R_LD[:, 1])
-        xs = x - 2 * halfway * (halfway @ x / np.einsum("ij,ij->i", halfway, halfway))[:, None]
-        ys = np.cross(axes, xs)
-        ys /= np.maximum(np.linalg.norm(ys, axis=1, keepdims=True), 1e-9)
-        frames = np.tile(np.eye(4), (len(axes), 1, 1))
-        frames[:, :3] = np.stack([np.cross(ys, axes), ys, axes, origins], axis=-1)
-        return frames
+        return cup_frames(origins, axes, self.space.X_WL[:3, :3].T)
+
+
+def cup_frames(origins: Array, axes: Array, R_LW: Array) -> Array:
+    """A cup may turn about its axis, so each is tipped the shortest way from one that points down in W."""
+    R_LD = R_LW @ spatial.rotation_from_rpy([np.pi, 0, 0])
+    x, down = R_LD[:, 0], R_LD[:, 2]
+    halfway = np.where((axes @ down)[:, None] > -0.999, axes + down, R_LD[:, 1])
+    xs = x - 2 * halfway * (halfway @ x / np.einsum("ij,ij->i", halfway, halfway))[:, None]
+    ys = np.cross(axes, xs)
+    ys /= np.maximum(np.linalg.norm(ys, axis=1, keepdims=True), 1e-9)
+    frames = np.tile(np.eye(4), (len(axes), 1, 1))
+    frames[:, :3] = np.stack([np.cross(ys, axes), ys, axes, origins], axis=-1)
+    return frames

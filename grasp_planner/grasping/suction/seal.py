@@ -15,7 +15,7 @@ from grasp_planner.robot.hands.cup import MAX_STRAIN, SuctionCup
 from grasp_planner.spatial import Array
 
 _LIP_POINTS = 24
-_MAX_PRELOAD = 0.75  # with more, the rest of the vacuum is less than the error in the preload
+MAX_PRELOAD = 0.75  # with more, the rest of the vacuum is less than the error in the preload
 _ROUGHNESS, _CLOUD_ROUGHNESS = 0.0005, 0.0012  # m that the lip can follow; and that with a camera's noise
 _LEAST_ALIGNMENT = 0.97  # the length of the mean normal under the lip, below which a fine texture leaks
 _SLOPING = 0.93  # the mean cosine under the lip, below which a face that ends is said to curve away
@@ -82,7 +82,7 @@ def find_seals(space: Workspace, cup: SuctionCup, frames: Array, wider: float = 
     bulge = center - depths[:, _LIP_POINTS:].min(axis=1)
     leaks = (
         is_rough
-        | (preload > _MAX_PRELOAD)
+        | (preload > MAX_PRELOAD)
         | (np.hypot(1, steps) > 1 + MAX_STRAIN)
         | (bulge > 0.75 * cup.stroke)
     )
@@ -95,7 +95,7 @@ def find_seals(space: Workspace, cup: SuctionCup, frames: Array, wider: float = 
         np.where(is_whole[:, None], tilt / radius, 0.0),
         lip.max(axis=1),
         np.minimum(lip.min(axis=1), center - bulge),
-        np.clip(preload, 0.0, _MAX_PRELOAD),
+        np.clip(preload, 0.0, MAX_PRELOAD),
         is_in_air=~is_met.any(axis=1),
         is_overhanging=~is_whole & ~curves_away,
         is_curved=np.where(is_whole, leaks & is_smooth, curves_away),

@@ -50,6 +50,7 @@ class SuctionCup(Hand):
 
     kind: ClassVar[str] = "suction_cup"
     driver_keys: ClassVar[tuple[str, ...]] = ("valve", "part_present")
+    words_for_miss: ClassVar[str] = "the cup did not seal"
 
     name: str
     radius: float  # m
@@ -91,6 +92,9 @@ class SuctionCup(Hand):
         sections = (*self.body, Section(self.radius, -self.stroke, 0.0))
         corners = np.array([[[-r, -r, start], [r, r, end]] for r, start, end in sections])
         return np.broadcast_to(corners, (*np.shape(opening), *corners.shape)).copy()
+
+    def rigid_boxes(self, opening: float | Array) -> Array:
+        return self.boxes(opening)[..., :-1, :, :]
 
     def outline(self, width: float) -> Array:
         angles = np.linspace(0, 2 * np.pi, 13)

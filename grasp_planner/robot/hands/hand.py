@@ -88,6 +88,7 @@ class Hand(ABC):
     """Its key in the tables of files, grasp searches, simulated drives and ROS drivers."""
     driver_keys: ClassVar[tuple[str, ...]]
     """Those of its file that a robot's preset may give anew."""
+    words_for_miss: ClassVar[str] = "the fingers closed on nothing"
 
     name: str
     min_force: float  # N
@@ -133,6 +134,10 @@ class Hand(ABC):
     @abstractmethod
     def boxes(self, opening: float | Array) -> Array:
         """Axis-aligned boxes that enclose it, (n, 2, 3): each one's least and greatest corner."""
+
+    def rigid_boxes(self, opening: float | Array) -> Array:
+        """`boxes`, without any part that is meant to be pushed into the object."""
+        return self.boxes(opening)
 
     @abstractmethod
     def control(self, port: HandPort, options: HandOptions) -> HandControl: ...
