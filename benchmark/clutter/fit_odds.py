@@ -18,6 +18,7 @@ from scipy.special import expit
 from grasp_planner.grasping.heap import VIEW_OPTIONS, odds
 from grasp_planner.grasping.heap.jaw import JawSearch
 from grasp_planner.grasping.heap.jaw_grasps import judge
+from grasp_planner.grasping.tally import Tally
 from grasp_planner.perception import View, perceive
 
 TRIES = 8  # from each view
@@ -57,7 +58,7 @@ def attempts(scene, seed):
 
 def prepare(depth, camera):
     heap = perceive(View.from_depth(depth, camera.sensor.K, camera.X_WC))
-    rejected = {index: Counter() for index in range(len(heap.objects))}
+    rejected = {index: Tally() for index in range(len(heap.objects))}
     search = JawSearch(heap, gantry().gripper, VIEW_OPTIONS, (), rejected) if rejected else None
     return heap, search, np.array([1000 * thing.volume for thing in heap.objects])
 

@@ -85,7 +85,11 @@ class Runner:
             if isinstance(step, Follow):
                 shares = {part.phase: (done + part.start) / plan.duration for part in step.parts}
                 is_exact = isinstance(following, Grip | Release) or (following is None and is_plain_move)
-                self.move(step, is_exact, grip if following is grip else None, shares)
+                if grip and following is grip:
+                    with self._hand.approaching(grip.held.holding, plan.grip_force) as begin:
+                        self.move(step, is_exact, grip, shares, begin)
+                else:
+                    self.move(step, is_exact, None, shares)
                 done, q = done + step.trajectory.duration, step.trajectory.end
             else:
                 self._enter(step.phase, done / plan.duration)
@@ -105,7 +109,12 @@ class Runner:
                 self.move(step.retraced("recover"))
 
     def move(
-        self, step: Follow, is_exact: bool = False, grip: Grip | None = None, shares: Mapping[str, float] = {}
+        self,
+        step: Follow,
+        is_exact: bool = False,
+        grip: Grip | None = None,
+        shares: Mapping[str, float] = {},
+        at_last_part: Callable[[], None] = lambda: None,
     ) -> None:
         """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`.
 
@@ -118,6 +127,8 @@ class Runner:
             for part in step.parts:
                 if part.start <= time and part.phase in unreported:
                     self._enter(part.phase, unreported.pop(part.phase))
+                    if part.phase == step.parts[-1].phase:
+                        at_last_part()
 
         if grip and self._is_late(grip, step, 0.0):
             self._hand.finish_opening(grip.held.holding, grip.held.holding.grip_force)

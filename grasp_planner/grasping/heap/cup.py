@@ -23,8 +23,8 @@ from grasp_planner.robot.hands.cup import SuctionCup
 from grasp_planner.spatial import Array
 
 _SEED_SPACING, _MOST_SEEDS = 0.004, 150  # m apart; those nearest to the plumb line are kept
-_MARGIN = 0.008  # m round the lip that are looked at
-_ASIDE = 0.003  # m: the standard deviation of where the lip lands, through calibration
+_MARGIN = 0.011  # m round the lip that are looked at
+_ASIDE = 0.004  # m: the standard deviation of where the lip lands, through calibration
 _PRESS = 0.7  # of the stroke. Too deep only nudges the object, and too shallow does not seal.
 _NOISE = 0.001  # m, in a view with no support on which to measure it
 _ROUGH, _ROUGH_SPREAD = 0.001, 0.0003  # m beyond the noise at which half of the seals leak, and its spread
@@ -32,6 +32,7 @@ _PRELOAD_SPREAD = 0.12  # that the noise gives to a fitted face
 _CENTER_ERROR = 0.008  # m, of an estimated centre of mass
 _FORCE_SPREAD = 0.2  # of the logarithm of the force that is really needed
 _COVERED = 0.5  # the chance that an object which is wholly under others stays behind
+_LEANING = 0.2  # the chance that one which is pushed from the side slides away
 _SIDEWAYS = np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 
 
@@ -108,6 +109,7 @@ class CupSearch:
         most = np.nan_to_num(limit / np.array([each.required_force for each in held]))
         drop(np.isin(np.arange(len(seeds)), rows[most[0] < masses[0]]), Rejection.TOO_HEAVY)
         chances[rows] *= _is_lighter(most, *masses).mean(axis=0)
+        chances *= 1 - _LEANING * (1 - faces.normals[:, 2] ** 2)
         chances *= (1 - risks) * (1 - _COVERED * thing.covered)
         planned = np.clip(most.min(axis=0), *masses)
         return [

@@ -36,7 +36,7 @@ def fit_faces(seen: Patch, seeds: Array, radius: float, margin: float) -> Faces:
     count = min(int(4 * (reach / spacing + 1) ** 2), _MOST_NEIGHBOURS)
     distances, rows = tree.query(seeds, range(1, count + 1), distance_upper_bound=reach + spacing)
     is_near, rows = np.isfinite(distances), np.minimum(rows, tree.n - 1)
-    weights = (distances < radius + margin / 2).astype(float)
+    weights = (distances < radius + 0.4 * margin).astype(float)
     arms = seen.points[rows] - seeds[:, None]
     centred = arms - _mean(arms, weights[..., None])[:, None]
     R_WF = np.linalg.eigh((centred * weights[..., None]).transpose(0, 2, 1) @ centred)[1][..., ::-1]

@@ -22,16 +22,9 @@ from grasp_planner.perception.heap import thinned
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-_RINGS = (
-    (0.0, 1),
-    (0.3, 8),
-    (0.6, 8),
-    (0.9, 8),
-    (1.25, 8),
-    (1.57, 8),
-    (2.3, 8),
-    (np.pi, 1),
-)  # rad, approaches
+_SLANTS = (0.0, 0.3, 0.6, 0.9, 1.25, 1.57, 2.3, np.pi)  # rad from the cone's axis, of each ring of approaches
+_FINE_SLANTS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.1)
+_HEADINGS = 8  # on a ring, and twice as many on a fine one
 _SEED_SPACING = 0.013  # m
 _SLANTED_SEEDS = 150  # for each slanted approach, since its neighbours on the ring take the others
 _FITTED = 0.3  # proposals that are checked on each ring, for each of `search_points`
@@ -95,11 +88,15 @@ class JawSearch:
         normals = np.vstack([*(shape.normals for shape in shapes), np.zeros_like(others)])
         self._blocks, self._block_labels = grouped(self._points, normals, self._labels)
 
-    def rings(self, welcome: Array) -> Iterator[Fits]:
-        """The hands that fit, for ever more slanted approaches. `welcome` weighs each object, from 0 to 1."""
+    def rings(self, welcome: Array, is_fine: bool = False) -> Iterator[Fits]:
+        """The hands that fit, for ever more slanted approaches. `welcome` weighs each object, from 0 to 1.
+
+        The fine rings take four times as long, and find the narrow ways in beside a wall.
+        """
         rng, widest = np.random.default_rng(self._options.seed), self._options.approach_angle
         R_WA = _cone_frame(self._options.approach_axis, self._heap)
-        for angle, count in _RINGS:
+        for angle in _FINE_SLANTS if is_fine else _SLANTS:
+            count = _HEADINGS * (1 + is_fine) if 0 < angle < np.pi else 1
             slant = spatial.rotation_from_rotvec([min(angle, widest), 0, 0])
             turns = (spatial.rotation_from_rotvec([0, 0, 2 * np.pi * k / count]) for k in range(count))
             step = 1 if count == 1 else min(1 + len(self._seeds) // _SLANTED_SEEDS, count // 2)

@@ -2,10 +2,10 @@
 
 import copy
 import dataclasses
-import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ VIEW_OPTIONS = PlanOptions(approach_angle=1.0, clearance=0.002)
 """The defaults for a view, whose camera has not seen what a flatter approach would pass through."""
 
 _GOOD_ENOUGH = 0.95  # a robustness at which the search ends
+_FAIR = 0.9  # one below which it goes on more finely
 _DOUBTFUL = 0.6  # and one below which a grasp is refused
 _NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor on the rank of one so near
 _BURIAL = 0.1  # m below the highest object, at which one is 1/e as welcome
@@ -155,22 +156,21 @@ def warm_up(hand: Hand) -> None:
 
 
 def _jaw_offers(task: _Task, gripper: Any) -> Iterator[list[_Offer]]:
-    """All objects at once, from ever more slanted approaches."""
-    search = JawSearch(task.heap, gripper, task.options, task.obstacles, task.rejected)
-    for fits in search.rings(task.welcome):
-        if found := judge(search, fits, task.heap, gripper, task.masses, task.options):
-            rows = zip(found.fits.objects.tolist(), found.fits.frames, found.robustness.tolist(), strict=True)
+    """All objects at once, from ever more slanted approaches. With no fair grasp, again and more finely."""
+    search, best = JawSearch(task.heap, gripper, task.options, task.obstacles, task.rejected), 0.0
+    for is_fine in (False, True):
+        for fits in search.rings(task.welcome, is_fine) if best < _FAIR else ():
+            if not (found := judge(search, fits, task.heap, gripper, task.masses, task.options)):
+                continue
+            best, frames, risks = (
+                max(best, found.robustness.max()),
+                found.fits.frames,
+                found.hazards["unseen_space"],
+            )
+            rows = zip(found.fits.objects.tolist(), found.robustness.tolist(), strict=True)
             yield [
-                _Offer(
-                    on,
-                    X_WG,
-                    chance,
-                    chance,
-                    task.masses[on],
-                    found.hazards["unseen_space"][row],
-                    functools.partial(found.grasp, row),
-                )
-                for row, (on, X_WG, chance) in enumerate(rows)
+                _Offer(on, frames[i], chance, chance, task.masses[on], risks[i], partial(found.grasp, i))
+                for i, (on, chance) in enumerate(rows)
                 if chance >= 0
             ]
 
@@ -184,7 +184,7 @@ def _cup_offers(task: _Task, cup: Any) -> Iterator[list[_Offer]]:
     for on in sorted(task.among, key=lambda index: -task.welcome[index]):
         found = search.on(on, (task.least_masses[on], task.masses[on]), task.rejected[on])
         yield [
-            _Offer(on, g.X_OG, g.robustness, g.robustness, mass, risk, functools.partial(_with_quality, g))
+            _Offer(on, g.X_OG, g.robustness, g.robustness, mass, risk, partial(_with_quality, g))
             for g, mass, risk in found
         ]
 
@@ -224,7 +224,7 @@ def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
                 g.quality,
                 task.masses[index],
                 risk,
-                functools.partial(_with_quality, g),
+                partial(_with_quality, g),
             )
             for g, risk in kept
         ]

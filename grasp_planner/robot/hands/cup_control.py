@@ -1,7 +1,8 @@
 """Working a suction cup. Its port draws the vacuum at width zero, and reads a width while it has a part."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from grasp_planner.robot.hands.hand import Fit, HandControl, HandError, HandOptions, HandPort, HandReading
 
@@ -25,6 +26,15 @@ class CupControl(HandControl):
         limit = self._options.gripper_timeout
         if not self._within(limit, lambda reading: not reading.width and reading.time >= self._vented_at):
             raise HandError(f"the cup still reports a part {limit:g} s after it was vented")
+
+    @contextmanager
+    def approaching(self, fit: Fit, force: float) -> Iterator[Callable[[], None]]:
+        """It draws on the way in, and so seals at the first touch. Else the lip pushes loose things away."""
+        try:
+            yield lambda: self._port.command(0.0, force)
+        except BaseException:
+            self.start_opening(fit, force)
+            raise
 
     def grip(self, fit: Fit, force: float) -> float | None:
         self._empty_since = None

@@ -2,6 +2,8 @@
 
 import xml.etree.ElementTree as ET
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
@@ -63,6 +65,11 @@ class HandControl(ABC):
     def time_to_open(self, fit: Fit) -> float:
         """The s that it still needs, at its full speed, to be ready for the approach."""
         return 0.0
+
+    @contextmanager
+    def approaching(self, fit: Fit, force: float) -> Iterator[Callable[[], None]]:
+        """Round a motion that ends at a grasp. Call what it gives as the last straight move begins."""
+        yield lambda: None
 
     @abstractmethod
     def grip(self, fit: Fit, force: float) -> float | None:
