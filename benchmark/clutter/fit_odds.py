@@ -102,7 +102,7 @@ def fit(rows):
         dict(zip(["safe", *odds.WEIGHTS], weights.round(1).tolist(), strict=True)),
     )
     risks, is_deep = np.array([(row["unseen_space"], row["depth"] > 0.003) for row in rows]).T
-    for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2, 0.4, 1.01]):
+    for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2]):
         part = (low <= risks) & (risks < high)
         print(f"risk {risks[part].mean():.1%}, in a solid {is_deep[part].mean():.1%} of {part.sum()}")
     chances = expit(weights[0] - hazards @ weights[1:])

@@ -22,6 +22,7 @@ class Margins(NamedTuple):
     clearance: float  # m
     may_land: bool  # the held body may touch what it is lifted from or set on
     tolerance: float = 0.0  # m of the clearance, and up to half of it, that timing the path may have used
+    arm_clearance: float = 0.0  # m, where it is more than `clearance`, of the links behind the tool
 
 
 class Part(NamedTuple):

@@ -20,7 +20,8 @@ from grasp_planner.robot.collision.model import STRIDE, Collision
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
-GRAZE = 0.0005  # m: the clearance of an approach and of a retreat
+GRAZE = 0.0005  # m: the hand's clearance in an approach and in a retreat
+_ARM_GRAZE = 0.007  # m: that of the links behind it, which have no need to come so near
 _GLANCE = 0.04  # m between looks at a leg. Most that fail are then quick to refuse; the timed one is proved.
 _SELF_CLEARANCE = DiffIKOptions().self_clearance
 
@@ -58,7 +59,11 @@ class Stage:
 
     def margins(self, is_close: bool) -> Margins:
         clearance = self.context.options.clearance
-        return Margins(self._overlay, self._width, min(GRAZE, clearance) if is_close else clearance, is_close)
+        if not is_close:
+            return Margins(self._overlay, self._width, clearance, False)
+        return Margins(
+            self._overlay, self._width, min(GRAZE, clearance), True, 0.0, min(_ARM_GRAZE, clearance)
+        )
 
 
 class Clash(NamedTuple):
@@ -159,4 +164,7 @@ def _first_collision(
     self_clearance = _SELF_CLEARANCE - margins.tolerance
     clearance = max(margins.clearance - margins.tolerance, margins.clearance / 2)
     limits = collision.limits_from(path[0], clearance, self_clearance, ends if margins.may_land else ())
+    if margins.arm_clearance > margins.clearance:
+        wider = collision.limits_from(path[0], margins.arm_clearance - margins.tolerance, self_clearance)
+        limits = np.where(collision.moves_with_tool(), limits, np.maximum(limits, wider))
     return collision.first_collision(path, limits, stride)

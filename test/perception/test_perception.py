@@ -138,3 +138,14 @@ def test_any_small_image_gives_a_plan_or_a_clear_error(rows, columns, holes, rou
         assert all(
             0 < g.robustness <= 1 for g in plan_heap(perceive(View.from_depth(depth, K, X_WC)), HAND).grasps
         )
+
+
+def test_a_lift_may_brush_a_neighbour_and_never_a_wall():
+    walls = Bin("bin", np.array([0.36, 0.26, 0.1]), spatial.pose([0, 0, 0.01]), 0.01).obstacles()
+    lower = solid((-0.03, 0.03), (0.025, 0.1), (0, 0.035))
+    heap = perceive(view_of([TABLE, BLOCK, lower, *walls], (-0.1, 0.15, 0.8), width=400))
+    index = int(np.abs(heap.centers[:, 1]).argmin())
+    *slabs, cloud = heap.obstacles_to_lifting(index, np.empty((0, 3)))
+    beside = cloud.shape.points[(np.abs(cloud.shape.points[:, :2]) < 0.11).all(axis=1)]
+    assert beside[:, 1].min() == pytest.approx(0.035, abs=0.005) and beside[:, 1].max() > 0.095
+    assert slabs == list(heap.slabs)

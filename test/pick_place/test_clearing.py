@@ -95,3 +95,22 @@ def test_a_pick_of_one_cameras_cloud_keeps_out_of_its_far_side(width, has_grasps
             penetration(planner("panda").gripper, camera.X_WC @ grasp.X_OG, grasp.opening, [TABLE, box])
             < 0.003
         )
+
+
+def test_a_hand_that_lands_on_something_backs_out_and_goes_on():
+    scene = SCENE.with_objects(lying("cube", [0.04, 0.04, 0.04], -0.22))
+    sim = Simulator(load_robot("panda"), scene)
+    first = []
+
+    def resist(progress):
+        """As if an unseen plate lay over the cube, during the first approach."""
+        is_pressing = progress.attempts == 1 and sim.link_pose()[2, 3] < 0.07
+        if is_pressing:
+            first.append(sim.time)
+        sim.command_velocity = (
+            (lambda v: drive(0 * v)) if is_pressing and progress.phase != "step_aside" else drive
+        )
+
+    drive = sim.command_velocity
+    trial = run_clearing(sim, planner("panda"), watch=resist)
+    assert first and (trial.cleared, trial.result.attempts, trial.result.outcome) == (1, 2, Outcome.SUCCEEDED)

@@ -6,10 +6,11 @@ import functools
 import pytest
 
 from grasp_planner.geometry import Box, Cylinder, Sphere
-from grasp_planner.pick_place import PickOptions, PickPlanner
+from grasp_planner.pick_place import Executor, Hooks, Outcome, PickOptions, PickPlanner
+from grasp_planner.pick_place.outcome import Stop
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene
-from grasp_planner.trials import depth_views, exact_model, run_trial
+from grasp_planner.trials import SimulatedCell, depth_views, exact_model, run_trial
 
 CARTON = SceneObject("carton", Box([0.16, 0.12, 0.04]), 0.4)
 
@@ -57,3 +58,21 @@ def test_a_lost_seal_is_a_drop():
 
     result = run_trial(sim, planner("panda", max_attempts=1), watch=knock_off).result
     assert (result.outcome.value, result.holding) == ("dropped", False)
+
+
+@pytest.mark.parametrize("is_canceled", [False, True])
+def test_the_vacuum_is_drawn_on_the_way_in_and_vented_if_the_pick_ends_there(is_canceled):
+    sim, widths = simulator("panda", CARTON), {}
+    command, cell = sim.command_gripper, SimulatedCell(sim, planner("panda"), watch=lambda: cancel())
+    sim.command_gripper = lambda width, force: widths.update({sim.time: width}) or command(width, force)
+    phases = {}
+
+    def cancel():
+        if is_canceled and "pick" in phases and "canceled" not in phases:
+            phases["canceled"] = sim.time
+            raise Stop(Outcome.CANCELED, "canceled")
+
+    hooks = Hooks(report=lambda progress: phases.setdefault(progress.phase, sim.time))
+    Executor(planner("panda"), cell.ports()).run(exact_model(sim, CARTON), hooks)
+    assert widths[phases["pick"]] == 0
+    assert widths[max(widths)] > 0 and ("grasp" in phases) != is_canceled

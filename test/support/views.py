@@ -55,7 +55,7 @@ def penetration(gripper, X_WG, opening, boxes, approach=0.1):
                 for a, b in zip(low - [0, 0, approach], high, strict=True)
             )
         )
-        for low, high in gripper.boxes(opening)
+        for low, high in gripper.rigid_boxes(opening)
     ]
     points = spatial.transform_points(X_WG, np.vstack([np.reshape(grid, (3, -1)).T for grid in grids]))
     return max(depth_inside(points, box).max() for box in boxes)

@@ -13,21 +13,21 @@ from grasp_planner.spatial import Array
 
 _SAFE_ODDS = 5.5  # the log-odds with no hazard
 WEIGHTS = {  # log-odds that each hazard costs, when it is 1
-    "shallow": 1.5,
-    "wedge": 1.6,
-    "skew": 1.1,
-    "askew": 1.6,
-    "edge": 0.6,
-    "ridge": 1.3,
-    "sideways": 0.8,
+    "shallow": 2.1,
+    "wedge": 2.0,
+    "skew": 1.3,
+    "askew": 0.7,
+    "edge": 1.2,
+    "ridge": 1.0,
+    "sideways": 0.7,
     "lever": 0.2,
-    "thin": 3.6,
-    "wide": 0.5,
-    "cramped": 0.2,
-    "two_objects": 1.3,
-    "covered": 1.6,
-    "unseen_space": 6.1,
-    "unseen_contact": 0.2,
+    "thin": 3.3,
+    "wide": 0.2,
+    "cramped": 0.3,
+    "two_objects": 0.3,
+    "covered": 0.4,
+    "unseen_space": 4.0,  # above its fit, since a collision costs more than a miss
+    "unseen_contact": 1.8,
     "far_side": 0.2,
 }
 

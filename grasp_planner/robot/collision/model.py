@@ -185,16 +185,21 @@ class CollisionModel:
 
     def tool_collision(self, X_BT: Array) -> Collision | None:
         """Of an obstacle and a link that moves as one with the tool, if the tool were there."""
-        layout, driver = self._layout, self._robot.driver
+        layout = self._layout
         X_WS, q = layout.linkage.X_JS.copy(), np.zeros(len(self.arm.joint_names))
         carried = len(layout.carried)
         X_WS[:carried, :3] = body_poses(layout.linkage, self._rest, carried)[:, :3]
         X_WB = self._robot.mounts[self.arm.base_frame][1]
         X_WS[:carried] = X_WB @ X_BT @ spatial.invert(X_WB @ self.arm.tool_pose(q)) @ X_WS[:carried]
-        is_tools = driver[layout.linkage.joints] == driver[self._robot.mounts[self.arm.tool_frame][0]]
-        pairs = np.flatnonzero(is_tools[layout.pairs[:, 0]] & ~layout.is_self & ~layout.is_of_held)
+        pairs = np.flatnonzero(self.moves_with_tool() & ~layout.is_self & ~layout.is_of_held)
         hits = pairs[measure(layout.shapes, X_WS, layout.pairs[pairs], np.zeros(len(pairs)))[0] < 0]
         return Collision(0, *self.pair_names(hits[0]), False) if len(hits) else None
+
+    def moves_with_tool(self) -> np.ndarray:
+        """For each pair, whether its first body moves as one with the tool."""
+        layout, driver = self._layout, self._robot.driver
+        is_tools = driver[layout.linkage.joints] == driver[self._robot.mounts[self.arm.tool_frame][0]]
+        return is_tools[layout.pairs[:, 0]] | layout.is_of_held
 
     def limits_from(
         self, q: Array, clearance: float, self_clearance: float, landings: Iterable[Array] = ()

@@ -67,7 +67,7 @@ class Views:
             declare_options(node, HeapOptions),
             declare_options(node, DensityOptions),
         )
-        self._tabletop = tabletop
+        self._tabletop, self._logger = tabletop, node.get_logger()
 
     def find_objects(self, request: FindObjects.Request) -> FindObjects.Response:
         cloud, region, warnings = request.cloud, self._region(request), list[str]()
@@ -150,6 +150,7 @@ class Views:
         ]
 
     def _without_robot(self, frame: Frame, warnings: list[str]) -> View:
+        self._logger.info("Loading the solvers for views; the first run compiles them", once=True)
         try:
             if robot := self._reach.robot_filter:
                 return frame.without_robot(

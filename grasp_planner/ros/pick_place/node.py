@@ -204,6 +204,7 @@ class PickPlaceNode(Node):
 
     def _clear(self, handle: ServerGoalHandle, goal: ClearBin, planner: PickPlanner) -> ClearResult:
         assert self._camera is not None
+        self.get_logger().info("Loading the solvers for views; the first run compiles them", once=True)
         heap_planner.warm_up(planner.gripper)  # only now, since most cells never need it
         look = functools.partial(
             self._camera.look, RobotFilter(self._loaded_urdf), lambda: self._follower.world
