@@ -21,7 +21,7 @@ from grasp_planner.pick_place.clear_spots import DropSpots
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import PickGoal
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Grip, Plan
+from grasp_planner.pick_place.plan import Plan
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -173,8 +173,8 @@ class ClearPlanner:
                     if any(f"{phase}:" in str(stop) for phase in ("place", "release")):
                         continue
                     break  # another spot would end alike
-                if not (self.goal.mass or thing.mass):
-                    plan = _firmer(plan, min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
+                if not (self.goal.mass or thing.mass):  # what was seen may be only a part of the object
+                    plan = plan.gripping_with(min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
                 points = thinned(spatial.transform_points(X_WO, shape.points), _PLACED_SPACING)
                 return NextPick(goal, plan, edit, points)
         return faults[0] if faults else "it does not fit in the destination"
@@ -193,18 +193,6 @@ def _between_fingers(grasp: Grasp) -> Array:
     reach = grasp.opening / 2 + _FINGER
     across = np.linspace([0, -reach, 0], [0, reach, 0], 20)
     return spatial.transform_points(grasp.X_OG, across)
-
-
-def _firmer(plan: Plan, force: float) -> Plan:
-    """What was seen may be only a part of the object, so even the upper end of its mass may be too low."""
-    force = max(force, plan.grip_force)
-
-    def firm(step: Grip) -> Grip:
-        hold = dataclasses.replace(step.held.holding, grip_force=force)
-        return dataclasses.replace(step, held=dataclasses.replace(step.held, hold=hold))
-
-    steps = tuple(firm(step) if isinstance(step, Grip) else step for step in plan.steps)
-    return dataclasses.replace(plan, steps=steps, grip_force=force)
 
 
 def _around(room: Obstacle) -> Obstacle:

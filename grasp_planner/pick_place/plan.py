@@ -131,6 +131,17 @@ class Plan:
     landing: Landing | None = None
     """What is known to be beneath the place pose, and how far."""
 
+    def gripping_with(self, least: float) -> "Plan":
+        """The same motions, with a grip of at least so many N."""
+        force = max(least, self.grip_force)
+
+        def firmer(step: Grip) -> Grip:
+            hold = dataclasses.replace(step.held.holding, grip_force=force)
+            return dataclasses.replace(step, held=dataclasses.replace(step.held, hold=hold))
+
+        steps = tuple(firmer(step) if isinstance(step, Grip) else step for step in self.steps)
+        return dataclasses.replace(self, steps=steps, grip_force=force)
+
     @property
     def motions(self) -> list[Follow]:
         return [step for step in self.steps if isinstance(step, Follow)]

@@ -69,9 +69,7 @@ def test_no_hand_enters_a_solid_between_close_neighbours(gripper):
     heap = perceive(view_of(boxes))
     grasps = plan_heap(heap, hand, among=[1]).grasps + plan_heap(heap, hand).grasps
     assert grasps
-    assert max(penetration(hand, g.X_OG, g.opening, boxes) for g in grasps) < 0.003 + 0.002 * (
-        gripper == "suction_cup"
-    )
+    assert max(penetration(hand, g.X_OG, g.opening, boxes) for g in grasps) < 0.003
 
 
 def test_a_finger_risks_more_the_more_of_it_is_hidden_just_behind_a_surface():
