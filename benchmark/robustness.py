@@ -17,6 +17,7 @@ import numpy as np
 from lifting import TABLE, Rig, scans
 
 from grasp_planner import spatial
+from grasp_planner.errors import SolverError
 from grasp_planner.grasping import PlanOptions, evaluate_grasps
 from grasp_planner.sim.model import Group
 from grasp_planner.trials.judge import GOAL_TOLERANCE
@@ -56,7 +57,10 @@ def succeeds(rig, grasp, options, rng):
     extra = np.r_[true_weight - weight, np.cross(rng.normal(0, options.center_of_mass_noise, 3), true_weight)]
     rig.grip(options.max_force)
     gripped, sim.data.xfrc_applied[-1] = rig.pose_in_hand(), extra
-    hangs = rig.raise_from(X_WG)
+    try:
+        hangs = rig.raise_from(X_WG)
+    except SolverError:  # the extra torque spins a light object without end, once it has been lost
+        return False
     return bool(hangs and (not rig.hand.joints or rig.moved_since(gripped) < GOAL_TOLERANCE))
 
 
