@@ -154,3 +154,8 @@ def test_two_shapes_in_one_entry_are_refused(tmp_path):
     (tmp_path / "a.yaml").write_text("sphere: 0.1\ncylinder: {radius: 1, length: 1}")
     with pytest.raises(InputError, match=r"line 1.*exactly one"):
         read_shape(read_document(tmp_path / "a.yaml").mapping(optional=SHAPE_KEYS))
+
+
+def test_a_garbled_ply_keyword_does_not_turn_a_mesh_into_a_cloud(load):
+    with pytest.raises(InputError, match="the header's line"):
+        load("a.ply", FILES["text.ply"].replace(b"property list", "property\u00a0list".encode()))

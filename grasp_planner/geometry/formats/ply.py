@@ -46,7 +46,7 @@ def _parse_header(text: str) -> dict[str, _Element]:
                 properties[name] = [length, kind]
             case ["property", kind, name] if name not in properties:
                 properties[name] = [kind]
-            case ["element" | "property", *_]:
+            case [first, *_] if "element" in first or "property" in first:  # or a stray byte beside one
                 raise InputError(f"the header's line {brief(line)} is wrong or repeated")
     elements = {name: element for name, element in elements.items() if element.rows and element.properties}
     for kind in (kind for each in elements.values() for kinds in each.properties.values() for kind in kinds):
