@@ -12,5 +12,5 @@ class HeapOptions(Options):
         0.012, "In a view, anything smaller is only an obstacle.", unit="m", low=0
     )
     calibration_error: float = option(
-        0.004, "A seen container's walls are taken to be this much nearer.", unit="m", low=0, high=0.05
+        0.006, "A seen container's walls are taken to be this much nearer.", unit="m", low=0, high=0.05
     )

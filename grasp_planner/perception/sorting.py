@@ -93,7 +93,7 @@ def perceive(
     points = np.vstack([thinned(fixed), view.points[::skip, ::skip][is_beneath[::skip, ::skip]]])
     return Heap(
         objects,
-        _floors(support, containers, options.calibration_error / 2) + walls,
+        _floors(support, containers, options.calibration_error / 3) + walls,  # a tilt moves them little
         points,
         view,
         support,
