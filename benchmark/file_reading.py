@@ -16,7 +16,7 @@ from grasp_planner.documents import read_document
 from grasp_planner.geometry import load_surface
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
-from support.shapes import pcd_bytes
+from support.pcd import pcd_bytes
 
 
 def sample_files():

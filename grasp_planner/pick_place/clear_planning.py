@@ -33,6 +33,8 @@ _FIRM = 3.0  # times the hand's least force, with which an object of unknown mas
 _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED = 3  # of each object
 _FINGER = 0.015  # m: about the thickness of one
+# Where what was let go may have toppled to, in m. The camera looks before the last one is down.
+_TOPPLED = np.array([[0, 0, 0], [0.06, 0, -0.03], [-0.06, 0, -0.03], [0, 0.06, -0.03], [0, -0.06, -0.03]])
 _PLACED_SPACING = 0.01  # m
 _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
 
@@ -88,7 +90,7 @@ class ClearPlanner:
         is_placed = [is_in_box(o.seen.points, _around(room)).mean() > 0.5 for o in heap.objects]
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
-        spots = DropSpots(room, np.vstack([history.placed, heap.rest, *contents]))
+        spots = DropSpots(room, np.vstack([*(history.placed + _TOPPLED[:, None]), heap.rest, *contents]))
         in_view, reasons = list(heap.centers[waiting]), dict[int, str]()
         start = _Start(heap, spots, world, q, width, history.placed)
         while waiting:

@@ -23,12 +23,13 @@ from grasp_planner.pick_place.outcome import Outcome, Progress, Stop
 from grasp_planner.pick_place.plan import Plan
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.ports import Ports
+from grasp_planner.pick_place.runner import Diverged
 from grasp_planner.world import World
 from grasp_planner.world.edit import VIEW, Edit
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
-_ASIDE = 0.2  # m above the destination's rim, where the hand waits out of the view
+_ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
 _LANDED = 0.08  # m from its grasp, within which a blocked hand has met the heap
 _OVER_DESTINATION = ("place", "release", "post_place")
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
@@ -60,6 +61,11 @@ class _Prepared(Executor):
     def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
         pick, self.pick = self.pick, None
         return pick.plan if pick and pick.goal is goal else super().make_plan(goal, failed)
+
+    def _rest_of(self, goal: AnyGoal, why: Diverged) -> AnyGoal | None:
+        """A way down that is blocked has met the contents, and a second try would press on them again."""
+        has_landed = why.outcome is Outcome.ARM_BLOCKED and self._runner.phase in ("place", "release")
+        return None if has_landed else super()._rest_of(goal, why)
 
 
 class Clearing:
@@ -206,9 +212,11 @@ class Clearing:
         else:
             world = World([*self._ports.surroundings.world.bodies, *self._goal.obstacles])
             room, X_WG = room_of(self._goal.destination, world, "destination"), self._planner.home_pose
-            target = room.X_WO[:3, 3] + (room.shape.extents[2] / 2 + _ASIDE) * UP
+            top = self._history.placed[:, 2].max(initial=room.X_WO[2, 3] + room.shape.extents[2] / 2)
+            target = np.r_[room.X_WO[:2, 3], top + _ASIDE]
             turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target)])
             goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
+            goals.append(MoveTo(named="home", **shared))
         if self._progress.attempts:  # the hand may be among the objects
             goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
         for goal in goals:

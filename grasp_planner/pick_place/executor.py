@@ -121,7 +121,7 @@ class Executor:
                 break
             except Diverged as why:
                 self._ports.arm.halt()
-                if not plans_left or (rest := self._rest_of(goal)) is None:
+                if not plans_left or (rest := self._rest_of(goal, why)) is None:
                     raise
                 self._report("planning", 0.0)
                 try:
@@ -131,7 +131,7 @@ class Executor:
                 plan = again if again.grasp else dataclasses.replace(again, grasp=plan.grasp, X_WG=plan.X_WG)
         return plan
 
-    def _rest_of(self, goal: AnyGoal) -> AnyGoal | None:
+    def _rest_of(self, goal: AnyGoal, why: Diverged) -> AnyGoal | None:
         """What is left to do. None when that is only a lift or a retreat, which cannot go another way."""
         if self._runner.phase == "post_place":
             return None

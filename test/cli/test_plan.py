@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
-from support.shapes import pcd_bytes, tabletop_points
+from support.pcd import pcd_bytes
+from support.shapes import tabletop_points
 
 from grasp_planner import spatial
 from grasp_planner.cli.main import main

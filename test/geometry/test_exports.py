@@ -11,7 +11,7 @@ import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.shapes import pcd_bytes
+from support.pcd import pcd_bytes
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError

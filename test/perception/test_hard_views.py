@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.shapes import pcd_bytes
+from support.pcd import pcd_bytes
 from support.views import BLOCK, TABLE, camera_at, depth_inside, depth_of, penetration, solid
 
 from grasp_planner import spatial

@@ -111,7 +111,7 @@ class CupSearch:
         chances[rows] *= _is_lighter(most, *masses).mean(axis=0)
         chances *= 1 - _LEANING * (1 - faces.normals[:, 2] ** 2)
         chances *= (1 - risks) * (1 - _COVERED * thing.covered)
-        planned = np.clip(most.min(axis=0), *masses)
+        planned = np.clip(most.min(axis=0) / (1 + _FORCE_SPREAD), *masses)
         return [
             CupGrasp(
                 Grasp(
