@@ -159,6 +159,8 @@ class TestDiffIK(unittest.TestCase):
     def test_distance_is_right_despite_lag_in_every_output_form(self):
         for output, driver in self.drivers.items():
             driver.settle()
+            # An idle node is on standby, and the clock may run several steps before it has woken.
+            driver.run_until(lambda status: status.state == "tracking", driver.twist([0] * 6))
             driver.run(2.0, driver.twist([0, 0.05, 0, 0, 0, 0]))
             driver.run(0.4, driver.twist([0] * 6))
             np.testing.assert_allclose(
