@@ -49,7 +49,7 @@ def admit(
     trajectory = trajectory.shifted(q + offset - trajectory.start)  # by whole turns of continuous joints
     times = trajectory.sample_times()
     path = trajectory.positions(times)
-    if past := past_limit(trajectory, arm):
+    if past := past_limit(times, path, arm):
         raise InputError(past)
     velocities = trajectory.velocities(times)
     slowdowns = {
@@ -118,10 +118,9 @@ def _tool_and_torque(trajectory: Trajectory, arm: Arm, options: DiffIKOptions) -
     return slowdowns
 
 
-def past_limit(trajectory: Trajectory, arm: Arm) -> str | None:
+def past_limit(times: Array, path: Array, arm: Arm) -> str | None:
     """Which joint passes its position limit, and when. One that starts outside may not go further out."""
-    times, limits = trajectory.sample_times(), arm.limits
-    path = trajectory.positions(times)
+    limits = arm.limits
     beyond = np.maximum(np.minimum(limits.lower, path[0]) - path, path - np.maximum(limits.upper, path[0]))
     if beyond.max() <= 1e-6:
         return None

@@ -50,8 +50,10 @@ def schedule(context: Context, route: Route, held: Body | None, force: float) ->
         if isinstance(timed, Fault):
             return timed
         for step in timed.steps:  # a spline may overshoot points that ease up to a limit
-            if isinstance(step, Follow) and (past := past_limit(step.trajectory, context.arm)):
-                return Fault(step.phase, past)
+            if isinstance(step, Follow):
+                times = step.trajectory.sample_times()
+                if past := past_limit(times, step.trajectory.positions(times), context.arm):
+                    return Fault(step.phase, past)
         if payload and not timed.required_force <= payload.force:
             return SLIPS
         steps, most = steps + list(timed.steps), max(most, timed.required_force)
