@@ -13,9 +13,9 @@ from scipy.optimize import brentq
 
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box
-from grasp_planner.motion.joint_path import ToolMotion
+from grasp_planner.motion.kinematics.line import ToolMotion
 from grasp_planner.pick_place import Grip, PickOptions, PickPlanner
-from grasp_planner.pick_place.carry import moving_wrench
+from grasp_planner.pick_place.routes.grip_force import moving_wrench
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene
 from grasp_planner.trials import exact_model, run_trial

@@ -23,7 +23,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Cylinder, Obstacle, PointCloud
 from grasp_planner.planning import MotionOptions, MotionPlanner
 from grasp_planner.planning.kernels import load_kernels
-from grasp_planner.planning.timing import Pace, quickest
+from grasp_planner.planning.toppra import Pace, quickest
 from grasp_planner.robot import load_robot
 from grasp_planner.world import World
 

@@ -27,11 +27,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64MultiArray, String
 from tf2_msgs.msg import TFMessage
 
-from grasp_planner.motion.watchdog import stops_topic
+from grasp_planner.motion.servo.watchdog import stops_topic
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import load_robot
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message, twist_message
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.spinning import run_node
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
 from support.launched import launched

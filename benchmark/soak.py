@@ -23,9 +23,9 @@ from std_msgs.msg import Empty
 
 from grasp_planner.action import PickPlace
 from grasp_planner.mechanics import Candidate, Contact, Load
-from grasp_planner.motion.watchdog import stops_topic
+from grasp_planner.motion.servo.watchdog import stops_topic
 from grasp_planner.msg import ServoStatus
-from grasp_planner.robot.routes import USUAL_TOPICS
+from grasp_planner.robot.controllers import USUAL_TOPICS
 from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.srv import ScoreGrasps

@@ -1,4 +1,4 @@
-"""Fits the weights of `grasping/heap/odds.py`, on the scans for tuning alone.
+"""Fits the weights of `grasping/heap/success_model.py`, on the scans for tuning alone.
 
 `fit_odds.py FOLDER FIRST_SEED END_SEED` adds attempts to a folder, and `fit_odds.py FOLDER` prints weights.
 """
@@ -15,10 +15,11 @@ from floating_hand import FloatingHand, gantry
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from grasp_planner.grasping.heap import VIEW_OPTIONS, odds
-from grasp_planner.grasping.heap.jaw import JawSearch
-from grasp_planner.grasping.heap.jaw_grasps import judge
-from grasp_planner.grasping.tally import Tally
+from grasp_planner.grasping.heap import VIEW_OPTIONS
+from grasp_planner.grasping.jaw import success_model
+from grasp_planner.grasping.jaw.on_view import JawSearch
+from grasp_planner.grasping.jaw.view_grasps import judge
+from grasp_planner.grasping.rejections import Tally
 from grasp_planner.perception import View, perceive
 
 TRIES = 8  # from each view
@@ -86,7 +87,7 @@ def labelled(folder):
 
 def fit(rows):
     """Logistic regression, in which each hazard costs a little. Entering a solid counts as a failure."""
-    hazards = np.array([[row[name] for name in odds.WEIGHTS] for row in rows])
+    hazards = np.array([[row[name] for name in success_model.WEIGHTS] for row in rows])
     lifted = np.array([row["ending"] == "lifted" and row["depth"] <= 0.003 for row in rows])
 
     def cost(weights):
@@ -99,7 +100,7 @@ def fit(rows):
     print(
         len(rows),
         Counter(row["ending"] for row in rows),
-        dict(zip(["safe", *odds.WEIGHTS], weights.round(1).tolist(), strict=True)),
+        dict(zip(["safe", *success_model.WEIGHTS], weights.round(1).tolist(), strict=True)),
     )
     risks, is_deep = np.array([(row["unseen_space"], row["depth"] > 0.003) for row in rows]).T
     for low, high in itertools.pairwise([0, 0.01, 0.1, 0.2]):

@@ -17,7 +17,7 @@ def main():
     robot, kind, (first, count) = load_robot(sys.argv[1]), sys.argv[2], map(int, sys.argv[3:5])
     picks, total = PickPlanner(robot, robot.description(), PickOptions(full_speed=True)), Counter()
     planner.warm_up(robot.gripper)
-    heap.planner.warm_up(robot.gripper)
+    heap.warm_up(robot.gripper)
     load_kernels()
     for seed in range(first, first + count):
         scene = scenes.KINDS[kind](seed, held_out="--tuning" not in sys.argv)

@@ -13,7 +13,7 @@ from grasp_planner.geometry.files import read_raw_shape
 from grasp_planner.geometry.formats.raw import RawShape
 from grasp_planner.geometry.tabletop import Tabletop, detect_tabletop
 from grasp_planner.perception import Heap, HeapOptions, View, leveled, perceive, pixels_at, pixels_in
-from grasp_planner.perception.sorting import one_object
+from grasp_planner.perception.scene_split import one_object
 from grasp_planner.perception.view import NotOneViewError
 from grasp_planner.spatial import Array
 

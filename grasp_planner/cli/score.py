@@ -12,7 +12,7 @@ import numpy as np
 
 from grasp_planner.cli.flags import add_options, read_options
 from grasp_planner.cli.table import format_table
-from grasp_planner.mechanics import Outcome, ScoreOptions, Scores, Uncertainty, score_batch
+from grasp_planner.mechanics import ForceOutcome, ScoreOptions, Scores, Uncertainty, score_batch
 from grasp_planner.mechanics.compiled import Threads
 from grasp_planner.mechanics.grasp_file import GraspFile, read_grasp_file
 from grasp_planner.options import specs
@@ -74,11 +74,11 @@ def _records(file: GraspFile, scores: Scores) -> list[dict[str, Any]]:
     if scores.cups:
         cups["required_vacuum"] = _or_null(scores.cups.required_vacuum)
         cups["failure"] = [failure or None for failure in scores.cups.failures]
-    reasons, names = scores.reasons(), {outcome.value: outcome.name.lower() for outcome in Outcome}
+    reasons, names = scores.reasons(), {outcome.value: outcome.name.lower() for outcome in ForceOutcome}
     return [
         {
             "id": file.ids[i],
-            "feasible": outcomes[i] == Outcome.HOLDS,
+            "feasible": outcomes[i] == ForceOutcome.HOLDS,
             "outcome": names[outcomes[i]],
             "reason": reasons[i],
             "required_force": force[i],
@@ -86,7 +86,7 @@ def _records(file: GraspFile, scores: Scores) -> list[dict[str, Any]]:
             "force_closure": None if epsilon[i] is None else bool(epsilon[i]),
             "epsilon": epsilon[i],
             "contact_wrenches": wrenches[starts[i] : starts[i + 1]],
-            "escape_twist": twists[i].tolist() if outcomes[i] == Outcome.ESCAPES else None,
+            "escape_twist": twists[i].tolist() if outcomes[i] == ForceOutcome.ESCAPES else None,
             **{key: found[i] for key, found in cups.items()},
             **{name: found[i] for name, found in metrics.items()},
         }
@@ -107,7 +107,7 @@ def _table(file: GraspFile, scores: Scores) -> str:
     rows = [
         [
             file.ids[i],
-            "yes" if scores.outcomes[i] == Outcome.HOLDS else "no",
+            "yes" if scores.outcomes[i] == ForceOutcome.HOLDS else "no",
             "yes" if scores.epsilon[i] > 0 else "no",
             *(f"{found[i]:.4g}" if np.isfinite(found[i]) else "-" for found in columns.values()),
             reasons[i],

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.cli.simulate_report import Replay, plot
     from grasp_planner.grasping.planner import warm_up
     from grasp_planner.pick_place import PickOptions
-    from grasp_planner.pick_place.witness import WitnessedPlanner
+    from grasp_planner.pick_place.records.attempt import WitnessedPlanner
     from grasp_planner.planning.kernels import load_kernels
     from grasp_planner.robot import load_robot
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from grasp_planner.cli.simulate_report import Replay
-from grasp_planner.grasping.heap.planner import warm_up
+from grasp_planner.grasping.heap import warm_up
 from grasp_planner.pick_place import PickPlanner
-from grasp_planner.pick_place.clear_goal import ClearProgress
+from grasp_planner.pick_place.clearing.goal import ClearProgress
 from grasp_planner.sim import Simulator
 from grasp_planner.trials import ClearTrial, run_clearing
 

@@ -9,7 +9,7 @@ from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping import GraspPlan
 from grasp_planner.mechanics import Load
 from grasp_planner.pick_place import Pick
-from grasp_planner.pick_place.witness import WitnessedPlanner
+from grasp_planner.pick_place.records.attempt import WitnessedPlanner
 from grasp_planner.sim import Simulator
 from grasp_planner.trials import Sample
 from grasp_planner.viewer.motion import Moment

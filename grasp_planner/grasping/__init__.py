@@ -7,7 +7,7 @@ from grasp_planner.grasping.options import PlanOptions
 
 if TYPE_CHECKING:
     from grasp_planner.grasping.evaluation import evaluate_grasps
-    from grasp_planner.grasping.fingertips import sample_fingertips
+    from grasp_planner.grasping.fingers.fingertips import sample_fingertips
     from grasp_planner.grasping.grasp import Grasp, GraspCheck, GraspPlan, HandPose, Rejection
     from grasp_planner.grasping.planner import plan_grasps
 
@@ -28,5 +28,5 @@ __getattr__ = lazy.exports(
     evaluation=("evaluate_grasps",),
     grasp=("Grasp", "GraspCheck", "GraspPlan", "HandPose", "Rejection"),
     planner=("plan_grasps",),
-    fingertips=("sample_fingertips",),
+    **{"fingers.fingertips": ("sample_fingertips",)},
 )

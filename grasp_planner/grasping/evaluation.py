@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle, Surface
-from grasp_planner.grasping.fitting import Fitter
+from grasp_planner.grasping.candidates import Fitter
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspCheck, HandPose, Rejection
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.planner import Reachable, prepare
-from grasp_planner.grasping.ranking import with_shared_costs
-from grasp_planner.grasping.weighing import finish, force_rejection, required_forces
+from grasp_planner.grasping.quality import finish, force_rejection, required_forces
+from grasp_planner.grasping.selection import with_shared_costs
 from grasp_planner.mechanics import Candidate
 from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array

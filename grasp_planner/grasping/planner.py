@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
 from grasp_planner.geometry.proximity.probe import Probe
-from grasp_planner.grasping.fitting import Fits, Fitter
+from grasp_planner.grasping.candidates import Fits, Fitter
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
-from grasp_planner.grasping.jaw.fitter import JawFitter
+from grasp_planner.grasping.jaw.on_surface import JawFitter
 from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.grasping.ranking import DiverseOrder
+from grasp_planner.grasping.quality import finish
+from grasp_planner.grasping.rejections import Tally
 from grasp_planner.grasping.search import search
-from grasp_planner.grasping.suction.fitter import CupFitter
-from grasp_planner.grasping.tally import Tally
-from grasp_planner.grasping.weighing import finish
-from grasp_planner.grasping.workspace import Workspace
+from grasp_planner.grasping.selection import DiverseOrder
+from grasp_planner.grasping.suction.on_surface import CupFitter
+from grasp_planner.grasping.workspace import GraspSpace
 from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
 
@@ -85,12 +85,12 @@ def prepare(
         if strays := count - len(cloud.points):
             warnings.append(f"ignored {strays:,} stray points, far from the rest of the cloud")
     check_object_size(surface)
-    space = Workspace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
+    space = GraspSpace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
     return FITTERS[gripper.kind](space, gripper), warnings
 
 
 def _choose(
-    space: Workspace, found: Fits, reachable: Reachable | None, rejected: Tally
+    space: GraspSpace, found: Fits, reachable: Reachable | None, rejected: Tally
 ) -> tuple[list[int], list[bool]]:
     """The rows to try, and for each whether only its half-turn twin is within reach."""
     order, turned = DiverseOrder(found.frames, found.costs), set()

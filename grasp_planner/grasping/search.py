@@ -3,10 +3,10 @@
 import numpy as np
 
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping import ranking
-from grasp_planner.grasping.fitting import Fits, Fitter
-from grasp_planner.grasping.tally import Tally
-from grasp_planner.grasping.weighing import force_rejection, required_forces
+from grasp_planner.grasping import selection
+from grasp_planner.grasping.candidates import Fits, Fitter
+from grasp_planner.grasping.quality import force_rejection, required_forces
+from grasp_planner.grasping.rejections import Tally
 
 _FIRST_ROUND = 0.6  # of the search points
 _LEADERS, _SCATTER = 12, 0.007  # the second round looks about this far, in m, from this many grasps
@@ -23,11 +23,11 @@ def search(fitter: Fitter, rejected: Tally) -> Fits:
         forces, limit = required_forces(fitter, fits), fitter.space.max_force
         holds = forces <= limit
         rejected.add_each([force_rejection(force, limit) for force in forces[~holds]], fits.frames[~holds])
-        return ranking.with_shared_costs(fitter.space, fits.take(holds), forces[holds])
+        return selection.with_shared_costs(fitter.space, fits.take(holds), forces[holds])
 
     count = round(_FIRST_ROUND * total)
     first = grow(_seeds_everywhere(fitter, count, rng))
-    leaders = first.take(ranking.DiverseOrder(first.frames, first.costs).first(_LEADERS))
+    leaders = first.take(selection.DiverseOrder(first.frames, first.costs).first(_LEADERS))
     if len(leaders.costs) == _LEADERS and leaders.costs.max() < _GOOD_ENOUGH:
         return first
     if not len(leaders.costs):

@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Samples, Surface
-from grasp_planner.grasping import sweep
-from grasp_planner.grasping.blocks import Blocks, Mask, make_blocks
+from grasp_planner.grasping.clearance import sweep
+from grasp_planner.grasping.clearance.blocks import Blocks, Mask, make_blocks
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.mechanics import Load
 from grasp_planner.robot.hands import Hand
@@ -30,7 +30,7 @@ _SHEET = 0.008  # m: a thinner cloud is one face and its noise
 _OPENING_STEPS = 1000  # at which the hand's boxes are worked out beforehand
 
 
-class Workspace:
+class GraspSpace:
     def __init__(
         self,
         surface: Surface,

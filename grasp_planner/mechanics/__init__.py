@@ -11,7 +11,7 @@ from grasp_planner.mechanics.equilibrium import Equilibria, required_force, solv
 from grasp_planner.mechanics.load import Load
 from grasp_planner.mechanics.robustness import Robustness, Uncertainty, estimate_robustness
 from grasp_planner.mechanics.score_options import ScoreOptions
-from grasp_planner.mechanics.scores import Outcome, Scores, Verdict
+from grasp_planner.mechanics.scores import ForceOutcome, Scores, Verdict
 from grasp_planner.mechanics.scoring import score_batch, score_grasps
 from grasp_planner.mechanics.wrench_map import grasp_map, grasp_rank, internal_forces, wrench_space
 
@@ -19,9 +19,9 @@ __all__ = [
     "Candidate",
     "Contact",
     "Equilibria",
+    "ForceOutcome",
     "GraspBatch",
     "Load",
-    "Outcome",
     "Robustness",
     "ScoreOptions",
     "Scores",

@@ -16,7 +16,7 @@ from grasp_planner.spatial import Array
 MAX_HULL_POINTS = 1000  # in six dimensions, more can take minutes and gigabytes
 
 
-class Solution(NamedTuple):
+class ReferenceSolution(NamedTuple):
     """A library solver's answer for one grasp and one load."""
 
     force: float
@@ -26,17 +26,17 @@ class Solution(NamedTuple):
     """The dual: its product with the load is the force. Where none holds, the object escapes along it."""
 
 
-def conic_force(cones: Cones, load: Array) -> Solution:
+def conic_force(cones: Cones, load: Array) -> ReferenceSolution:
     """The required force on the exact cones, by Clarabel."""
     size = float(np.linalg.norm(load))
     if size == 0:
-        return Solution(0.0, np.zeros((len(cones.models), 4)), np.zeros(6))
+        return ReferenceSolution(0.0, np.zeros((len(cones.models), 4)), np.zeros(6))
     problem = force_problem(cones)
     amounts, twist = problem.solve(load / size, problem.variables[-1])
     force = math.inf if amounts is None else float(np.bincount(cones.owners, amounts[:, 0]).max())
     if amounts is None or force > HOPELESS:
-        return Solution(math.inf, np.zeros((len(cones.models), 4)), twist)
-    return Solution(force * size, amounts * size, twist)
+        return ReferenceSolution(math.inf, np.zeros((len(cones.models), 4)), twist)
+    return ReferenceSolution(force * size, amounts * size, twist)
 
 
 def force_problem(cones: Cones) -> ConicProblem:

@@ -15,7 +15,7 @@ from grasp_planner.mechanics.suction import CupVerdicts
 from grasp_planner.spatial import Array
 
 
-class Outcome(enum.IntEnum):
+class ForceOutcome(enum.IntEnum):
     """Whether a grasp is feasible, or why not."""
 
     HOLDS = 0
@@ -32,7 +32,7 @@ class Verdict:
     id: str
     index: int
     """The candidate's place in the input."""
-    outcome: Outcome
+    outcome: ForceOutcome
     reason: str
     required_force: float
     """N. Infinite when no force holds the load."""
@@ -52,7 +52,7 @@ class Verdict:
     @property
     def feasible(self) -> bool:
         """Whether it holds the load within the limits."""
-        return self.outcome is Outcome.HOLDS
+        return self.outcome is ForceOutcome.HOLDS
 
     @property
     def force_closure(self) -> bool:
@@ -78,7 +78,7 @@ class Scores:
     @property
     def feasible(self) -> NDArray[np.bool_]:
         """Which grasps hold the load within the limits."""
-        return self.outcomes == Outcome.HOLDS
+        return self.outcomes == ForceOutcome.HOLDS
 
     @property
     def required_force(self) -> Array:
@@ -88,7 +88,7 @@ class Scores:
     @functools.cached_property
     def escape_twists(self) -> Array:
         """Zero for the grasps that some force holds."""
-        twists = self.equilibria.twists * (self.outcomes == Outcome.ESCAPES)[:, None]
+        twists = self.equilibria.twists * (self.outcomes == ForceOutcome.ESCAPES)[:, None]
         return twists / np.maximum(np.linalg.norm(twists, axis=1, keepdims=True), 1e-300) + 0.0
 
     def reasons(self, grasps: Indices | slice = slice(None)) -> list[str]:
@@ -110,13 +110,13 @@ class Scores:
             Verdict(
                 id=ids[i],
                 index=i,
-                outcome=Outcome(self.outcomes[i]),
+                outcome=ForceOutcome(self.outcomes[i]),
                 reason=reason,
                 required_force=float(self.required_force[i]),
                 max_mass=float(self.max_mass[i]),
                 epsilon=float(self.epsilon[i]),
                 contact_wrenches=self.equilibria.contact_wrenches[starts[i] : starts[i + 1]],
-                escape_twist=self.escape_twists[i] if self.outcomes[i] == Outcome.ESCAPES else None,
+                escape_twist=self.escape_twists[i] if self.outcomes[i] == ForceOutcome.ESCAPES else None,
                 metrics={name: float(found[i]) for name, found in self.metrics.items()},
                 required_vacuum=float(self.cups.required_vacuum[i]) if self.cups else math.nan,
                 failure=self.cups.failures[i] if self.cups else "",
@@ -157,20 +157,20 @@ def _cup_reason(outcome: int, cups: CupVerdicts, grasp: int) -> str:
         cups.max_vacuum[grasp] / 1e3,
         cups.failures[grasp],
     )
-    if failure and outcome == Outcome.HOLDS:
+    if failure and outcome == ForceOutcome.HOLDS:
         return f"holds with {needed:.4g} kPa of the {limit:.4g} kPa allowed; it would fail by {failure}"
-    if failure and outcome == Outcome.TOO_HEAVY:
+    if failure and outcome == ForceOutcome.TOO_HEAVY:
         return f"too heavy, by {failure}: needs {needed:.6g} kPa, and the limit is {limit:.4g} kPa"
     return ""
 
 
 def _reason(outcome: int, force: float, limit: float, twist: list[float]) -> str:
-    if outcome == Outcome.HOLDS:
+    if outcome == ForceOutcome.HOLDS:
         return f"holds with {force:.4g} N" + (f" of the {limit:g} N allowed" if limit < math.inf else "")
-    if outcome == Outcome.TOO_HEAVY:
+    if outcome == ForceOutcome.TOO_HEAVY:
         return f"too heavy: needs {force:.6g} N, and the limit is {limit:g} N"
-    if outcome == Outcome.ESCAPES:
+    if outcome == ForceOutcome.ESCAPES:
         return f"no force holds it: the object escapes along the twist {twist}"
-    if outcome == Outcome.NO_CLOSURE:
+    if outcome == ForceOutcome.NO_CLOSURE:
         return f"no force closure, which is required, though {force:.4g} N holds this load"
     return "unknown: every solver broke down on this grasp"

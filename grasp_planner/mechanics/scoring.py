@@ -15,7 +15,7 @@ from grasp_planner.mechanics.load import Load
 from grasp_planner.mechanics.metrics import METRICS
 from grasp_planner.mechanics.robustness import Uncertainty, estimate_robustness
 from grasp_planner.mechanics.score_options import ScoreOptions
-from grasp_planner.mechanics.scores import Outcome, Scores, Verdict
+from grasp_planner.mechanics.scores import ForceOutcome, Scores, Verdict
 from grasp_planner.mechanics.suction import judge_cups
 from grasp_planner.mechanics.wrench_map import wrench_space_of
 from grasp_planner.spatial import Array
@@ -61,13 +61,13 @@ def score_batch(
         metrics["margin"] = ranked["margin"]
 
     faults = {
-        Outcome.SOLVER_FAILED: np.isnan(force) | (np.isnan(epsilon) & options.require_force_closure),
-        Outcome.ESCAPES: np.isinf(force),
-        Outcome.TOO_HEAVY: ~within_limit(force, limit),
-        Outcome.NO_CLOSURE: (epsilon == 0) & options.require_force_closure,
+        ForceOutcome.SOLVER_FAILED: np.isnan(force) | (np.isnan(epsilon) & options.require_force_closure),
+        ForceOutcome.ESCAPES: np.isinf(force),
+        ForceOutcome.TOO_HEAVY: ~within_limit(force, limit),
+        ForceOutcome.NO_CLOSURE: (epsilon == 0) & options.require_force_closure,
     }
-    outcomes = np.select(list(faults.values()), list(faults), Outcome.HOLDS)
-    order = np.lexsort((-epsilon, force, -ranked[options.rank_by], outcomes != Outcome.HOLDS))
+    outcomes = np.select(list(faults.values()), list(faults), ForceOutcome.HOLDS)
+    order = np.lexsort((-epsilon, force, -ranked[options.rank_by], outcomes != ForceOutcome.HOLDS))
     heaviest = max_mass(equilibria, load, limit, executor)
     cups = judge_cups(equilibria, load, limit) if batch.is_cup.any() else None
     return Scores(order, outcomes, equilibria, epsilon, heaviest, metrics, options.max_normal_force, cups)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from grasp_planner import lazy
 
 if TYPE_CHECKING:
-    from grasp_planner.motion.diff_ik import DiffIK
-    from grasp_planner.motion.ik import IKOptions, IKResult, solve_ik
+    from grasp_planner.motion.kinematics.ik import IKOptions, IKResult, solve_ik
     from grasp_planner.motion.options import DiffIKOptions, ServoOptions
-    from grasp_planner.motion.output import JointCommand
-    from grasp_planner.motion.servo import Servo
+    from grasp_planner.motion.servo.output import JointCommand
+    from grasp_planner.motion.servo.servo import Servo
+    from grasp_planner.motion.solver.diff_ik import DiffIK
     from grasp_planner.motion.status import Reason, State, Status
     from grasp_planner.motion.trajectory import Trajectory
 
@@ -30,11 +30,13 @@ __all__ = [
 
 __getattr__ = lazy.exports(
     __name__,
-    diff_ik=("DiffIK",),
-    ik=("IKOptions", "IKResult", "solve_ik"),
+    **{
+        "solver.diff_ik": ("DiffIK",),
+        "kinematics.ik": ("IKOptions", "IKResult", "solve_ik"),
+        "servo.output": ("JointCommand",),
+        "servo.servo": ("Servo",),
+    },
     options=("DiffIKOptions", "ServoOptions"),
-    output=("JointCommand",),
-    servo=("Servo",),
     status=("Reason", "State", "Status"),
     trajectory=("Trajectory",),
 )

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from grasp_planner.jit import kernel
-from grasp_planner.motion.braking import REACTION_TIME, STOPPING_RATIO
-from grasp_planner.motion.linear import largest
 from grasp_planner.motion.options import AXES, DiffIKOptions
+from grasp_planner.motion.solver.braking import REACTION_TIME, STOPPING_RATIO
+from grasp_planner.motion.solver.linalg import largest
 from grasp_planner.motion.status import Reason
 from grasp_planner.motion.step import Rows, Step
 from grasp_planner.robot.arm import Arm

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.motion.braking import approach_limits
+from grasp_planner.motion.solver.braking import approach_limits
 from grasp_planner.spatial import Array
 
 

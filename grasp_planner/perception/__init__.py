@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from grasp_planner.perception.containers import Container
     from grasp_planner.perception.heap import Heap, SeenObject
     from grasp_planner.perception.masks import RobotFilter, pixels_at, pixels_in
-    from grasp_planner.perception.sorting import perceive
+    from grasp_planner.perception.scene_split import perceive
     from grasp_planner.perception.support import leveled
     from grasp_planner.perception.view import Space, View
 

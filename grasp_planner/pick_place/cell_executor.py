@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from grasp_planner.grasping import Grasp
-from grasp_planner.motion.joint_path import straight_path
+from grasp_planner.motion.kinematics.line import straight_path
 from grasp_planner.motion.tracker import Tracker
-from grasp_planner.pick_place import carry
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.context import Services
-from grasp_planner.pick_place.executor import AnyGoal, Executor, Hooks
+from grasp_planner.pick_place.execution.executor import AnyGoal, Executor, Hooks
+from grasp_planner.pick_place.execution.ports import ArmReading, Interrupted, LocalWorld, Ports
 from grasp_planner.pick_place.goal import Pick, PickGoal
-from grasp_planner.pick_place.keyframes import CARRYING
 from grasp_planner.pick_place.outcome import Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.plan import Follow, Grip, PickPlan, Plan, Release, Step, Track
 from grasp_planner.pick_place.planner import PickPlanner
-from grasp_planner.pick_place.ports import ArmReading, Interrupted, LocalWorld, Ports
-from grasp_planner.pick_place.route import Stage
+from grasp_planner.pick_place.routes import grip_force
+from grasp_planner.pick_place.routes.keyframes import CARRYING
+from grasp_planner.pick_place.routes.route import Stage
 from grasp_planner.robot.hands import HandReading
 
 _MAX_DELAY = 0.15  # s from a twist to its effect in the joint states
@@ -140,7 +140,7 @@ class _PlanningOnCell(Executor):
         self.latest = given = self._planner.plan(goal, self._cell, failed)
         source = given.source or Plan(steps=())
         depth = next((s.held.holding.contact_depth for s in source.steps if isinstance(s, Grip)), 0.0)
-        held = carry.held_body(goal, given.grasp, given.grip_force, depth)
+        held = grip_force.held_body(goal, given.grasp, given.grip_force, depth)
         context = self._planner.context(self._ports.surroundings.world, goal)
         known = {step.move: step for step in source.steps if isinstance(step, Track)}
         steps: list[Step] = []

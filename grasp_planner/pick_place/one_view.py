@@ -11,7 +11,7 @@ from grasp_planner.grasping import PlanOptions
 from grasp_planner.grasping.heap import plan_heap
 from grasp_planner.grasping.mass import assume_mass
 from grasp_planner.perception import View
-from grasp_planner.perception.sorting import one_object
+from grasp_planner.perception.scene_split import one_object
 from grasp_planner.perception.view import NotOneViewError
 from grasp_planner.pick_place.goal import Pick
 from grasp_planner.pick_place.planner import PickPlanner

@@ -15,12 +15,12 @@ from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.pick_place.cell import Cell
 from grasp_planner.pick_place.context import Context, Services, options_for
 from grasp_planner.pick_place.goal import Goal, MoveTo, Pick, PickGoal, Place
-from grasp_planner.pick_place.moving import plan_move
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.picking import Picking
-from grasp_planner.pick_place.placing import plan_place
 from grasp_planner.pick_place.plan import PickPlan, Plan
+from grasp_planner.pick_place.skills.move import plan_move
+from grasp_planner.pick_place.skills.pick import Picking
+from grasp_planner.pick_place.skills.place import plan_place
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World

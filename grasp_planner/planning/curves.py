@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grasp_planner.motion.joint_path import JointPath
+from grasp_planner.motion.kinematics.line import JointPath
 from grasp_planner.spatial import Array
 
 SHARP = 1e-5  # rad: the radius of a corner that is as good as a stop

@@ -4,12 +4,12 @@ import functools
 
 import numpy as np
 
-from grasp_planner.motion.ik import solve_ik
-from grasp_planner.motion.joint_path import straight_path
+from grasp_planner.motion.kinematics.ik import solve_ik
+from grasp_planner.motion.kinematics.line import straight_path
 from grasp_planner.planning.curves import rounded
-from grasp_planner.planning.search import find_path
+from grasp_planner.planning.rrt import find_path
 from grasp_planner.planning.smoothing import are_free, smoothed
-from grasp_planner.planning.timing import Pace, quickest
+from grasp_planner.planning.toppra import Pace, quickest
 from grasp_planner.robot import Arm, CollisionModel
 
 _ONE_JOINT = """<robot name="one"><link name="a"/><link name="b"/><joint name="j" type="continuous">

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial, values
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.motion.trajectory import Trajectory
-from grasp_planner.planning import curves, ends, smoothing
-from grasp_planner.planning.holding import Payload
+from grasp_planner.planning import curves, endpoints, smoothing
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.planning.options import MotionOptions
-from grasp_planner.planning.search import find_path
-from grasp_planner.planning.timing import Pace, quickest
+from grasp_planner.planning.payload import Payload
+from grasp_planner.planning.rrt import find_path
+from grasp_planner.planning.toppra import Pace, quickest
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.robot.collision.sweep import Checker
 from grasp_planner.spatial import Array
@@ -72,7 +72,7 @@ class MotionPlanner:
         self,
         world: World,
         start: ArrayLike,
-        goal: ends.Goal,
+        goal: endpoints.Goal,
         *,
         seed: int = 0,
         should_stop: Callable[[], bool] = lambda: False,
@@ -85,7 +85,10 @@ class MotionPlanner:
         """
         arm, options = self.arm, self.options
         start = spatial.as_array(start, (len(arm.joint_names),), "the start")
-        goals, rng = ends.read_goal(arm, start, goal), np.random.default_rng(abs(values.as_integer(seed)))
+        goals, rng = (
+            endpoints.read_goal(arm, start, goal),
+            np.random.default_rng(abs(values.as_integer(seed))),
+        )
         load_kernels()  # so that compiling them does not count against the time limit
         collision, deadline = self._in_world(world), time.monotonic() + options.time_limit
 
@@ -120,9 +123,11 @@ class MotionPlanner:
 
     def _way_out(self, collision: CollisionModel, start: Array) -> Array | MotionResult:
         """The start itself; or else a posture nearby, on the way to which no pair comes nearer."""
-        contact = collision.nearest(start, ends.TOUCHING)
-        if contact is None or contact.distance > -ends.LIGHT_CONTACT:
-            q = ends.recovered(collision, start, min(self.options.clearance, self.options.self_clearance))
+        contact = collision.nearest(start, endpoints.TOUCHING)
+        if contact is None or contact.distance > -endpoints.LIGHT_CONTACT:
+            q = endpoints.recovered(
+                collision, start, min(self.options.clearance, self.options.self_clearance)
+            )
             gaps = collision.limits_from(start, 0.0, 0.0)
             if q is start or (q is not None and not collision.first_collision(np.array([start, q]), gaps)):
                 return q
@@ -145,9 +150,9 @@ class MotionPlanner:
         free, contact = list[Array](), None
         for goal in goals:
             if goal.ndim == 2:
-                found, colliding = ends.postures_at(collision, goal, [start], rng, should_stop=must_stop)
+                found, colliding = endpoints.postures_at(collision, goal, [start], rng, should_stop=must_stop)
                 free, contact = free + found, contact or (colliding and colliding.collision)
-            elif hit := collision.nearest(goal, ends.TOUCHING):
+            elif hit := collision.nearest(goal, endpoints.TOUCHING):
                 contact = contact or hit
             else:
                 free.append(goal)

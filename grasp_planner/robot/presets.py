@@ -11,11 +11,11 @@ from grasp_planner.documents import POSE_KEYS, Entry
 from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name, shipped_names
 from grasp_planner.errors import InputError
 from grasp_planner.options import option
+from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
 from grasp_planner.robot.hands import Hand, load_gripper
 from grasp_planner.robot.hands.kinds import KINDS
 from grasp_planner.robot.hands.reading import read_mount
 from grasp_planner.robot.limits import LimitOptions
-from grasp_planner.robot.routes import USUAL_TOPICS, Route
 from grasp_planner.robot.sources import SOURCE_KEYS, Sources
 from grasp_planner.robot.urdf import description
 from grasp_planner.robot.urdf.tree import LinkTree
@@ -44,9 +44,11 @@ class Driver(LimitOptions):
             check_ros_name(name)
 
     @property
-    def routes(self) -> tuple[Route, ...]:
-        others = (Route("trajectory", f"{name}/joint_trajectory") for name in self.trajectory_controllers)
-        return tuple(dict.fromkeys([Route(self.output, self.command_topic), *others]))
+    def routes(self) -> tuple[ControllerRoute, ...]:
+        others = (
+            ControllerRoute("trajectory", f"{name}/joint_trajectory") for name in self.trajectory_controllers
+        )
+        return tuple(dict.fromkeys([ControllerRoute(self.output, self.command_topic), *others]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

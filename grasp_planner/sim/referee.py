@@ -10,7 +10,7 @@ from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.sim.model import Group
 
 
-class Collision(NamedTuple):
+class ObservedCollision(NamedTuple):
     link: str
     other: str
     time: float
@@ -39,7 +39,7 @@ class Referee:
         self._is_foul = (is_foul | is_foul.T)[np.ix_(model.geom_group, model.geom_group)]
 
     def forget(self) -> None:
-        self.collisions: dict[tuple[str, str], Collision] = {}
+        self.collisions: dict[tuple[str, str], ObservedCollision] = {}
         self._judged = b""
         self._met: set[tuple[int, int]] = set()
 
@@ -54,7 +54,9 @@ class Referee:
         if fouls.any():
             for pair in pairs[fouls]:
                 link, other = map(self._name, sorted(pair, key=lambda geom: -self._model.geom_group[geom]))
-                self.collisions.setdefault((link, other), Collision(link, other, round(self._data.time, 9)))
+                self.collisions.setdefault(
+                    (link, other), ObservedCollision(link, other, round(self._data.time, 9))
+                )
 
     def touching(self, body: int) -> set[Group]:
         pairs = self._pairs

@@ -18,7 +18,7 @@ from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
 from grasp_planner.sim.pouring import pour
-from grasp_planner.sim.referee import Collision, Referee, Touches, exclude_neighbours
+from grasp_planner.sim.referee import ObservedCollision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera
 from grasp_planner.world.scene import Bin, Scene
@@ -27,7 +27,7 @@ _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("
 _LONGEST_STRIDE = 10  # steps of physics between updates of the drives
 
 
-class JointState(NamedTuple):
+class JointReadings(NamedTuple):
     position: Array
     velocity: Array
 
@@ -110,8 +110,8 @@ class Simulator:
 
     # What a real robot could measure
 
-    def joint_state(self) -> JointState:
-        return JointState(self.data.qpos[self._arm.qpos_index], self.data.qvel[self._arm.dof_index])
+    def joint_state(self) -> JointReadings:
+        return JointReadings(self.data.qpos[self._arm.qpos_index], self.data.qvel[self._arm.dof_index])
 
     @property
     def gripper_width(self) -> float:
@@ -174,7 +174,7 @@ class Simulator:
         return self._referee.take_touches(self._body(name).id)
 
     @property
-    def collisions(self) -> list[Collision]:
+    def collisions(self) -> list[ObservedCollision]:
         """Every pair that should not have touched since the reset, with the first time that it did."""
         return list(self._referee.collisions.values())
 

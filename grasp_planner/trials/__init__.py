@@ -1,8 +1,8 @@
 """The planner, the servo and the simulator in one process, with no ROS. The simulator is the judge."""
 
-from grasp_planner.trials.cell import SimulatedCell
 from grasp_planner.trials.clearing import ClearTrial, run_clearing
 from grasp_planner.trials.perception import Perception, depth_views, exact_model, goal_in_bin
+from grasp_planner.trials.simulated_cell import SimulatedCell
 from grasp_planner.trials.trial import Sample, Trial, run_trial
 
 __all__ = [

@@ -14,11 +14,11 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.perception import Heap, RobotFilter, View
 from grasp_planner.pick_place import PickPlanner, Plan, Progress
-from grasp_planner.pick_place.clear_goal import ClearBin, ClearProgress, ClearResult
-from grasp_planner.pick_place.clear_planning import Survey
-from grasp_planner.pick_place.clearing import ClearHooks, Clearing, at_once
+from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult
+from grasp_planner.pick_place.clearing.loop import ClearHooks, Clearing, at_once
+from grasp_planner.pick_place.clearing.planner import Survey
 from grasp_planner.sim import Bin, Simulator
-from grasp_planner.trials.cell import SimulatedCell
+from grasp_planner.trials.simulated_cell import SimulatedCell
 from grasp_planner.world import World
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from grasp_planner.perception import Heap, Space, View, perceive, pixels_at
 from grasp_planner.perception.heap import thinned
 from grasp_planner.perception.masks import is_in_box
 from grasp_planner.pick_place import PickGoal
-from grasp_planner.pick_place.keyframes import middle_of
+from grasp_planner.pick_place.routes.keyframes import middle_of
 from grasp_planner.sim import Scene, SceneObject, Simulator
 from grasp_planner.spatial import Array
 

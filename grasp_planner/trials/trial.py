@@ -12,12 +12,12 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import required_force
 from grasp_planner.motion.tracker import pose_distance
 from grasp_planner.pick_place import Outcome, PickExecutor, PickGoal, PickPlanner, PickResult, Progress
-from grasp_planner.pick_place.carry import moving_wrench, tool_motion
+from grasp_planner.pick_place.routes.grip_force import moving_wrench, tool_motion
 from grasp_planner.sim import SceneObject, Simulator
 from grasp_planner.spatial import Array
-from grasp_planner.trials.cell import SimulatedArm, SimulatedCell
 from grasp_planner.trials.judge import GOAL_TOLERANCE, Judge
 from grasp_planner.trials.perception import Perception, exact_model
+from grasp_planner.trials.simulated_cell import SimulatedArm, SimulatedCell
 from grasp_planner.world import Body
 
 _SETTLING_TIME = 8.0  # s, at most: round things roll for a while

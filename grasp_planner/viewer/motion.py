@@ -8,10 +8,10 @@ import numpy as np
 from grasp_planner.mechanics import required_force
 from grasp_planner.motion import solve_ik
 from grasp_planner.pick_place import Pick, Plan
-from grasp_planner.pick_place.carry import moving_wrench, tool_motion
 from grasp_planner.pick_place.plan import Follow, Grip
-from grasp_planner.pick_place.route import Clash
-from grasp_planner.pick_place.witness import Attempt
+from grasp_planner.pick_place.records.attempt import Attempt
+from grasp_planner.pick_place.routes.grip_force import moving_wrench, tool_motion
+from grasp_planner.pick_place.routes.route import Clash
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 

@@ -7,8 +7,8 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Surface
 from grasp_planner.pick_place import MoveTo, Pick, PickGoal, PickPlanner, Place
-from grasp_planner.pick_place.carry import OBJECT
-from grasp_planner.pick_place.witness import Attempt
+from grasp_planner.pick_place.records.attempt import Attempt
+from grasp_planner.pick_place.routes.grip_force import OBJECT
 from grasp_planner.plots import sketch
 from grasp_planner.viewer import grasps
 from grasp_planner.viewer.motion import MAX_FRAMES, Moment, planned_moments, refused_moments

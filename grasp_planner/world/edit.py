@@ -21,7 +21,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class WorldSnapshot:
     """What the world node publishes. See WorldState.msg."""
 
     world: World = field(default_factory=World)

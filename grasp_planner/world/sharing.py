@@ -11,7 +11,7 @@ from typing import TypeVar
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.geometry import Obstacle
 from grasp_planner.world.body import Body
-from grasp_planner.world.edit import HAND, SCENE, UPDATE, Edit, Key, State
+from grasp_planner.world.edit import HAND, SCENE, UPDATE, Edit, Key, WorldSnapshot
 from grasp_planner.world.world import World
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Ledger:
         self._scene = World(Body.of(obstacle, SCENE) for obstacle in scene)
         self._since_start = Edit()
         self._restored: dict[str, Edit] = {}
-        self.state = State(self._scene, history=history)
+        self.state = WorldSnapshot(self._scene, history=history)
 
     def apply(self, edit: Edit) -> None:
         self._adopt(edit.applied_to(self.state.world), edit.paused)
@@ -74,14 +74,14 @@ class Replica:
     """The last state that was heard, under the follower's own changes until the owner has them."""
 
     def __init__(self) -> None:
-        self.state: State | None = None
-        self.lost: State | None = None  # of an earlier history, which the owner has yet to take in
+        self.state: WorldSnapshot | None = None
+        self.lost: WorldSnapshot | None = None  # of an earlier history, which the owner has yet to take in
         self.unsent: Edit | None = None
         self._pending: Edit | None = None
         self._done_at: tuple[str, int] | None = None
         self.world, self.paused = World(), False
 
-    def hear(self, state: State) -> None:
+    def hear(self, state: WorldSnapshot) -> None:
         known = self.state
         if known and known.history != state.history:
             self.lost = self._merged(known)
@@ -104,7 +104,7 @@ class Replica:
             self.unsent, self._done_at = None, (history, version)
             self._refresh()
 
-    def _merged(self, state: State) -> State:
+    def _merged(self, state: WorldSnapshot) -> WorldSnapshot:
         if self.lost is None:
             return state
         known, fresh = self.lost.as_edit(), dataclasses.replace(state.as_edit(), paused=None)
@@ -112,10 +112,10 @@ class Replica:
         removed = (*self.lost.removed_from_scene, *state.removed_from_scene)
         paused = self.lost.paused or state.paused
         world = World(known.then(fresh).applied_to(scene).bodies, state.world.version)
-        return State(world, paused, state.history, {}, removed)
+        return WorldSnapshot(world, paused, state.history, {}, removed)
 
     def _refresh(self) -> None:
-        state, done = self._merged(self.state or State()), self._done_at
+        state, done = self._merged(self.state or WorldSnapshot()), self._done_at
         if self.state and done and done[0] == self.state.history and done[1] <= self.state.world.version:
             self._pending = self._done_at = None
         edit = self._pending or Edit()

@@ -3,7 +3,7 @@ import pytest
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Cylinder, Sphere
-from grasp_planner.grasping.blocks import make_blocks
+from grasp_planner.grasping.clearance.blocks import make_blocks
 from grasp_planner.grasping.jaw.pads import Pad, close_pads
 from grasp_planner.robot.hands.jaw import PRESSURE_DECAY
 

@@ -8,9 +8,9 @@ from support.shapes import as_mesh, pebble
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud
-from grasp_planner.grasping import HandPose, PlanOptions, evaluate_grasps, plan_grasps, ranking
+from grasp_planner.grasping import HandPose, PlanOptions, evaluate_grasps, plan_grasps, selection
 from grasp_planner.grasping.jaw import ranking as jaw
-from grasp_planner.grasping.suction import fitter as cup
+from grasp_planner.grasping.suction import on_surface as cup
 from grasp_planner.robot import load_gripper
 
 PANDA, CUP = load_gripper("panda"), load_gripper("suction_cup")
@@ -50,7 +50,7 @@ CASES = {  # the better pose, the worse, and what differs from a weightless bar 
     ),
     "near_edge": (down(z=0.02), down(x=0.085, z=0.02), {"gripper": CUP, "surface": Box([0.2, 0.1, 0.04])}),
 }
-TERMS = [(table, name) for table in (ranking.TERMS, jaw.TERMS, cup.TERMS) for name in table]
+TERMS = [(table, name) for table in (selection.TERMS, jaw.TERMS, cup.TERMS) for name in table]
 
 
 @pytest.mark.parametrize(("table", "name"), TERMS, ids=[name for _, name in TERMS])

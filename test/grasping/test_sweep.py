@@ -6,8 +6,8 @@ from scipy.optimize import linprog
 from scipy.spatial.transform import Rotation
 
 from grasp_planner import spatial
-from grasp_planner.grasping import sweep
-from grasp_planner.grasping.blocks import make_blocks
+from grasp_planner.grasping.clearance import sweep
+from grasp_planner.grasping.clearance.blocks import make_blocks
 from grasp_planner.robot.hands import load_gripper
 
 

@@ -9,9 +9,9 @@ from support.known_grasps import WEIGHT, pinch, tripod, verdict_on
 
 from grasp_planner.mechanics import (
     Contact,
+    ForceOutcome,
     GraspBatch,
     Load,
-    Outcome,
     grasp_map,
     grasp_rank,
     has_force_closure,
@@ -45,7 +45,7 @@ def test_a_hard_pinch_holds_without_closure():
     assert set(verdict.metrics.values()) == {0}
     assert verdict.required_force == approx(4.905)
     assert [verdict_on(contacts, max_normal_force=f).feasible for f in (4.9, 4.905, 5)] == [False, True, True]
-    assert verdict_on(contacts, require_force_closure=True).outcome is Outcome.NO_CLOSURE
+    assert verdict_on(contacts, require_force_closure=True).outcome is ForceOutcome.NO_CLOSURE
 
 
 def test_a_hard_pinch_holds_on_the_library_solvers_too():
@@ -58,7 +58,7 @@ def test_a_hard_pinch_holds_on_the_library_solvers_too():
 @pytest.mark.parametrize("contacts", [pinch("frictionless"), pinch("frictional", friction=0)])
 def test_without_friction_the_object_falls_straight_down(contacts):
     verdict = verdict_on(contacts)
-    assert (verdict.outcome, verdict.required_force, verdict.max_mass) == (Outcome.ESCAPES, math.inf, 0)
+    assert (verdict.outcome, verdict.required_force, verdict.max_mass) == (ForceOutcome.ESCAPES, math.inf, 0)
     assert verdict.escape_twist[0] == approx(0) and verdict.escape_twist[2] < -0.01
     assert "no force holds it" in verdict.reason
 

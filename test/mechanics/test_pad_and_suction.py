@@ -14,9 +14,9 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import (
     Candidate,
     Contact,
+    ForceOutcome,
     GraspBatch,
     Load,
-    Outcome,
     ScoreOptions,
     required_force,
     score_grasps,
@@ -93,7 +93,7 @@ def test_a_cup_names_each_way_of_failing_and_the_vacuum_that_it_needs(failure, w
     assert verdict.required_vacuum == approx(force / AREA, rel=1e-5)
     assert verdict.contact_wrenches[0] == approx(-np.array(wrench), abs=1e-6)
     weak = verdict_on([cup()], wrench, max_vacuum=0.99 * force / AREA)
-    assert weak.outcome is Outcome.TOO_HEAVY and failure in weak.reason and "kPa" in weak.reason
+    assert weak.outcome is ForceOutcome.TOO_HEAVY and failure in weak.reason and "kPa" in weak.reason
 
 
 @given(generators)

@@ -11,9 +11,9 @@ from grasp_planner.errors import InputError
 from grasp_planner.mechanics import (
     Candidate,
     Contact,
+    ForceOutcome,
     GraspBatch,
     Load,
-    Outcome,
     ScoreOptions,
     metrics,
     planar,
@@ -39,7 +39,7 @@ def test_the_worst_case_sets_the_force():
 
 def test_a_grasp_that_is_too_heavy_says_what_it_would_need():
     verdict = verdict_on(pinch(), max_normal_force=2)
-    assert verdict.outcome is Outcome.TOO_HEAVY and "4.905 N" in verdict.reason
+    assert verdict.outcome is ForceOutcome.TOO_HEAVY and "4.905 N" in verdict.reason
     assert verdict.max_mass == approx(2 / 9.81)
 
 

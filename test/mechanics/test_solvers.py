@@ -13,9 +13,9 @@ from grasp_planner import spatial
 from grasp_planner.errors import SolverError
 from grasp_planner.mechanics import (
     Contact,
+    ForceOutcome,
     GraspBatch,
     Load,
-    Outcome,
     ScoreOptions,
     compiled,
     reference,
@@ -76,7 +76,7 @@ def test_a_breakdown_is_never_a_score(failing_checks, monkeypatch):
     monkeypatch.setattr(reference, "conic_force", broken)
     monkeypatch.setattr(reference, "hull_epsilon", broken)
     verdict = verdict_on(tripod())
-    assert verdict.outcome is Outcome.SOLVER_FAILED
+    assert verdict.outcome is ForceOutcome.SOLVER_FAILED
     assert math.isnan(verdict.required_force) and math.isnan(verdict.epsilon)
     with pytest.raises(SolverError):
         required_force(tripod(), Load(1).cases())

@@ -10,7 +10,8 @@ from support.servo_rig import Rig, distance_from_line
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
-from grasp_planner.motion import Servo, constraints, diff_ik
+from grasp_planner.motion import Servo, constraints
+from grasp_planner.motion.solver import diff_ik
 from grasp_planner.motion.step import Rows, Step
 from grasp_planner.robot import CollisionModel
 

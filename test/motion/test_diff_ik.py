@@ -13,10 +13,11 @@ from support import servo_trials as trials
 from support.arms import MIXED_URDF, finite_difference, planar_urdf, preset_arm
 
 from grasp_planner.errors import InputError
-from grasp_planner.motion import DiffIK, DiffIKOptions, qp, task
-from grasp_planner.motion.braking import limit_records
+from grasp_planner.motion import DiffIK, DiffIKOptions
 from grasp_planner.motion.constraints import Constraint
 from grasp_planner.motion.options import AXES
+from grasp_planner.motion.solver import qp, task
+from grasp_planner.motion.solver.braking import limit_records
 from grasp_planner.motion.step import JointState, Rows, joint_task
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
 

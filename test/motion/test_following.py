@@ -11,8 +11,8 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, Sphere
 from grasp_planner.motion import Reason, Trajectory
-from grasp_planner.motion.admission import admit
-from grasp_planner.motion.joint_path import JointPath, straight_path
+from grasp_planner.motion.following.validation import admit
+from grasp_planner.motion.kinematics.line import JointPath, straight_path
 from grasp_planner.robot import Arm, CollisionModel
 
 OUTPUTS = ["velocity", "position", "trajectory"]

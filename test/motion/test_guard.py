@@ -9,9 +9,9 @@ from support.servo_rig import Rig, distance_from_line
 
 from grasp_planner.errors import InputError
 from grasp_planner.motion import ServoOptions, Trajectory
-from grasp_planner.motion.diff_ik import Solution
-from grasp_planner.motion.guard import CommandGuard
-from grasp_planner.motion.output import Waypoint
+from grasp_planner.motion.servo.guard import CommandGuard
+from grasp_planner.motion.servo.output import Waypoint
+from grasp_planner.motion.solver.diff_ik import Solution
 from grasp_planner.robot import Arm, LimitOptions, load_robot
 
 OUTPUTS = ["velocity", "position", "trajectory"]

@@ -6,7 +6,7 @@ from support.arms import MIXED_URDF, preset_arm
 from support.servo_rig import Rig
 
 from grasp_planner.motion import Reason, Servo
-from grasp_planner.motion.watchdog import Watchdog, WatchdogOptions
+from grasp_planner.motion.servo.watchdog import Watchdog, WatchdogOptions
 from grasp_planner.robot import Arm
 
 FORWARD = np.array([0.1, 0, 0, 0, 0, 0])

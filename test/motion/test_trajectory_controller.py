@@ -9,8 +9,8 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.motion import Reason, Servo, ServoOptions, Trajectory
-from grasp_planner.motion.execution import Tolerances
-from grasp_planner.motion.joint_path import JointPath
+from grasp_planner.motion.following.execution import Tolerances
+from grasp_planner.motion.kinematics.line import JointPath
 from grasp_planner.robot import CollisionModel
 
 CYCLE = 0.002  # s, of the controller

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from grasp_planner.motion.watchdog import Watchdog, WatchdogOptions
+from grasp_planner.motion.servo.watchdog import Watchdog, WatchdogOptions
 
 DT = 0.01
 

@@ -9,7 +9,7 @@ from support.views import TABLE, solid, view_of
 from grasp_planner import spatial
 from grasp_planner.geometry import Sphere
 from grasp_planner.grasping.heap import plan_heap
-from grasp_planner.grasping.heap.faces import fit_faces
+from grasp_planner.grasping.suction.faces import fit_faces
 from grasp_planner.perception import perceive
 from grasp_planner.perception.completion import Patch
 from grasp_planner.robot import load_gripper

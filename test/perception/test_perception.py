@@ -6,8 +6,8 @@ from support.views import BLOCK, TABLE, camera_at, depth_of, penetration, solid,
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
+from grasp_planner.grasping.clearance.unseen import collision_risks
 from grasp_planner.grasping.heap import plan_heap
-from grasp_planner.grasping.heap.unseen import collision_risks
 from grasp_planner.perception import Space, View, perceive
 from grasp_planner.perception.updates import view_edit
 from grasp_planner.robot import load_robot

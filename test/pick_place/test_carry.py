@@ -6,7 +6,8 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Box
 from grasp_planner.grasping import Grasp
 from grasp_planner.motion.move import Move
-from grasp_planner.pick_place import PickGoal, carry
+from grasp_planner.pick_place import PickGoal
+from grasp_planner.pick_place.routes import grip_force
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -28,10 +29,10 @@ def test_the_load_is_the_weight_less_the_change_of_momentum(seed):
         return np.concatenate([2.0 * V[:3], R @ inertia @ R.T @ V[3:]])
 
     expected_W = [0, 0, -2.0 * 9.81, 0, 0, 0] - (momentum(0.3 + h) - momentum(0.3 - h)) / (2 * h)
-    wrench_O = carry.moving_wrench(
-        carry.held_body(goal, Grasp(X_OG, 0.1, 0.1, [], None, 0, 1, 1), 70), move, 0.3
+    wrench_O = grip_force.moving_wrench(
+        grip_force.held_body(goal, Grasp(X_OG, 0.1, 0.1, [], None, 0, 1, 1), 70), move, 0.3
     )
     assert_allclose(spatial.reexpress(X_WO(0.3)[:3, :3], wrench_O), expected_W, atol=1e-3)
     assert_allclose(
-        carry.load_of(goal.mass, goal.p_OM, goal.X_WO, [wrench_O]).cases()[1], wrench_O, atol=1e-9
+        grip_force.load_of(goal.mass, goal.p_OM, goal.X_WO, [wrench_O]).cases()[1], wrench_O, atol=1e-9
     )

@@ -14,8 +14,8 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Sphere
 from grasp_planner.motion import DiffIKOptions, Trajectory
-from grasp_planner.motion.admission import admit
-from grasp_planner.motion.joint_path import ToolMotion
+from grasp_planner.motion.following.validation import admit
+from grasp_planner.motion.kinematics.line import ToolMotion
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.planning import MotionOptions, MotionPlanner
 from grasp_planner.planning.smoothing import are_free

@@ -9,12 +9,13 @@ from support.arms import LIMIT, MIXED_URDF, preset_arm, serial_urdf
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box
 from grasp_planner.grasping import HandPose, evaluate_grasps
-from grasp_planner.motion.joint_path import ToolMotion
-from grasp_planner.pick_place import Pick, carry
+from grasp_planner.motion.kinematics.line import ToolMotion
+from grasp_planner.pick_place import Pick
+from grasp_planner.pick_place.routes import grip_force
 from grasp_planner.planning import curves
 from grasp_planner.planning.grid import grid_on
-from grasp_planner.planning.holding import Payload
-from grasp_planner.planning.timing import Pace, quickest
+from grasp_planner.planning.payload import Payload
+from grasp_planner.planning.toppra import Pace, quickest
 from grasp_planner.robot import Arm, LimitOptions, load_robot
 
 WEIGHT = """<inertial><origin xyz="0.05 0.02 0.01"/><mass value="1"/>
@@ -75,12 +76,12 @@ def held_bar():
     """Gripped off its middle, so that both forces and torques count."""
     bar, X_OG = Box([0.12, 0.04, 0.04]), spatial.pose([0.01, 0, 0], spatial.rotation_from_rpy([np.pi, 0, 0]))
     (check,) = evaluate_grasps(bar, load_robot("panda").gripper, 0.5, [HandPose(X_OG)])
-    return carry.held_body(Pick(shape=bar, mass=0.5, X_WO=np.eye(4)), check.grasp, 70.0)
+    return grip_force.held_body(Pick(shape=bar, mass=0.5, X_WO=np.eye(4)), check.grasp, 70.0)
 
 
 def greatest_force(arm, held, trajectory):
     motion, hold = ToolMotion(arm, trajectory), held.holding
-    loads = [carry.moving_wrench(held, motion, t) for t in np.linspace(0, trajectory.duration, 200)]
+    loads = [grip_force.moving_wrench(held, motion, t) for t in np.linspace(0, trajectory.duration, 200)]
     return mechanics.required_force(list(hold.contacts), np.array(loads), hold.p_OM)
 
 

@@ -9,7 +9,7 @@ from support.random_grasps import mixed_grasp
 
 from grasp_planner import msg
 from grasp_planner.errors import InputError
-from grasp_planner.mechanics import Load, Outcome, ScoreOptions, score_batch
+from grasp_planner.mechanics import ForceOutcome, Load, ScoreOptions, score_batch
 from grasp_planner.mechanics.distribution import distribute
 from grasp_planner.mechanics.models import MODELS
 from grasp_planner.ros.convert import contacts as messages
@@ -44,7 +44,7 @@ def test_contacts_and_loads_survive_the_round_trip():
 
 
 def test_the_outcomes_match_the_messages_constants():
-    assert all(getattr(msg.ScoredGrasp, outcome.name) == outcome for outcome in Outcome)
+    assert all(getattr(msg.ScoredGrasp, outcome.name) == outcome for outcome in ForceOutcome)
 
 
 def test_a_message_with_no_mass_takes_the_parameters_object():
@@ -61,7 +61,7 @@ def test_any_nested_request_is_answered_or_refused(grasp, load, share, limit):
         batch = messages.batch_from_contacts([grasp], "medium")
         load = messages.load_from_message(load, np.eye(4), DEFAULTS)
         (verdict,) = score_batch(batch, load, options).verdicts(["only"])
-        assert messages.verdict_to_message(verdict, batch.contacts(0)).outcome != Outcome.SOLVER_FAILED
+        assert messages.verdict_to_message(verdict, batch.contacts(0)).outcome != ForceOutcome.SOLVER_FAILED
         assert distribute(batch.contacts(0), load, [messages.share_from_message(share)] * len(grasp)).reason
     except InputError as error:
         assert str(error)

@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from grasp_planner.motion import ServoOptions
 from grasp_planner.robot import LimitOptions
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.runtime.parameters import declare_options
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLES = runpy.run_path(str(ROOT / "docs/fill_parameters.py"))

@@ -24,7 +24,7 @@ from grasp_planner.documents.shipped import locate
 from grasp_planner.msg import SimState
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, seconds_from_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.srv import ResetSim
 
 PANDA = load_robot("panda")

@@ -14,7 +14,7 @@ from support.ros_graph import Probe
 
 from grasp_planner.robot import load_gripper
 from grasp_planner.robot.hands.cup import Signal
-from grasp_planner.ros.hand_clients import connect
+from grasp_planner.ros.clients.hand import connect
 
 CUP = load_gripper("suction_cup")
 

@@ -16,9 +16,9 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.motion import Reason, Servo, ServoOptions
-from grasp_planner.motion.diff_ik import Solution
-from grasp_planner.motion.joint_path import JointPath
-from grasp_planner.motion.watchdog import Watchdog
+from grasp_planner.motion.kinematics.line import JointPath
+from grasp_planner.motion.servo.watchdog import Watchdog
+from grasp_planner.motion.solver.diff_ik import Solution
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions, load_robot
 from grasp_planner.robot.hands import HandOptions, HandReading
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grasp_planner.motion.handover import ControllerState
+from grasp_planner.motion.following.handover import ControllerState
 
 FEEDBACK_PERIOD = 0.05  # s
 

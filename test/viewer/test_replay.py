@@ -20,7 +20,7 @@ from grasp_planner.grasping import HandPose, evaluate_grasps
 from grasp_planner.pick_place import MoveTo, Pick, PickGoal, PickOptions, Place, Stop
 from grasp_planner.pick_place.plan import Grip
 from grasp_planner.pick_place.records import RecordFolder, RecordOptions, read_record, record_bytes
-from grasp_planner.pick_place.witness import WitnessedPlanner
+from grasp_planner.pick_place.records.attempt import WitnessedPlanner
 from grasp_planner.robot import load_robot
 from grasp_planner.viewer.motion import planned_moments, refused_moments
 from grasp_planner.world import World

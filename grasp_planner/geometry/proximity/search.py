@@ -38,16 +38,16 @@ class Shapes(NamedTuple):
     hulls: np.ndarray  # and its convex hull's node. The root itself will do for a pair's second body.
 
 
-class Workspace(NamedTuple):
+class SearchBuffers(NamedTuple):
     table: Array
     faces: np.ndarray
     stack: np.ndarray
 
 
 @kernel
-def new_workspace() -> Workspace:
+def new_workspace() -> SearchBuffers:
     table, faces = np.empty((2 * CORNERS + FACES, 3)), np.empty((2 * FACES, 3), np.int64)
-    return Workspace(table, faces, np.empty((2 * MAX_DEPTH + 2, 2), np.int64))
+    return SearchBuffers(table, faces, np.empty((2 * MAX_DEPTH + 2, 2), np.int64))
 
 
 @kernel
@@ -70,7 +70,7 @@ def measure(shapes: Shapes, poses: Array, pairs: np.ndarray, cutoffs: Array) -> 
 
 @step
 def nearest(
-    shapes: Shapes, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: Workspace
+    shapes: Shapes, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: SearchBuffers
 ) -> tuple[float, Vector, Vector]:
     """As `measure`, for one pair of bodies, in A's frame.
 
@@ -102,7 +102,7 @@ def box_gap(pieces: Pieces, a: int, b: int, X_AB: Pose) -> float:
 
 @step
 def _nearest(
-    pieces: Pieces, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: Workspace
+    pieces: Pieces, a: int, b: int, X_AB: Pose, floor: float, cutoff: float, workspace: SearchBuffers
 ) -> tuple[float, Vector, Vector]:
     """The same for one pair of nodes."""
     table, faces, stack = workspace

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.blocks import Mask
-from grasp_planner.grasping.fitting import first_failures
+from grasp_planner.grasping.candidates import first_failures
+from grasp_planner.grasping.clearance.blocks import Mask
+from grasp_planner.grasping.clearance.sweep import moved
 from grasp_planner.grasping.grasp import Rejection
 from grasp_planner.grasping.jaw.pads import Patches
 from grasp_planner.grasping.jaw.pairs import Pairs
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
-from grasp_planner.grasping.sweep import moved
-from grasp_planner.grasping.tally import MOST_EXAMPLES, Tally
+from grasp_planner.grasping.rejections import MOST_EXAMPLES, Tally
 from grasp_planner.spatial import Array
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.blocks import Blocks, Mask, in_frame
+from grasp_planner.grasping.clearance.blocks import Blocks, Mask, in_frame
 from grasp_planner.jit import kernel, step
 from grasp_planner.robot.hands.jaw import PRESSURE_DECAY
 from grasp_planner.spatial import Array

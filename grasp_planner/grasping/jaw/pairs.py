@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.blocks import Blocks
+from grasp_planner.grasping.clearance.blocks import Blocks
 from grasp_planner.jit import inlined, kernel
 from grasp_planner.spatial import Array
 

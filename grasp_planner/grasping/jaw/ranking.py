@@ -1,10 +1,10 @@
-"""A jaw's own terms of the ranking. See `grasping/ranking.py`."""
+"""A jaw's own terms of the ranking. See `grasping/selection.py`."""
 
 import numpy as np
 
 from grasp_planner.grasping.jaw.candidates import FITS, Candidates
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
-from grasp_planner.grasping.ranking import Term
+from grasp_planner.grasping.selection import Term
 from grasp_planner.spatial import Array
 
 _FULL_OVERLAP = 0.009  # m of the patch inside the pad's edges: no likely error in the pose loses more

@@ -1,9 +1,9 @@
 """A workspace, with what a jaw's pads meet in it."""
 
-from grasp_planner.grasping import sweep
-from grasp_planner.grasping.blocks import Mask
+from grasp_planner.grasping.clearance import sweep
+from grasp_planner.grasping.clearance.blocks import Mask
 from grasp_planner.grasping.jaw.pads import Pad, Patches, close_pads
-from grasp_planner.grasping.workspace import Workspace
+from grasp_planner.grasping.workspace import GraspSpace
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
@@ -11,8 +11,8 @@ _SQUEEZE = 0.001  # m by which the closed fingers' boxes may overlap the object
 _CLOUD_SOFTENING = 2.0  # of the pads' compliance, so that a patch is more than one noisy point
 
 
-class JawWorkspace(Workspace):
-    def __init__(self, space: Workspace, gripper: Gripper) -> None:
+class JawWorkspace(GraspSpace):
+    def __init__(self, space: GraspSpace, gripper: Gripper) -> None:
         vars(self).update(vars(space))
         compliance = self.options.pad_compliance * (_CLOUD_SOFTENING if self.is_cloud else 1)
         self.gripper, self.pad = gripper, Pad(gripper.pad_size[0] / 2, gripper.pad_size[1] / 2, compliance)

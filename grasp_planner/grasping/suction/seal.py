@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.grasping.blocks import Blocks, Mask, in_frame
-from grasp_planner.grasping.workspace import Workspace
+from grasp_planner.grasping.clearance.blocks import Blocks, Mask, in_frame
+from grasp_planner.grasping.workspace import GraspSpace
 from grasp_planner.jit import kernel
 from grasp_planner.robot.hands.cup import MAX_STRAIN, SuctionCup
 from grasp_planner.spatial import Array
@@ -55,7 +55,7 @@ class Seals(NamedTuple):
         return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-def find_seals(space: Workspace, cup: SuctionCup, frames: Array, wider: float = 0.0) -> Seals:
+def find_seals(space: GraspSpace, cup: SuctionCup, frames: Array, wider: float = 0.0) -> Seals:
     """On the surface within two strokes of each frame. `wider` is added to the lip's radius."""
     radius, reach = cup.radius + wider, _REACH * space.spacing
     # The last sample lies half a spacing short of an edge, on average.

@@ -15,8 +15,8 @@ import numpy as np
 from grasp_planner import __version__
 from grasp_planner.documents import read_bytes
 from grasp_planner.errors import GraspPlannerError, InputError, brief
-from grasp_planner.pick_place.records.encoding import decode, encode
-from grasp_planner.pick_place.witness import Attempt, WitnessedPlanner
+from grasp_planner.pick_place.records.attempt import Attempt, WitnessedPlanner
+from grasp_planner.pick_place.records.schema import decode, encode
 from grasp_planner.robot.urdf.text import parse_urdf, resolve_mesh
 
 FORMAT, VERSION = "grasp_planner record", 1

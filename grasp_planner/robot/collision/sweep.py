@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.geometry.proximity.search import Shapes, Workspace, box_gap, nearest, new_workspace
+from grasp_planner.geometry.proximity.search import SearchBuffers, Shapes, box_gap, nearest, new_workspace
 from grasp_planner.geometry.proximity.vectors import cross, dot, length, pose_at, relative, rotate, row
 from grasp_planner.jit import step
 from grasp_planner.robot.kinematics import Linkage, place
@@ -51,7 +51,7 @@ class Checker(NamedTuple):
     rates: Array
     open_pairs: np.ndarray  # at each level, those that are not yet proved free
     stretches: Array  # a stack of start, end and level
-    workspace: Workspace
+    workspace: SearchBuffers
 
 
 def new_checker(

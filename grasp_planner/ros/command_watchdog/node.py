@@ -7,11 +7,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Empty, Float64MultiArray
 
 from grasp_planner.errors import InputError
-from grasp_planner.motion.watchdog import Watchdog, WatchdogOptions, stops_topic
+from grasp_planner.motion.servo.watchdog import Watchdog, WatchdogOptions, stops_topic
 from grasp_planner.options import Options, option
-from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.spinning import run_node
-from grasp_planner.ros.ticker import Ticker
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
+from grasp_planner.ros.runtime.ticker import Ticker
 
 
 @dataclass(frozen=True, kw_only=True)

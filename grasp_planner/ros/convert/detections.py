@@ -18,7 +18,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.msg import FoundObject
 from grasp_planner.ros.convert.standard import pose_from_message, vector_from_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.world.world import MAX_OBSTACLES
 
 # Best effort hears both kinds of publisher.

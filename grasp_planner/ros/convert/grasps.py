@@ -13,7 +13,7 @@ from grasp_planner.grasping.evaluation import MAX_GRASPS
 from grasp_planner.ros.convert.contacts import contact_to_message
 from grasp_planner.ros.convert.shapes import has_shape, placed_from_message
 from grasp_planner.ros.convert.standard import pose_message, stamped_pose_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 

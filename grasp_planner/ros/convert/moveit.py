@@ -26,7 +26,7 @@ _SLAB = (20.0, 20.0, 0.01)  # m: what stands for a plane, and lies behind it
 _SAFETY_FACTOR = 2.0  # on the force that holds the object still, since MoveIt will accelerate it
 
 
-class SceneObject(NamedTuple):
+class MoveItObject(NamedTuple):
     """Shapes S in an object O, which stands in a frame F."""
 
     frame: str
@@ -34,7 +34,7 @@ class SceneObject(NamedTuple):
     parts: tuple[tuple[Surface, Array], ...]  # each with its X_OS
 
 
-def object_from_message(message: msg.CollisionObject) -> SceneObject:
+def object_from_message(message: msg.CollisionObject) -> MoveItObject:
     """A cone or a prism becomes the cylinder or the box round it."""
     kinds = (
         (message.primitives, message.primitive_poses, _primitive),
@@ -53,7 +53,7 @@ def object_from_message(message: msg.CollisionObject) -> SceneObject:
             if count == 1 and np.array_equal(X_FO, np.eye(4)):  # MoveIt's rule, on which a later MOVE depends
                 X_FO, X_OP = X_OP, X_FO
             parts.append((surface, X_OP @ X_PS))
-    return SceneObject(message.header.frame_id, X_FO, tuple(parts))
+    return MoveItObject(message.header.frame_id, X_FO, tuple(parts))
 
 
 def grasp_message(

@@ -17,7 +17,7 @@ from grasp_planner.geometry.cloud import MAX_POINTS
 from grasp_planner.geometry.formats.raw import RawShape
 from grasp_planner.msg import PlacedShape
 from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world.world import MAX_OBSTACLES
 

@@ -17,7 +17,7 @@ from grasp_planner.perception import RobotFilter, SeenObject, View
 from grasp_planner.perception.view import unproject
 from grasp_planner.ros.convert.shapes import placed_message, raw_cloud_from_message
 from grasp_planner.ros.convert.standard import point_message, pose_message, vector_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 

@@ -21,7 +21,7 @@ from grasp_planner.ros.convert.standard import (
 from grasp_planner.spatial import Array
 from grasp_planner.srv import EditWorld
 from grasp_planner.world import Body, BodyState, Hold, World
-from grasp_planner.world.edit import Edit, Key, State
+from grasp_planner.world.edit import Edit, Key, WorldSnapshot
 
 _HOLD_NUMBERS = ("width", "opening", "grip_force", "mass", "contact_depth")
 # Each state repeats every shape. One that is known keeps its identity, and so all that was worked out for it.
@@ -61,7 +61,7 @@ def body_from_message(message: msg.Body, X_WF: Array | None = None) -> Body:
     )
 
 
-def state_message(state: State, frame: str) -> msg.WorldState:
+def state_message(state: WorldSnapshot, frame: str) -> msg.WorldState:
     message = msg.WorldState(
         bodies=[body_message(body) for body in state.world.bodies],
         version=state.world.version,
@@ -75,10 +75,10 @@ def state_message(state: State, frame: str) -> msg.WorldState:
     return message
 
 
-def state_from_message(message: msg.WorldState, X_WF: Array) -> State:
+def state_from_message(message: msg.WorldState, X_WF: Array) -> WorldSnapshot:
     world = World((body_from_message(body, X_WF) for body in message.bodies), message.version)
     continues = dict(zip(message.continues, message.continued_versions, strict=False))
-    return State(world, message.paused, message.history, continues, tuple(message.removed_from_scene))
+    return WorldSnapshot(world, message.paused, message.history, continues, tuple(message.removed_from_scene))
 
 
 def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: int = 0) -> EditWorld.Request:

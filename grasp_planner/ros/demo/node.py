@@ -14,11 +14,11 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
-from grasp_planner.pick_place.keyframes import middle_of
+from grasp_planner.pick_place.routes.keyframes import middle_of
 from grasp_planner.ros.convert.standard import pose_from_message
-from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.pick_place.goals import goal_message
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.sim import load_scene
 from grasp_planner.trials import goal_in_bin
 from grasp_planner.trials.judge import GOAL_TOLERANCE

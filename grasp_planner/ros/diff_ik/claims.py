@@ -11,7 +11,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Servo
 from grasp_planner.ros.convert.world import body_from_message
 from grasp_planner.ros.diff_ik.surroundings import Surroundings
-from grasp_planner.ros.side_thread import SideThread
+from grasp_planner.ros.runtime.side_thread import SideThread
 from grasp_planner.srv import ClaimArm
 from grasp_planner.world import World
 from grasp_planner.world.overlay import Overlay

@@ -11,11 +11,11 @@ from rclpy.action.client import ClientGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
 
-from grasp_planner.motion.handover import ControllerState
-from grasp_planner.motion.output import Waypoint
+from grasp_planner.motion.following.handover import ControllerState
+from grasp_planner.motion.servo.output import Waypoint
 from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.ros.diff_ik.messages import waypoints_message
-from grasp_planner.ros.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.safety_clock import SafetyClock
 
 _OLDEST_FEEDBACK = 0.1  # s; an older stamp is from another clock
 

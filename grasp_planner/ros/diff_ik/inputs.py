@@ -13,12 +13,12 @@ from std_msgs.msg import Empty
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.motion import Reason, Servo
-from grasp_planner.motion.watchdog import stops_topic
+from grasp_planner.motion.servo.watchdog import stops_topic
 from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
 from grasp_planner.ros.diff_ik.joint_states import JointStates
 from grasp_planner.ros.diff_ik.moveit_servo import CommandType, MoveItServo
-from grasp_planner.ros.frames import Frames, UnknownFrameError
-from grasp_planner.ros.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
+from grasp_planner.ros.runtime.safety_clock import SafetyClock
 
 # A best-effort subscription hears reliable and best-effort publishers alike.
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -8,7 +8,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
-from grasp_planner.ros.queues import queue, waiting_messages
+from grasp_planner.ros.runtime.queues import queue, waiting_messages
 
 # Best effort hears reliable publishers too. The depth is for all publishers, over a period of standby.
 _RECENT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -8,7 +8,7 @@ from std_msgs.msg import Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.motion import JointCommand, Reason, Servo, State, Status
-from grasp_planner.motion.output import Waypoint
+from grasp_planner.motion.servo.output import Waypoint
 from grasp_planner.msg import ServoStatus
 from grasp_planner.ros.convert.standard import time_message
 from grasp_planner.ros.convert.trajectories import point_message

@@ -11,7 +11,7 @@ from std_srvs.srv import SetBool
 from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
 from grasp_planner.ros.optional import HAS_MOVEIT
-from grasp_planner.ros.parameters import declare_options, is_given
+from grasp_planner.ros.runtime.parameters import declare_options, is_given
 
 _UNITS_WARNING = (
     "Commands are read as m/s and rad/s. A joystick node written for MoveIt Servo sends -1 to 1, and "

@@ -14,6 +14,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Reason, Servo, ServoOptions, State, Status
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import LimitOptions
+from grasp_planner.ros.clients.world import FollowerOptions
 from grasp_planner.ros.convert.standard import LATCHED, time_message
 from grasp_planner.ros.diff_ik.claims import Claims
 from grasp_planner.ros.diff_ik.inputs import ServoInputs
@@ -29,12 +30,11 @@ from grasp_planner.ros.diff_ik.setup import (
 )
 from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
-from grasp_planner.ros.frames import Frames
-from grasp_planner.ros.parameters import declare_options, declare_settable
-from grasp_planner.ros.side_thread import SideThread
-from grasp_planner.ros.spinning import log_error, run_node
-from grasp_planner.ros.ticker import Ticker
-from grasp_planner.ros.world_follower import FollowerOptions
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.parameters import declare_options, declare_settable
+from grasp_planner.ros.runtime.side_thread import SideThread
+from grasp_planner.ros.runtime.spinning import log_error, run_node
+from grasp_planner.ros.runtime.ticker import Ticker
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 

@@ -5,22 +5,24 @@ from collections.abc import Sequence
 from rclpy.node import Node
 
 from grasp_planner.motion import JointCommand, Servo
-from grasp_planner.robot.routes import ACTIVE, Route
-from grasp_planner.ros.controller_watch import WATCHDOG, ControllerWatch
+from grasp_planner.robot.controllers import ACTIVE, ControllerRoute
+from grasp_planner.ros.clients.controller_manager import WATCHDOG, ControllerWatch
 from grasp_planner.ros.diff_ik.controller_action import ControllerAction
 from grasp_planner.ros.diff_ik.messages import COMMAND_TYPES, command_message
-from grasp_planner.ros.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.safety_clock import SafetyClock
 
 
 class ServoOutputs:
     """`absence` says why commands would not reach a controller, or is "" if they would."""
 
-    def __init__(self, node: Node, routes: Sequence[Route], manager: str, clock: SafetyClock) -> None:
+    def __init__(
+        self, node: Node, routes: Sequence[ControllerRoute], manager: str, clock: SafetyClock
+    ) -> None:
         routes = [route._replace(topic=node.resolve_topic_name(route.topic)) for route in routes]
         self._node, self._clock, self._watch = node, clock, ControllerWatch(node, routes, manager)
         # All are made now, since a new publisher's first messages may be lost.
         self._publishers = {r: node.create_publisher(COMMAND_TYPES[r.output], r.topic, 10) for r in routes}
-        self._actions: dict[Route, ControllerAction] = {}
+        self._actions: dict[ControllerRoute, ControllerAction] = {}
         self.route = self._wanted = routes[0]
         self.absence = self._unheard()
 

@@ -10,8 +10,8 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.options import Options, option
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
-from grasp_planner.robot.routes import USUAL_TOPICS, Route
-from grasp_planner.ros.parameters import declare_options, is_given
+from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
+from grasp_planner.ros.runtime.parameters import declare_options, is_given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +50,8 @@ class ControllerOptions(Options):
         except InputError as error:
             raise InputError(f"controllers: {error}") from None
 
-    def routes(self) -> list[Route]:
-        return [Route.parse(text) for text in dict.fromkeys(self.controllers)]
+    def routes(self) -> list[ControllerRoute]:
+        return [ControllerRoute.parse(text) for text in dict.fromkeys(self.controllers)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,15 +61,17 @@ class SpeedOptions(Options):
     )
 
 
-def declare_routing(node: Node, offered: list[Route]) -> tuple[WiringOptions, ServoOptions, list[Route]]:
+def declare_routing(
+    node: Node, offered: list[ControllerRoute]
+) -> tuple[WiringOptions, ServoOptions, list[ControllerRoute]]:
     """With the routes that are left to choose among: an `output` or a `command_topic` that is set, stands."""
-    first = offered[0] if offered else Route(ServoOptions().output, "")
+    first = offered[0] if offered else ControllerRoute(ServoOptions().output, "")
     options = declare_options(node, ServoOptions, output=first.output)
     if is_given(node, "output"):
         offered = [route for route in offered if route.output == options.output]
     wiring = declare_options(node, WiringOptions, command_topic=offered[0].topic if offered else "")
     if is_given(node, "command_topic") or not offered:
-        offered = [Route(options.output, wiring.command_topic or USUAL_TOPICS[options.output])]
+        offered = [ControllerRoute(options.output, wiring.command_topic or USUAL_TOPICS[options.output])]
     return wiring, options, offered
 
 

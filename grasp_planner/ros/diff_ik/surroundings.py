@@ -9,10 +9,10 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Mesh, Obstacle, PointCloud, Surface
 from grasp_planner.geometry.convexity import convex_hull
 from grasp_planner.motion import Reason, Servo
+from grasp_planner.ros.clients.world import WorldFollower
 from grasp_planner.ros.convert.shapes import named_obstacles
-from grasp_planner.ros.frames import Frames
-from grasp_planner.ros.side_thread import SideThread
-from grasp_planner.ros.world_follower import WorldFollower
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.side_thread import SideThread
 from grasp_planner.spatial import Array
 from grasp_planner.srv import UpdateObstacles
 from grasp_planner.world import Body, World

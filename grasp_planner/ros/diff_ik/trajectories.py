@@ -15,13 +15,13 @@ from rclpy.task import Future
 
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion import Servo
-from grasp_planner.motion.admission import admit
-from grasp_planner.motion.execution import Ending, Execution, Tolerances
+from grasp_planner.motion.following.execution import Ending, Execution, Tolerances
+from grasp_planner.motion.following.validation import admit
 from grasp_planner.ros.convert.standard import seconds_from_message, time_message
 from grasp_planner.ros.convert.trajectories import WrongJointsError, point_message, trajectory_from_message
 from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX, Claims
-from grasp_planner.ros.safety_clock import SafetyClock
-from grasp_planner.ros.side_thread import SideThread
+from grasp_planner.ros.runtime.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.side_thread import SideThread
 from grasp_planner.spatial import Array
 
 Result = FollowJointTrajectory.Result

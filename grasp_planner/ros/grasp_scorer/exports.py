@@ -15,9 +15,9 @@ from grasp_planner.robot import RobotPreset
 from grasp_planner.robot.hands import Hand
 from grasp_planner.ros.convert.detections import detections_message
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.optional import HAS_MOVEIT
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.spatial import Array
 
 if HAS_MOVEIT:

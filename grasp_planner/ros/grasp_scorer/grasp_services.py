@@ -31,17 +31,17 @@ from grasp_planner.msg import ContactCandidate
 from grasp_planner.options import Options, option
 from grasp_planner.perception.updates import known_bodies
 from grasp_planner.robot.hands import Hand, load_gripper
+from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
 from grasp_planner.ros.convert.contacts import contact_to_message
 from grasp_planner.ros.convert.grasps import check_message, grasp_message, hand_poses, object_from_message
 from grasp_planner.ros.convert.markers import contact_markers, plan_markers
 from grasp_planner.ros.convert.shapes import obstacles_from_messages
 from grasp_planner.ros.convert.standard import vector_from_message
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer import views
 from grasp_planner.ros.grasp_scorer.exports import ExportOptions, Exports
 from grasp_planner.ros.grasp_scorer.reach import Reach, ReachOptions, UnknownArmError
-from grasp_planner.ros.parameters import declare_options, is_given
-from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.parameters import declare_options, is_given
 from grasp_planner.srv import EvaluateGrasps, FindObjects, PlanGrasps
 from grasp_planner.world import Body
 

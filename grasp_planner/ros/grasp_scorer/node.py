@@ -23,13 +23,13 @@ from grasp_planner.ros.convert.contacts import LoadDefaults
 from grasp_planner.ros.convert.detections import NEWEST, detected_pose
 from grasp_planner.ros.convert.markers import contact_markers
 from grasp_planner.ros.convert.standard import LATCHED, pose_message, time_message
-from grasp_planner.ros.frames import Frames, UnknownFrameError
 from grasp_planner.ros.grasp_scorer import grasp_services
 from grasp_planner.ros.grasp_scorer.limits import ScoreLimits
 from grasp_planner.ros.grasp_scorer.requests import ScoreRequests, ScorerFrames
-from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.queues import OnDemandClock
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.queues import OnDemandClock
+from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.spatial import Array
 from grasp_planner.srv import DistributeWrench, ScoreGraspBatch, ScoreGrasps
 

@@ -16,7 +16,7 @@ from grasp_planner.perception import RobotFilter
 from grasp_planner.robot.presets import load_robot
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Reach:
             if self._last_good is None:
                 raise
         arm = self._last_good
-        from grasp_planner.motion.ik import IKOptions, solve_ik
+        from grasp_planner.motion.kinematics.ik import IKOptions, solve_ik
 
         X_BW = spatial.invert(self._frames.lookup(world_frame, arm.base_frame))
         rng, options = np.random.default_rng(seed), IKOptions(restarts=_RESTARTS)

@@ -13,8 +13,8 @@ from grasp_planner.mechanics.distribution import distribute
 from grasp_planner.options import Options, option
 from grasp_planner.ros.convert import contacts as messages
 from grasp_planner.ros.convert import standard
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer.limits import ScoreLimits
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 
 

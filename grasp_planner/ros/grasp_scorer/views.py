@@ -12,9 +12,10 @@ from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.msg import FoundObject
 from grasp_planner.perception import Heap, HeapOptions, View, perceive, pixels_at, pixels_in
 from grasp_planner.perception.masks import is_in_box
-from grasp_planner.perception.sorting import one_object
+from grasp_planner.perception.scene_split import one_object
 from grasp_planner.perception.updates import known_bodies, object_name, view_edit
 from grasp_planner.perception.view import NotOneViewError
+from grasp_planner.ros.clients.world import WorldFollower
 from grasp_planner.ros.convert.shapes import (
     cloud_from_message,
     has_shape,
@@ -30,10 +31,9 @@ from grasp_planner.ros.convert.views import (
     frame_from_image,
     has_image,
 )
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.grasp_scorer.reach import Reach
-from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.world_follower import WorldFollower
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.spatial import Array
 from grasp_planner.srv import FindObjects, PlanGrasps
 

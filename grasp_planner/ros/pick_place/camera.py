@@ -14,9 +14,9 @@ from grasp_planner.perception import RobotFilter, View
 from grasp_planner.pick_place import Outcome, Stop
 from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.ros.convert.views import frame_from_cloud, frame_from_image
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.pick_place.link import Link
-from grasp_planner.ros.queues import queue, waiting_messages
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.queues import queue, waiting_messages
 from grasp_planner.world import World
 
 _POLL = 0.01  # s

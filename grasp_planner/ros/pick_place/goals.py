@@ -16,7 +16,7 @@ from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.mechanics import Candidate
 from grasp_planner.msg import StraightMove
 from grasp_planner.pick_place import MoveTo, Pick, PickGoal, Place, Straight
-from grasp_planner.pick_place.clear_goal import ClearBin
+from grasp_planner.pick_place.clearing.goal import ClearBin
 from grasp_planner.ros.convert.contacts import contact_from_message
 from grasp_planner.ros.convert.grasps import hand_poses, object_from_message
 from grasp_planner.ros.convert.shapes import (
@@ -26,7 +26,7 @@ from grasp_planner.ros.convert.shapes import (
     placed_message,
 )
 from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message, vector_from_message
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 

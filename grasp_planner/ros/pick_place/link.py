@@ -22,7 +22,7 @@ from grasp_planner.msg import ServoStatus
 from grasp_planner.options import Options, option
 from grasp_planner.pick_place import Outcome, Stop
 from grasp_planner.robot import RobotPreset
-from grasp_planner.ros.queues import OnDemandClock, queue, waiting_messages
+from grasp_planner.ros.runtime.queues import OnDemandClock, queue, waiting_messages
 from grasp_planner.spatial import Array
 
 _FRESH = 0.5  # s of real time for which a message counts

@@ -7,7 +7,7 @@ from std_msgs.msg import Header
 
 from grasp_planner.msg import PlanStep
 from grasp_planner.pick_place import Follow, PickResult, Plan, Progress
-from grasp_planner.pick_place.clear_goal import ClearResult
+from grasp_planner.pick_place.clearing.goal import ClearResult
 from grasp_planner.pick_place.plan import Step
 from grasp_planner.robot import RobotPreset
 from grasp_planner.ros.convert.standard import point_message, stamped_pose_message

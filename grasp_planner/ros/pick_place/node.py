@@ -21,7 +21,7 @@ from visualization_msgs.msg import MarkerArray
 
 from grasp_planner import action
 from grasp_planner.errors import InputError
-from grasp_planner.grasping.heap import planner as heap_planner
+from grasp_planner.grasping import heap as heap_planner
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.planner import warm_up
 from grasp_planner.options import Options, option
@@ -41,27 +41,27 @@ from grasp_planner.pick_place import (
     Services,
     Stop,
 )
-from grasp_planner.pick_place.clear_goal import ClearBin, ClearProgress, ClearResult
-from grasp_planner.pick_place.clearing import ClearHooks, Clearing
-from grasp_planner.pick_place.executor import AnyGoal
+from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult
+from grasp_planner.pick_place.clearing.loop import ClearHooks, Clearing
+from grasp_planner.pick_place.execution.executor import AnyGoal
 from grasp_planner.pick_place.one_view import minding_the_far_side
 from grasp_planner.pick_place.records import RecordOptions
-from grasp_planner.pick_place.witness import WitnessedPlanner
+from grasp_planner.pick_place.records.attempt import WitnessedPlanner
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
+from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.frames import Frames, UnknownFrameError
-from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.pick_place.camera import CameraOptions, RosCamera
 from grasp_planner.ros.pick_place.goals import GoalReader
 from grasp_planner.ros.pick_place.link import Link, LinkOptions
 from grasp_planner.ros.pick_place.markers import motion_markers
 from grasp_planner.ros.pick_place.messages import feedback_message, result_message
 from grasp_planner.ros.pick_place.ports import RosArm, RosHand, RosScorer
-from grasp_planner.ros.pick_place.recorder import Recorder
-from grasp_planner.ros.spinning import run_node
-from grasp_planner.ros.world_follower import FollowerOptions, WorldFollower
+from grasp_planner.ros.pick_place.recorder import GoalRecorder
+from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.world.edit import HAND, Edit
 from grasp_planner.world.overlay import Overlay
 from grasp_planner.world.scene import load_scene
@@ -116,7 +116,7 @@ class PickPlaceNode(Node):
         self._camera_options = declare_options(self, CameraOptions)
         self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
         self._camera: RosCamera | None = None
-        self._recorder = Recorder(self)
+        self._recorder = GoalRecorder(self)
         self._planner: WitnessedPlanner | None = None
         self._urdf = self._loaded_urdf = ""
         self._is_busy = self._is_ending = False

@@ -18,13 +18,13 @@ from unique_identifier_msgs.msg import UUID
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.msg import ServoStatus
 from grasp_planner.pick_place import Follow, Interrupted, Outcome, Score, Stop
-from grasp_planner.pick_place.ports import NEAR_ENOUGH, ArmReading
+from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH, ArmReading
 from grasp_planner.robot.hands import HandReading
+from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.trajectories import trajectory_message
 from grasp_planner.ros.convert.world import body_message
 from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX
-from grasp_planner.ros.hand_clients import connect
 from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
 from grasp_planner.srv import ClaimArm, ScoreGrasps

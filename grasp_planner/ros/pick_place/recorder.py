@@ -6,11 +6,11 @@ from rclpy.node import Node
 
 from grasp_planner.pick_place import Outcome
 from grasp_planner.pick_place.records import RecordFolder, RecordOptions, record_bytes
-from grasp_planner.pick_place.witness import WitnessedPlanner
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.pick_place.records.attempt import WitnessedPlanner
+from grasp_planner.ros.runtime.parameters import declare_options
 
 
-class Recorder:
+class GoalRecorder:
     def __init__(self, node: Node) -> None:
         options, self._logger = declare_options(node, RecordOptions), node.get_logger()
         self._folder = RecordFolder(options) if options.record_dir else None

@@ -11,7 +11,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
 from grasp_planner.motion import ServoOptions
 from grasp_planner.robot import Arm, RobotPreset
-from grasp_planner.robot.routes import Route
+from grasp_planner.robot.controllers import ControllerRoute
 from grasp_planner.spatial import Array
 
 _TF_DISTANCE, _TF_ANGLE = 0.005, 0.02  # m and rad by which TF may differ from the description
@@ -31,7 +31,7 @@ class Observed:
     fingers: dict[str, float] = field(default_factory=dict)  # all that the gripper's topic has named
     gripper_absence: str = ""
     gripper_warning: str = ""
-    route: Route | None = None  # that diff_ik would take. None: the preset's first.
+    route: ControllerRoute | None = None  # that diff_ik would take. None: the preset's first.
     has_listener: bool = False  # on its topic, of the right type
     controllers: list[ControllerState] | None = None  # None without a controller manager
     X_BF: Array | None = None  # by TF

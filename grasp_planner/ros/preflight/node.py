@@ -12,14 +12,14 @@ from std_msgs.msg import String
 
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
-from grasp_planner.ros.controller_watch import ControllerWatch
+from grasp_planner.ros.clients.controller_manager import ControllerWatch
+from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
-from grasp_planner.ros.frames import Frames, UnknownFrameError
-from grasp_planner.ros.hand_clients import connect
-from grasp_planner.ros.parameters import declare_options
 from grasp_planner.ros.preflight.checks import Observed, Report, faults
-from grasp_planner.ros.safety_clock import SafetyClock
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.spinning import run_node
 
 _WINDOW = 1.0  # s of joint states that are judged together
 

@@ -8,7 +8,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.errors import InputError
-from grasp_planner.robot.routes import USUAL_TOPICS
+from grasp_planner.robot.controllers import USUAL_TOPICS
 from grasp_planner.ros.convert.standard import seconds_from_message
 from grasp_planner.sim import Simulator
 

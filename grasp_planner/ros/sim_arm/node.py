@@ -22,14 +22,14 @@ from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
 from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.sim_arm import messages
 from grasp_planner.ros.sim_arm.camera import SimCamera
 from grasp_planner.ros.sim_arm.controllers import add_controllers
 from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
 from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
-from grasp_planner.ros.spinning import run_node
 from grasp_planner.sim import Recorder, Simulator, Viewer, load_scene
 from grasp_planner.srv import ResetSim
 

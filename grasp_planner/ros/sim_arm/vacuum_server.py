@@ -7,7 +7,7 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 
 from grasp_planner.robot.hands import SuctionCup
-from grasp_planner.ros.vacuum_client import SENSORS, VALVES
+from grasp_planner.ros.clients.vacuum import SENSORS, VALVES
 from grasp_planner.sim import Simulator
 
 _SENSOR_PERIOD = 0.02  # s

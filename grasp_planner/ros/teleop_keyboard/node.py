@@ -16,10 +16,10 @@ from std_msgs.msg import Header
 
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
+from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.standard import twist_message
-from grasp_planner.ros.hand_clients import connect
-from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
 
 _HELP = """Hold a key to move; any other key stops. Ctrl-C quits.
   w/s  ±x    a/d  ±y    r/f  ±z        o  open the gripper

@@ -12,7 +12,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.options import Options, option
 from grasp_planner.ros.convert.detections import NEWEST, detected_boxes
-from grasp_planner.ros.parameters import declare_options
+from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.world import Body
 from grasp_planner.world.edit import SCENE, Edit, Key

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from grasp_planner.ros.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 

@@ -7,8 +7,8 @@ from rclpy.node import Node
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
-from grasp_planner.ros.convert.moveit import SceneObject, object_from_message
-from grasp_planner.ros.frames import UnknownFrameError
+from grasp_planner.ros.convert.moveit import MoveItObject, object_from_message
+from grasp_planner.ros.runtime.frames import UnknownFrameError
 from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.world import Body
 from grasp_planner.world.edit import Edit, Key
@@ -25,7 +25,7 @@ class MoveItInput:
 
     def __init__(self, node: Node, inlet: Inlet) -> None:
         self._inlet, self._logger = inlet, node.get_logger()
-        self._objects: dict[str, SceneObject] = {}
+        self._objects: dict[str, MoveItObject] = {}
         self._changed: set[str] = set()  # the ids that the world does not yet show as they are here
         self._has_asked = False
         self._client = node.create_client(GetPlanningScene, "get_planning_scene")
@@ -72,7 +72,7 @@ class MoveItInput:
         except InputError as error:
             self._logger.error(f"MoveIt's object {brief(message.id)} was refused: {error}")
 
-    def _after(self, message: CollisionObject) -> SceneObject:
+    def _after(self, message: CollisionObject) -> MoveItObject:
         old, new = self._objects.get(message.id), object_from_message(message)
         if message.operation == CollisionObject.MOVE:
             if old is None:

@@ -16,10 +16,10 @@ from grasp_planner.ros.convert.markers import world_markers
 from grasp_planner.ros.convert.shapes import named_obstacles
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.convert.world import edit_from_request, state_message
-from grasp_planner.ros.frames import Frames
 from grasp_planner.ros.optional import HAS_MOVEIT
-from grasp_planner.ros.parameters import declare_options
-from grasp_planner.ros.spinning import run_node
+from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.world.detections import DetectionInput, DetectionOptions
 from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.srv import EditWorld, UpdateObstacles

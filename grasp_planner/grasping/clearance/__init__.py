@@ -1,0 +1,1 @@
+"""The hand against its surroundings."""

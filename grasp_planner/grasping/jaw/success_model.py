@@ -1,0 +1,69 @@
+"""The chance that a jaw's grasp on a seen object lifts it: a logistic model of named hazards.
+
+`benchmark/clutter/fit_odds.py` fits the weights to attempts in the simulator.
+"""
+
+import numpy as np
+
+from grasp_planner.grasping.clearance.unseen import collision_risks, contact_depths
+from grasp_planner.grasping.jaw.on_view import Fits
+from grasp_planner.perception import Heap
+from grasp_planner.robot.hands.jaw import Gripper
+from grasp_planner.spatial import Array
+
+_SAFE_ODDS = 5.5  # the log-odds with no hazard
+WEIGHTS = {  # log-odds that each hazard costs, when it is 1
+    "shallow": 2.1,
+    "wedge": 2.0,
+    "skew": 1.3,
+    "askew": 0.7,
+    "edge": 1.2,
+    "ridge": 1.0,
+    "sideways": 0.7,
+    "lever": 0.2,
+    "thin": 3.3,
+    "wide": 0.2,
+    "cramped": 0.3,
+    "two_objects": 0.3,
+    "covered": 0.4,
+    "unseen_space": 4.0,  # above its fit, since a collision costs more than a miss
+    "unseen_contact": 1.8,
+    "far_side": 0.2,
+}
+
+
+def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, Array]:
+    """Each is about 1 where it is severe. `p_WC` has each pad's contact."""
+    patches, frames, things = fits.patches, fits.frames, heap.objects
+    narrowness = np.maximum(1 - np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0)) / 0.005, 0)
+    lever = (heap.centers[fits.objects] - p_WC.mean(axis=1))[:, :2]
+    unseen_space, unseen_contact, far_side = np.zeros((3, len(frames)))
+    if heap.view:
+        unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
+        unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
+        rays = frames[:, :3, 3] - heap.view.eye
+        far_side = np.abs(np.einsum("ij,ij->i", rays, frames[:, :3, 1])) / np.linalg.norm(rays, axis=1)
+    return {
+        "shallow": np.maximum(1 - patches.overlap / 0.012, 0).mean(axis=1),  # only the pads' rims touch
+        "wedge": patches.slope[..., 1].sum(axis=1),  # it widens past their tips, and is squeezed out
+        "skew": np.abs(patches.slope[..., 0]).sum(axis=1),  # the same, sideways
+        "askew": (1 - patches.facing**2).max(axis=1),  # a pad meets no face that is square to it
+        "edge": narrowness[..., 0].mean(axis=1),  # they meet an edge along the approach
+        "ridge": narrowness[..., 1].mean(axis=1),  # or one across it
+        "sideways": np.abs(patches.center[..., 0]).mean(axis=1) / (gripper.pad_size[0] / 2),
+        "lever": np.linalg.norm(lever, axis=1) / 0.05,  # it swings as it is lifted
+        "thin": np.maximum(1 - patches.width / 0.028, 0),  # an edge, or only a sliver of something
+        "wide": np.clip(
+            1 - (gripper.max_opening - 0.005 - patches.width) / 0.02, 0, 1
+        ),  # a finger lands on it
+        "cramped": np.minimum(fits.shortfall / 0.015, 1),  # or on a neighbour
+        "two_objects": 1 - fits.is_one,
+        "covered": np.array([2 * thing.covered for thing in things])[fits.objects],
+        "unseen_space": unseen_space,
+        "unseen_contact": unseen_contact,
+        "far_side": far_side,  # it closes along the line of sight, on a side that is only estimated
+    }
+
+
+def chance_of_lifting(found: dict[str, Array]) -> Array:
+    return 1 / (1 + np.exp(sum(WEIGHTS[name] * found[name] for name in WEIGHTS) - _SAFE_ODDS))

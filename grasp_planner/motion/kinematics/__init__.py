@@ -1,0 +1,1 @@
+"""Joint positions for a pose, and for a straight line of poses."""

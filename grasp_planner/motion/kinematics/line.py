@@ -1,0 +1,90 @@
+"""The joints' path under a straight move of the tool or of the joints, and its timing."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from grasp_planner.motion.kinematics import newton
+from grasp_planner.motion.move import MoveLimits, pose_error, progress
+from grasp_planner.motion.options import DiffIKOptions
+from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.robot.arm import Arm
+from grasp_planner.robot.kinematics import new_placement
+from grasp_planner.spatial import Array
+
+_SERVO = DiffIKOptions()  # whose null-space motion and margins a path keeps, so that twists can track it too
+_STRIDE, _TURN = 0.025, 0.1  # m and rad of the tool between two solutions
+_HEADROOM = 0.8  # of each joint's speed, and its square of the acceleration; feedback gets the rest
+_POINT_SPACING = 0.04  # s
+_PHASES = np.linspace(0, 1, 101)
+
+
+class JointPath:
+    """Joint positions against progress from 0 to 1: the spline through evenly spaced `points`."""
+
+    def __init__(self, points: Array) -> None:
+        self.points = points
+
+    @cached_property
+    def at(self) -> CubicSpline:
+        return CubicSpline(np.linspace(0, 1, len(self.points)), self.points)
+
+    def least_duration(self, arm: Arm) -> float:
+        """In s, from rest to rest as a `Move` goes, with headroom under the joints' limits."""
+        share, rate, acceleration = (part[:, None] for part in progress(_PHASES))
+        slope, bend = self.at(share[:, 0], 1), self.at(share[:, 0], 2)
+        for_speed = np.abs(slope * rate / arm.limits.velocity).max()
+        for_acceleration = np.abs((bend * rate**2 + slope * acceleration) / arm.limits.acceleration).max()
+        return float(max(for_speed, math.sqrt(for_acceleration)) / _HEADROOM)
+
+    def timed(self, duration: float) -> Trajectory:
+        u = np.linspace(0, 1, min(max(round(duration / _POINT_SPACING), 12, len(self.points)), 200) + 1)
+        share, rate, _ = progress(u)
+        return Trajectory(u * duration, self.at(share), self.at(share, 1) * rate[:, None] / duration)
+
+
+class ToolMotion:
+    """The tool's motion under a trajectory of the joints, with the methods of a `Move`."""
+
+    def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
+        self._arm, self._trajectory, self.duration = arm, trajectory, trajectory.duration
+
+    def least_duration(self, limits: MoveLimits) -> float:
+        """In s, for the same motion, slowed or hurried evenly, to keep the tool's `limits`."""
+        times = _PHASES[::5] * self.duration
+        speed, acceleration = (
+            np.linalg.norm(np.reshape([rate(time) for time in times], (-1, 2, 3)), axis=2).max(axis=0)
+            for rate in (self.velocity, self.acceleration)
+        )
+        return limits.least_duration(speed * self.duration, acceleration * self.duration**2)
+
+    def slowed(self, factor: float) -> "ToolMotion":
+        return ToolMotion(self._arm, self._trajectory.slowed(factor))
+
+    def pose(self, time: float) -> Array:
+        return self._arm.tool_pose(self._trajectory.positions(time))
+
+    def velocity(self, time: float) -> Array:
+        return self._arm.jacobian(self._trajectory.positions(time)) @ self._trajectory.velocities(time)
+
+    def acceleration(self, time: float) -> Array:
+        before, after = np.clip(time + np.array([-1e-4, 1e-4]) * self.duration, 0, self.duration)
+        return (self.velocity(after) - self.velocity(before)) / (after - before)
+
+
+def straight_path(arm: Arm, q: Array, X_WB: Array) -> JointPath | str:
+    """The path from q that takes the tool straight to `X_WB`, or in words why there is none."""
+    distance, angle = np.linalg.norm(pose_error(arm.tool_pose(q), X_WB).reshape(2, 3), axis=1)
+    points = np.tile(q, (max(math.ceil(max(distance / _STRIDE, angle / _TURN)), 3) + 1, 1))
+    bounds = np.array([arm.limits.lower + _SERVO.joint_margin, arm.limits.upper - _SERVO.joint_margin])
+    conditioning = min(0.999 * arm.least_singular_value(q), _SERVO.singularity_margin)
+    ending, joint = newton.follow_line(
+        arm.chain, new_placement(arm.chain), np.array([X_WB]), bounds, _SERVO.centering, conditioning, points
+    )
+    if ending == newton.AT_LIMIT:
+        return f"{arm.joint_names[joint]} would reach its limit"
+    if ending == newton.SINGULAR:
+        return "the arm would meet a singularity, or the end of its reach"
+    return JointPath(points)

@@ -1,0 +1,1 @@
+"""The safety state round each step: commands, feedback, guards and output."""

@@ -1,0 +1,1 @@
+"""Emptying a bin, one view and one pick at a time."""

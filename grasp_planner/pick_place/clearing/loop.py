@@ -1,0 +1,246 @@
+"""Empties a bin: looks, picks, places and looks again. See docs/jobs/empty_a_bin.md."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError
+from grasp_planner.grasping import Grasp
+from grasp_planner.grasping.mass import DensityOptions
+from grasp_planner.perception import Heap, HeapOptions, View
+from grasp_planner.perception.updates import view_edit
+from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, room_of
+from grasp_planner.pick_place.clearing.planner import ClearPlanner, History, NextPick, Survey
+from grasp_planner.pick_place.context import Services
+from grasp_planner.pick_place.execution.executor import AnyGoal, Executor, Hooks
+from grasp_planner.pick_place.execution.ports import Ports
+from grasp_planner.pick_place.execution.runner import Diverged
+from grasp_planner.pick_place.goal import MoveTo, Straight
+from grasp_planner.pick_place.outcome import Outcome, Progress, Stop
+from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.routes.keyframes import UP, turn_between
+from grasp_planner.world import World
+from grasp_planner.world.edit import VIEW, Edit
+
+_MOST_FAILURES = 6  # in a row
+_LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
+_ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
+_LANDED = 0.08  # m from its grasp, within which a blocked hand has met the heap
+_OVER_DESTINATION = ("place", "release", "post_place")
+_LOST = (Outcome.MISSED, Outcome.DROPPED)
+
+
+def at_once(work: Callable[[], Survey]) -> "Future[Survey]":
+    done = Future[Survey]()
+    try:
+        done.set_result(work())
+    except (Stop, InputError) as error:
+        done.set_exception(error)
+    return done
+
+
+class ClearHooks(NamedTuple):
+    look: Callable[[], View | Heap]
+    """A frame taken after the call, with the robot removed. It raises `Stop` or `InputError` without one."""
+    services: Services = Services()
+    report: Callable[[ClearProgress, Plan | None], None] = lambda progress, plan: None
+    submit: Callable[[Callable[[], Survey]], "Future[Survey]"] = at_once
+    """Starts a look and its planning, as `ThreadPoolExecutor.submit` does, while the arm goes on."""
+
+
+class _Prepared(Executor):
+    """Runs a pick whose plan is made already."""
+
+    pick: NextPick | None = None
+
+    def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
+        pick, self.pick = self.pick, None
+        return pick.plan if pick and pick.goal is goal else super().make_plan(goal, failed)
+
+    def _rest_of(self, goal: AnyGoal, why: Diverged) -> AnyGoal | None:
+        """A way down that is blocked has met the contents, and a second try would press on them again."""
+        has_landed = why.outcome is Outcome.ARM_BLOCKED and self._runner.phase in ("place", "release")
+        return None if has_landed else super()._rest_of(goal, why)
+
+
+class Clearing:
+    """One goal, for any kind of hand. However it ends, the arm is at rest and a held object stays held."""
+
+    def __init__(
+        self,
+        planner: PickPlanner,
+        ports: Ports,
+        goal: ClearBin,
+        hooks: ClearHooks,
+        options: HeapOptions | None = None,
+        density: DensityOptions | None = None,
+    ) -> None:
+        self._ports, self._goal, self._hooks, self._arm = ports, goal, hooks, planner.arm
+        self._executor = _Prepared(planner.with_options(max_attempts=1), ports)
+        self._planner = ClearPlanner(
+            planner, goal, hooks.services, options or HeapOptions(), density or DensityOptions()
+        )
+        self._history, self._progress = History(), ClearProgress()
+        self._ahead: Future[Survey] | None = None
+        self._left: list[Leftover] = []
+
+    def run(self) -> ClearResult:
+        try:
+            outcome, message = self._clear()
+        except Stop as stop:
+            outcome, message = stop.outcome, str(stop)
+        except InputError as error:
+            outcome, message = Outcome.INVALID_GOAL, str(error)
+        if self._ahead:
+            self._ahead.exception()  # so that no planning outlives the goal
+        done, is_holding = self._progress, self._ports.surroundings.world.held is not None
+        return ClearResult(outcome, message, done.cleared, done.attempts, is_holding, self._left)
+
+    def _clear(self) -> tuple[Outcome, str]:
+        if self._ports.surroundings.world.held:
+            raise Stop(Outcome.STILL_HOLDING, "the gripper still holds an object; place it or open it first")
+        self._update_world(self._first_look())
+        failures, is_aside = 0, False
+        while self._progress.cleared != self._goal.max_picks:
+            if not (pick := self._planned_ahead()):
+                if not is_aside or self._goal.look_from is not None:
+                    self._step_aside()
+                if not (pick := self._planned_now()):
+                    break
+            outcome, message = self._carry(pick)
+            is_aside = outcome is Outcome.SUCCEEDED
+            failures = 0 if is_aside else failures + 1
+            is_holding = self._ports.surroundings.world.held is not None
+            if failures and (outcome not in (*_LOST, Outcome.NO_MOTION) or is_holding):
+                return outcome, message
+            if failures == _MOST_FAILURES:
+                self._step_aside()
+                self._planned_now(may_pick=False)
+                return outcome, f"{failures} picks in a row failed; the last: {message}"
+        placed = f"placed {self._progress.cleared} in {self._progress.attempts} attempts"
+        if self._left:
+            return Outcome.NO_GRASP, f"{placed}; {len(self._left)} left. The first: {self._left[0].reason}"
+        return Outcome.SUCCEEDED, placed + self._assumption()
+
+    def _assumption(self) -> str:
+        low, high = self._planner.density.density_range
+        return (
+            ""
+            if self._goal.mass
+            else f"; no mass was given, so it gripped for {high:g} kg/m³, of {low:g} to {high:g}"
+        )
+
+    def _first_look(self) -> Heap:
+        """Before anything moves, so that a bad camera moves nothing and the first move avoids the heap."""
+        self._report("looking")
+        return self._planner.heap_of(
+            self._look(), self._ports.surroundings.world, is_aimed=self._goal.look_from is None
+        )
+
+    def _planned_ahead(self) -> NextPick | None:
+        """With none, the arm may have hidden something, so the caller looks again."""
+        ahead, self._ahead = self._ahead, None
+        if ahead is None:
+            return None
+        self._report("planning")
+        survey = ahead.result()
+        self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+        return survey.pick
+
+    def _planned_now(self, may_pick: bool = True) -> NextPick | None:
+        for _ in range(_LOOKS):
+            self._report("looking")
+            sight, (arm, hand, surroundings) = self._look(), self._ports
+            self._report("planning")
+            survey = self._planner.survey(
+                sight, surroundings.world, arm.read().q, hand.read().width, self._history
+            )
+            self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+            if survey.pick and may_pick:
+                return survey.pick
+            if survey.pick or not survey.left:
+                break
+        self._left = survey.left or [Leftover(p, "too many picks have failed") for p in survey.waiting]
+        self._update_world(survey.heap)
+        return None
+
+    def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
+        after = self._history._replace(placed=np.vstack([self._history.placed, pick.placed]))
+        looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
+        reached = set[str]()
+
+        def report(progress: Progress[Plan]) -> None:
+            reached.add(progress.phase)
+            self._report(progress.phase, progress.plan)
+            if looks_ahead and not self._ahead and progress.plan and progress.phase in _OVER_DESTINATION:
+                rest = self._ports.surroundings.world, progress.plan.motions[-1].trajectory.end
+                opening = pick.plan.grasp.opening if pick.plan.grasp else 0.0
+                self._ahead = self._hooks.submit(
+                    lambda: self._planner.survey(self._look(), *rest, opening, after)
+                )
+
+        self._ports.surroundings.edit(pick.surroundings)
+        self._executor.pick = pick
+        self._progress = dataclasses.replace(self._progress, attempts=self._progress.attempts + 1)
+        result = self._executor.run(pick.goal, Hooks(self._hooks.services, report=report))
+        if result.outcome is Outcome.SUCCEEDED:
+            self._history = after
+            self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
+            return result.outcome, result.message
+        grasp = pick.plan.grasp
+        assert grasp is not None
+        so_far = after if reached & set(_OVER_DESTINATION) else self._history  # it may have fallen there
+        self._history = so_far._replace(failed=(*so_far.failed, grasp))
+        if self._ahead:  # it was planned from where the arm will not be
+            self._ahead.exception()
+            self._ahead = None
+        short = np.linalg.norm((self._arm.tool_pose(self._ports.arm.read().q) - grasp.X_OG)[:3, 3])
+        if result.outcome is Outcome.ARM_BLOCKED and not result.holding and short < _LANDED:
+            return Outcome.MISSED, f"the hand landed on something: {result.message}"
+        return result.outcome, result.message
+
+    def _step_aside(self) -> None:
+        """To `look_from`, or else over the destination, where the arm hides least."""
+        shared = {name: getattr(self._goal, name) for name in ("obstacles", "speed", "clearance")}
+        if self._goal.look_from is not None:
+            goals = [MoveTo(joints=self._goal.look_from, **shared)]
+        else:
+            world = World([*self._ports.surroundings.world.bodies, *self._goal.obstacles])
+            room, X_WG = room_of(self._goal.destination, world, "destination"), self._planner.home_pose
+            top = self._history.placed[:, 2].max(initial=room.X_WO[2, 3] + room.shape.extents[2] / 2)
+            target = np.r_[room.X_WO[:2, 3], top + _ASIDE]
+            turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target)])
+            goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
+            goals.append(MoveTo(named="home", **shared))
+        if self._progress.attempts:  # the hand may be among the objects
+            goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
+        for goal in goals:
+            hooks = Hooks(
+                self._hooks.services,
+                report=lambda progress: self._report(
+                    progress.phase if progress.phase == "planning" else "step_aside", progress.plan
+                ),
+            )
+            if (result := self._executor.run(goal, hooks)).outcome is not Outcome.NO_MOTION:
+                break
+        if result.outcome is not Outcome.SUCCEEDED:
+            raise Stop(result.outcome, f"on the way out of the camera's view: {result.message}")
+
+    def _look(self) -> View | Heap:
+        try:
+            return self._hooks.look()
+        except InputError as error:
+            raise Stop(Outcome.CAMERA_UNAVAILABLE, str(error)) from None
+
+    def _update_world(self, heap: Heap) -> None:
+        surroundings = self._ports.surroundings
+        surroundings.edit(view_edit(Edit(clear=frozenset([VIEW])).applied_to(surroundings.world), heap))
+
+    def _report(self, phase: str, plan: Plan | None = None) -> None:
+        self._progress = dataclasses.replace(self._progress, phase=phase)
+        self._hooks.report(self._progress, plan)

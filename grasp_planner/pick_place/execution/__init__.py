@@ -1,0 +1,1 @@
+"""Running plans on an arm and a hand."""

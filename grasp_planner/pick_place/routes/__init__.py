@@ -1,0 +1,1 @@
+"""Checked legs of motion, and their timing."""

@@ -1,0 +1,92 @@
+"""A path's two ends: the postures that a goal stands for, and the way out of a start that is not allowed."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import daqp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError, brief, unknown_name
+from grasp_planner.motion.kinematics.ik import IKOptions, IKResult, descend_from, nearest_turn
+from grasp_planner.robot import Arm, CollisionModel
+from grasp_planner.spatial import Array
+
+Goal = ArrayLike | Mapping[str, float]
+
+TOUCHING = 1e-4  # m
+LIGHT_CONTACT = 0.005  # m deep, from which a start is recovered
+MAX_GOALS = 1000
+_SOLUTIONS, _DESCENTS = 4, 60  # of IK for one pose: enough of them, and the most tries
+_ALIKE = 0.2  # rad
+_FARTHEST_RECOVERY = 0.2  # rad
+_IK = IKOptions()
+
+
+def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
+    """Rows of joint positions within the limits, or 4×4 poses. Raises `InputError`."""
+    if isinstance(goal, Mapping):
+        if unknown := [name for name in goal if name not in arm.joint_names]:
+            raise unknown_name("joint", unknown[0], arm.joint_names)
+        goal = [goal.get(name, q) for name, q in zip(arm.joint_names, start, strict=True)]
+    try:
+        given = np.array(goal, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"the goal must be joint positions or poses, got {brief(goal)}") from None
+    if not 0 < given.size <= 16 * MAX_GOALS:
+        raise InputError(f"give 1 to {MAX_GOALS:,} goals")
+    if given.shape[-2:] == (4, 4):
+        return np.array([spatial.as_pose(X, "the goal's pose") for X in given.reshape(-1, 4, 4)])
+    rows = np.array([spatial.as_array(q, start.shape, "the goal") for q in np.atleast_2d(given)])
+    limits = arm.limits
+    if (outside := np.argwhere((rows < limits.lower) | (rows > limits.upper))).size:
+        row, joint = outside[0]
+        allowed = f"from {limits.lower[joint]:g} to {limits.upper[joint]:g}"
+        raise InputError(f"the goal: {arm.joint_names[joint]} must be {allowed}, got {rows[row, joint]:g}")
+    return np.array([start + arm.difference(q, start) for q in rows])
+
+
+def postures_at(
+    collision: CollisionModel,
+    X_BT: Array,
+    near: Sequence[Array],
+    rng: np.random.Generator,
+    descents: int = _DESCENTS,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> tuple[list[Array], IKResult | None]:
+    """A few different free postures with the tool there, sought from each of `near` and then at random.
+
+    With them comes a posture that reaches the pose and collides, if one was found.
+    """
+    arm, found, colliding = collision.arm, list[Array](), None
+    for attempt in range(descents):
+        if len(found) == _SOLUTIONS or should_stop():
+            break
+        seed = near[attempt] if attempt < len(near) else arm.random_positions(rng)
+        q, error = descend_from(arm, X_BT, seed.clip(arm.limits.lower, arm.limits.upper), _IK)
+        q = nearest_turn(arm, q, near[0]) if error == 0 else q
+        if error == 0 and all(np.abs(q - other).max() > _ALIKE for other in found):
+            if contact := collision.nearest(q, TOUCHING):
+                colliding = colliding or IKResult("colliding", q, contact)
+            else:
+                found.append(q)
+    return found, colliding
+
+
+def recovered(collision: CollisionModel, start: Array, clearance: float) -> Array | None:
+    """The nearest posture within the limits that touches nothing, or None if that is not near."""
+    limits, q = collision.arm.limits, start
+    for _ in range(10):
+        near = collision.near(q, clearance, clearance)
+        is_inside = (limits.lower <= q).all() and (q <= limits.upper).all()
+        if is_inside and (near.spare > (TOUCHING - clearance if q is start else -clearance / 2)).all():
+            return q if np.abs(q - start).max() < _FARTHEST_RECOVERY else None
+        upper = np.concatenate([np.minimum(limits.upper - q, 1e30), np.full(len(near.spare), 1e30)])
+        lower = np.concatenate([np.maximum(limits.lower - q, -1e30), -near.spare])
+        change, _, outcome, _ = daqp.solve(
+            np.eye(len(q)), 0 * q, np.ascontiguousarray(near.gradients), upper, lower
+        )
+        if outcome <= 0:
+            return None
+        q = np.clip(q + change, limits.lower, limits.upper)
+    return None

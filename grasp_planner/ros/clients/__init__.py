@@ -1,0 +1,1 @@
+"""Clients of drivers and of other nodes."""

@@ -1,0 +1,143 @@
+"""A node's own copy of the world, kept in step with the world node when there is one."""
+
+import functools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.task import Future
+
+from grasp_planner import spatial
+from grasp_planner.errors import InputError
+from grasp_planner.msg import WorldState
+from grasp_planner.options import Options, option
+from grasp_planner.ros.convert.standard import LATCHED
+from grasp_planner.ros.convert.world import edit_request, state_from_message
+from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.queues import waiting_messages
+from grasp_planner.spatial import Array
+from grasp_planner.srv import EditWorld
+from grasp_planner.world import World
+from grasp_planner.world.edit import Edit
+from grasp_planner.world.sharing import Replica
+
+_RETRY_PERIOD = 0.25  # s
+_PATIENCE = 8  # retry periods to wait for an answer, before asking again
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowerOptions(Options):
+    require_world: bool = option(False, "Wait for the world node. Else it is followed only if it is there.")
+
+
+class WorldFollower:
+    """A `WorldPort`, which any thread may use.
+
+    `locate(frame)` gives a frame's pose in the one that the node works in, or raises `InputError`.
+    `host` takes the callbacks in place of `node`, and `on_change` is called from them.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        locate: Callable[[str], Array],
+        on_change: Callable[[], None] = lambda: None,
+        host: Node | None = None,
+    ) -> None:
+        self._is_required = declare_options(node, FollowerOptions).require_world
+        self._locate, self._on_change, self._host = locate, on_change, host or node
+        self._replica, self._lock = Replica(), threading.RLock()
+        self._unread: WorldState | None = None
+        self._X_FW, self._fault, self._was_missing = np.eye(4), "", ""
+        self._asked: list[Future] = []
+        self._waited = 0
+        topic, service = node.resolve_topic_name("world/state"), node.resolve_service_name("world/_edit")
+        self._states = self._host.create_subscription(WorldState, topic, self._on_state, LATCHED)
+        self._edits = self._host.create_client(EditWorld, service)
+        self._host.create_timer(_RETRY_PERIOD, self._retry, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def world(self) -> World:
+        return self._replica.world
+
+    @property
+    def paused(self) -> bool:
+        return self._replica.paused
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a world node has been heard."""
+        return self._replica.state is not None
+
+    @property
+    def missing(self) -> str:
+        """Why `world` may lack something that the world node knows, or "" if it does not."""
+        topic = self._states.topic_name
+        is_due = not self.is_shared and (self._is_required or self._host.count_publishers(topic))
+        return self._fault or (f"nothing on {topic}" if is_due else "")
+
+    def edit(self, edit: Edit) -> None:
+        """Raises `InputError` if there would be too many bodies."""
+        with self._lock:
+            self._replica.edit(edit)
+            self._send()
+
+    def catch_up(self) -> None:
+        """Read a state that has come but has not had its turn, as when a request follows an update."""
+        for message in waiting_messages(self._states):
+            self._unread = message
+        self._read()
+
+    def _on_state(self, message: WorldState) -> None:
+        self._unread = message
+        self._read()
+
+    def _read(self) -> None:
+        if (message := self._unread) is None:
+            return
+        try:
+            X_WF = self._locate(message.header.frame_id)
+            state = state_from_message(message, X_WF)
+        except InputError as error:
+            self._fault = f"the world cannot be used: {error}"
+        else:
+            with self._lock:
+                self._unread, self._fault, self._X_FW = None, "", spatial.invert(X_WF)
+                self._replica.hear(state)
+                if self._replica.lost:
+                    self._send()
+        self._on_change()
+
+    def _retry(self) -> None:
+        self._read()
+        with self._lock:
+            self._waited += 1
+            if self._waited > _PATIENCE or all(reply.done() for reply in self._asked):
+                self._send()
+        if (missing := self.missing) != self._was_missing:
+            self._was_missing = missing
+            self._on_change()
+
+    def _send(self) -> None:
+        """Whatever the world node lacks. Sending it twice does no harm."""
+        lost, unsent = self._replica.lost, self._replica.unsent
+        if not (lost or unsent) or not self.is_shared or not self._edits.service_is_ready():
+            return
+        for reply in self._asked:
+            self._edits.remove_pending_request(reply)
+        self._asked, self._waited = [], 0
+        if lost:
+            request = edit_request(lost.as_edit(), self._X_FW, lost.history, lost.world.version)
+            self._asked.append(self._edits.call_async(request))
+        if unsent:
+            self._asked.append(self._edits.call_async(edit_request(unsent, self._X_FW)))
+            self._asked[-1].add_done_callback(functools.partial(self._on_reply, unsent))
+
+    def _on_reply(self, edit: Edit, reply: Future) -> None:
+        if reply.result() and reply.result().success:
+            with self._lock:
+                self._replica.note_done(edit, reply.result().history, reply.result().version)
+            self._on_change()

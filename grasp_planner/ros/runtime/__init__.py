@@ -1,0 +1,1 @@
+"""What every node needs: spinning, timers, parameters and frames."""

@@ -1,0 +1,102 @@
+"""One node, one thread, one process, and an orderly end."""
+
+import gc
+import inspect
+import math
+import signal
+import time
+import traceback
+from collections.abc import Callable
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from grasp_planner.errors import GraspPlannerError
+from grasp_planner.ros.runtime.parameters import warn_of_unknown_parameters
+
+WIND_DOWN_LIMIT = 4.0  # s; launch escalates from SIGINT to SIGTERM after 5
+_LOG_PERIOD = 1.0  # s
+_logged_at = -math.inf
+
+
+def run_node(
+    factory: Callable[[], Node],
+    status_on_signal: int = 0,
+    signal_delay: float = 0.05,
+    ends_on: type[Exception] | tuple[()] = (),
+) -> int:
+    """Spin until a signal, `SystemExit` or an exception of the kind `ends_on`, and return the exit status.
+
+    Any other exception in a callback is logged, after it has gone to the node's `on_error` if it has one.
+    If the node has `wind_down() -> bool`, it is called at the end, between callbacks, until it returns true,
+    so that a stop still reaches the wire. rclpy's own signal handlers would close the context first.
+    If it has a `side_thread`, that runs for as long.
+    Python handles a signal only when the executor wakes, which it does at least every `signal_delay` seconds.
+    """
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = factory()
+    except GraspPlannerError as error:
+        get_logger("grasp_planner").fatal(str(error))
+        rclpy.shutdown()
+        return 2
+    warn_of_unknown_parameters(node)
+    node.create_timer(signal_delay, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    side = getattr(node, "side_thread", None)
+    if side:
+        side.start()
+    # rclpy inspects the stack for each log line. The first time takes over 0.1 s, so let it be now.
+    inspect.stack()
+    gc.freeze()  # a full collection over the loaded libraries would stall a control loop
+    status = _spin(executor, node, ends_on, until=lambda: bool(signals))
+    status = status or (status_on_signal if signals else 0)
+
+    wind_down = getattr(node, "wind_down", lambda: True)
+    deadline = time.monotonic() + WIND_DOWN_LIMIT
+    while _spin(executor, node, ends_on, until=lambda: time.monotonic() > deadline or wind_down()):
+        status = status or 1
+    if side:
+        side.stop()
+    node.destroy_node()
+    rclpy.shutdown()
+    for number in (signal.SIGINT, signal.SIGTERM):  # a late one must not change the exit status
+        signal.signal(number, signal.SIG_IGN)
+    return status
+
+
+def log_error(node: Node, error: Exception) -> None:
+    """One a second at most, and only then formatted, since it may come at every step of a control loop."""
+    global _logged_at
+    if time.monotonic() > _logged_at + _LOG_PERIOD:
+        _logged_at, is_ours = time.monotonic(), isinstance(error, GraspPlannerError)
+        node.get_logger().error(str(error) if is_ours else "".join(traceback.format_exception(error)))
+
+
+def _spin(
+    executor: SingleThreadedExecutor,
+    node: Node,
+    ends_on: type[Exception] | tuple[()],
+    until: Callable[[], bool],
+) -> int:
+    while True:
+        try:
+            while not until():
+                executor.spin_once()
+            return 0
+        except SystemExit as request:
+            return int(request.code or 0)
+        except ends_on as error:
+            log_error(node, error)
+            return 2 if isinstance(error, GraspPlannerError) else 1
+        except Exception as error:
+            getattr(node, "on_error", lambda _: None)(error)
+            log_error(node, error)
