@@ -32,7 +32,7 @@ __getattr__ = lazy.exports(
     containers=("Container",),
     heap=("Heap", "SeenObject"),
     masks=("RobotFilter", "pixels_at", "pixels_in"),
-    sorting=("perceive",),
+    scene_split=("perceive",),
     support=("leveled",),
     view=("Space", "View"),
 )
