@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 PACKAGE = Path(__file__).resolve().parent.parent / "grasp_planner"
 LAYERS = [
-    {"errors", "lazy"},
+    {"errors"},
     {"spatial", "values"},
     {"options", "jit"},
     {"documents"},
@@ -119,3 +120,9 @@ warm_up(load_robot("panda").gripper)
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=PACKAGE.parent)
     assert {"clarabel", "scipy.optimize"} <= set(loaded.split())
+
+
+@pytest.mark.parametrize("name", sorted(file.parent.name for file in PACKAGE.glob("*/__init__.py")))
+def test_every_exported_name_loads(name):
+    package = importlib.import_module(f"grasp_planner.{name}")
+    assert [each for each in getattr(package, "__all__", ()) if not hasattr(package, each)] == []

@@ -5,7 +5,8 @@ Scenes also describe real cells, so MuJoCo loads only on first use of a name tha
 
 from typing import TYPE_CHECKING
 
-from grasp_planner import lazy
+import lazy_loader
+
 from grasp_planner.errors import needs_extra
 from grasp_planner.world.camera import Camera, Sensor, look_at
 from grasp_planner.world.scene import Bin, Scene, SceneObject, load_scene
@@ -27,6 +28,7 @@ __all__ = [
     "look_at",
 ]
 
-__getattr__ = needs_extra("sim")(
-    lazy.exports(__name__, display=("Recorder", "Viewer"), simulator=("Simulator",))
+_load, _, _ = lazy_loader.attach(
+    __name__, submod_attrs={"display": ["Recorder", "Viewer"], "simulator": ["Simulator"]}
 )
+__getattr__ = needs_extra("sim")(_load)
