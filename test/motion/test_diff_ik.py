@@ -190,7 +190,7 @@ from support.servo_rig import Rig
 from support.servo_trials import CLUTTER
 from grasp_planner.motion import Trajectory
 from grasp_planner.robot import CollisionModel
-from grasp_planner.world import World
+from grasp_planner.world import Body, BodyState, World
 
 def loaded():
     kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.registry.CPUDispatcher)]
@@ -206,7 +206,7 @@ rig.run(0.5)
 rig.servo.follow(Trajectory([0, 2], [rig.plant.q, rig.plant.q - 0.1]), rig.now)
 rig.run(0.5)
 rig.servo.collision.set_world(World())
-rig.servo.collision.attach("part", CLUTTER[3].shape, np.eye(4))
+rig.servo.collision.set_world(World([Body("part", CLUTTER[3].shape, state=BodyState.HELD)]))
 rig.run(0.5)
 home.flags.writeable = False
 rig.servo.solver.track(home, np.zeros(12, int)[::2], np.ones(6, np.float32), 1)

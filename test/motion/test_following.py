@@ -14,6 +14,7 @@ from grasp_planner.motion import Reason, Trajectory
 from grasp_planner.motion.following.validation import admit
 from grasp_planner.motion.kinematics.line import JointPath, straight_path
 from grasp_planner.robot import Arm, CollisionModel
+from grasp_planner.world import Body, BodyState, World
 
 OUTPUTS = ["velocity", "position", "trajectory"]
 SWING = np.array([0.9, 0, 0, 0, 0, 0])
@@ -163,7 +164,7 @@ def test_a_wire_across_the_path_refuses_it_or_stops_it_in_time():
     trajectory, wire, collision = curve(rig), post_in_the_way(rig), rig.servo.collision
     follower = rig.servo.follow(trajectory, rig.now)
     rig.run(0.6)
-    collision.add(wire)
+    collision.set_world(collision.world.adding(wire))
     rig.run(1.0)
     assert follower.is_done and "would hit wire" in follower.message
     assert min(collision.nearest(q).distance for q in rig.path) > 0 and off_path(rig, trajectory) < 1e-3
@@ -175,11 +176,17 @@ def test_a_held_object_may_touch_what_it_is_set_on_but_may_graze_nothing_on_the_
     rig, down = ready(), np.array([0, 0, -0.1])
     collision, X_BT = rig.servo.collision, rig.tool
     lowering = straight_path(rig.arm, rig.plant.q, spatial.pose(down) @ X_BT).timed(2.0)
-    collision.attach("part", Box([0.02] * 3), spatial.pose([0, 0, 0.2]))
+    collision.set_world(World([Body("part", Box([0.02] * 3), spatial.pose([0, 0, 0.2]), BodyState.HELD)]))
     p_BO = X_BT[:3, 3] + 2 * down
-    collision.add(Obstacle("stand", Box([0.02] * 3), spatial.pose(p_BO + down - [0, 0, 0.019])))
+    collision.set_world(
+        collision.world.adding(Obstacle("stand", Box([0.02] * 3), spatial.pose(p_BO + down - [0, 0, 0.019])))
+    )
     admit(lowering, rig.plant.q, rig.arm, rig.servo.options, collision)
-    collision.add(Obstacle("ledge", Sphere(0.005), spatial.pose(p_BO + down / 2 + 0.014 * X_BT[:3, 0])))
+    collision.set_world(
+        collision.world.adding(
+            Obstacle("ledge", Sphere(0.005), spatial.pose(p_BO + down / 2 + 0.014 * X_BT[:3, 0]))
+        )
+    )
     with pytest.raises(InputError, match="would hit ledge"):
         admit(lowering, rig.plant.q, rig.arm, rig.servo.options, collision)
 

@@ -12,6 +12,7 @@ from grasp_planner.motion import Reason, Servo, ServoOptions, Trajectory
 from grasp_planner.motion.following.execution import Tolerances
 from grasp_planner.motion.kinematics.line import JointPath
 from grasp_planner.robot import CollisionModel
+from grasp_planner.world import World
 
 CYCLE = 0.002  # s, of the controller
 CURVE = np.array([[0, 0, 0, 0, 0, 0], [0.45, -0.15, 0, 0.2, 0, 0], [0.9, 0, 0, 0, 0, 0]])
@@ -147,11 +148,15 @@ def test_something_new_across_the_path_or_a_pause_stops_it_in_time():
     X_BT, collision = cell.arm.tool_pose(cell.trajectory.positions(1.3)), cell.servo.collision
     running = cell.start()
     cell.run(0.6)
-    collision.add(Obstacle("wire", Box([0.001, 0.001, 0.2]), spatial.pose(X_BT[:3, 3] + [0, 0, 0.05])))
+    collision.set_world(
+        collision.world.adding(
+            Obstacle("wire", Box([0.001, 0.001, 0.2]), spatial.pose(X_BT[:3, 3] + [0, 0, 0.05]))
+        )
+    )
     cell.run(1.0)
     assert running.is_done and "would hit wire" in running.message
     assert min(collision.nearest(q).distance for q in cell.path) > 0
-    collision.remove("wire")
+    collision.set_world(World())
     running = cell.servo.follow(cell.trajectory.resumed(running.time), cell.now)
     cell.run(0.8)
     cell.servo.hold(Reason.PAUSED)

@@ -9,9 +9,9 @@ from support.servo_trials import CLUTTER
 from support.shapes import open_bin
 
 from grasp_planner import spatial
-from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Sphere
 from grasp_planner.robot import Arm, CollisionModel
+from grasp_planner.world import Body, BodyState, World
 
 TURN = ("revolute", "0 0 0", "0 0 1", LIMIT)
 
@@ -39,36 +39,33 @@ def cluttered(request):
     ids=["box", "convex mesh"],
 )
 def test_the_distance_to_a_wall_is_the_closed_form_even_inside_it(ball, shape, angle):
-    ball.add(Obstacle("wall", shape, spatial.pose([0, 2, 0])))
+    ball.set_world(World([Obstacle("wall", shape, spatial.pose([0, 2, 0]))]))
     assert ball.nearest([angle]) == ("l1", "wall", pytest.approx(0.9 - np.sin(angle), abs=1e-5))
 
 
 def test_a_flat_cloud_still_blocks(ball):
-    ball.add(Obstacle("sheet", PointCloud([[x, 1, z] for x in range(-2, 3) for z in range(-2, 3)])))
+    ball.set_world(
+        World([Obstacle("sheet", PointCloud([[x, 1, z] for x in range(-2, 3) for z in range(-2, 3)]))])
+    )
     assert ball.nearest([0.0]).distance == pytest.approx(0.9, abs=1e-3)
 
 
-def test_obstacles_come_and_go_and_a_copy_keeps_its_own(ball):
-    ball.add(Obstacle("post", Sphere(0.1), spatial.pose([2, 0, 0])))
-    copy = ball.copy()
-    ball.add(Obstacle("post", Sphere(0.3), spatial.pose([2, 0, 0])))
-    assert [model.nearest([0.0]).distance for model in (ball, copy)] == pytest.approx([0.6, 0.8])
-    ball.allow("post", "l1")
-    assert ball.nearest([0.0]) is None
-    ball.disallow("l1", "post")
-    assert ball.nearest([0.0], within=0.5) is None and ball.nearest([0.0], within=0.7)
-    ball.remove("post")
-    assert ball.nearest([0.0]) is None and copy.nearest([0.0])
-    with pytest.raises(InputError, match="unknown obstacle 'post'"):
-        ball.remove("post")
+def test_a_model_in_another_world_leaves_the_first_as_it_was(ball):
+    thin, thick = (
+        ball.in_world(World([Obstacle("post", Sphere(radius), spatial.pose([2, 0, 0]))]))
+        for radius in (0.1, 0.3)
+    )
+    assert [model.nearest([0.0]).distance for model in (thin, thick)] == pytest.approx([0.8, 0.6])
+    assert thick.nearest([0.0], within=0.5) is None and thick.nearest([0.0], within=0.7)
+    thick.allow("post", "l1")
+    assert thick.nearest([0.0]) is None and ball.nearest([0.0]) is None and thin.nearest([0.0])
 
 
 def test_a_held_shape_is_checked_against_obstacles_and_not_against_its_holder(ball):
-    ball.add(Obstacle("post", Sphere(0.1), spatial.pose([0, 2, 0])))
-    ball.attach("load", Sphere(0.2), spatial.pose([1.2, 0, 0]))
-    assert ball.nearest([np.pi / 2]) == ("load", "post", pytest.approx(0.5))
-    ball.detach("load")
-    assert ball.nearest([np.pi / 2]).first == "l1"
+    world = World([Obstacle("post", Sphere(0.1), spatial.pose([0, 2, 0]))])
+    load = Body("load", Sphere(0.2), spatial.pose([1.2, 0, 0]), BodyState.HELD)
+    assert ball.in_world(world.adding(load)).nearest([np.pi / 2]) == ("load", "post", pytest.approx(0.5))
+    assert ball.in_world(world).nearest([np.pi / 2]).first == "l1"
 
 
 def test_a_robot_standing_on_its_table_is_clear_with_no_list_of_allowed_pairs(cluttered):
@@ -123,7 +120,7 @@ def test_a_mesh_that_cannot_be_had_turns_checking_off_for_its_link_with_a_warnin
 
 @pytest.mark.parametrize("form", ["sheets", "solid", "cloud"])
 def test_a_link_inside_a_bin_is_as_far_from_it_as_from_its_nearest_wall(ball, form):
-    ball.add(Obstacle("bin", open_bin(form, [0.5, 0.6, 0.4]), spatial.pose([1, 0, -0.35])))
+    ball.set_world(World([Obstacle("bin", open_bin(form, [0.5, 0.6, 0.4]), spatial.pose([1, 0, -0.35]))]))
     assert ball.nearest([0.0]).distance == pytest.approx(0.15, abs=2e-4)
 
 
@@ -135,7 +132,7 @@ def test_a_concave_link_is_not_its_hull(tmp_path):
 
 
 def test_two_obstacles_of_one_name_both_count(ball):
-    ball.set_obstacles(Obstacle("post", Sphere(0.1), spatial.pose([x, 0, 0])) for x in (2, -3))
+    ball.set_world(World(Obstacle("post", Sphere(0.1), spatial.pose([x, 0, 0])) for x in (2, -3)))
     assert [ball.nearest([angle]).distance for angle in (0.0, np.pi)] == pytest.approx([0.8, 1.8])
 
 
@@ -157,7 +154,9 @@ def test_threads_that_share_a_model_get_their_own_answers(cluttered):
 
 def test_a_path_collides_exactly_when_a_dense_check_says_so(cluttered):
     (model, home), rng, verdicts = cluttered, np.random.default_rng(0), set()
-    model.add(Obstacle("sheet", Box([0.3, 1e-5, 0.3]), spatial.pose([0.4, 0.3, 0.6])))
+    model.set_world(
+        model.world.adding(Obstacle("sheet", Box([0.3, 1e-5, 0.3]), spatial.pose([0.4, 0.3, 0.6])))
+    )
     for _ in range(30):
         path = np.array([home, home + rng.normal(size=len(home)) * 0.6])
         least = min(model.nearest(q).distance for q in np.linspace(*path, 300))

@@ -21,6 +21,7 @@ from grasp_planner.motion.servo.watchdog import Watchdog
 from grasp_planner.motion.solver.diff_ik import Solution
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions, load_robot
 from grasp_planner.robot.hands import HandOptions, HandReading
+from grasp_planner.world import Body, BodyState
 
 DT = 0.01
 OBSTACLES = [
@@ -50,8 +51,7 @@ class Ordeal:
     def __init__(self, output, seed):
         robot, self.arm = ordeal_arm()
         self.output, self.rng, self.home = output, np.random.default_rng(seed), robot.home
-        self.collision = CollisionModel(self.arm, OBSTACLES)
-        self.collision.attach("part", PART, np.eye(4))
+        self.collision = CollisionModel(self.arm, [*OBSTACLES, Body("part", PART, state=BodyState.HELD)])
         self.plant = Plant(robot.home, output, lag=DT * self.rng.integers(5))
         self.watchdog = Watchdog() if output == "velocity" else None
         self.hand = robot.gripper.control(self, HandOptions())

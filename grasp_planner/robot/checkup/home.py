@@ -10,6 +10,7 @@ from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
+from grasp_planner.world import World
 
 CLEARANCE = 0.01  # m
 LEAST_SINGULAR_VALUE = 0.03
@@ -26,8 +27,7 @@ def propose_home(collision: CollisionModel, offered: Iterable[Array] = ()) -> Ar
     arm, rng = collision.arm, np.random.default_rng(0)
     reach = max(np.linalg.norm(arm.tool_pose(arm.random_positions(rng))[:3, 3]) for _ in range(300))
     table = Obstacle("the table", Box([4 * reach, 4 * reach, 1.0]), spatial.pose([0, 0, -0.5]))
-    collision = collision.copy()
-    collision.set_obstacles([table])
+    collision = collision.in_world(World([table]))
     for link in arm.frames:
         if len(arm.tree.joints_above(link)) <= len(arm.tree.joints_above(arm.base_frame)) + 1:
             collision.allow(link, table.name)  # no posture lifts the arm's foot

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial
-from grasp_planner.errors import InputError, unknown_name
-from grasp_planner.geometry import Obstacle, Surface
+from grasp_planner.errors import InputError
+from grasp_planner.geometry import Obstacle
 from grasp_planner.geometry.proximity.search import measure
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision.kernels import body_poses, first_violation, near_pairs
@@ -19,7 +19,7 @@ from grasp_planner.robot.collision.layout import Layout
 from grasp_planner.robot.collision.robot_shapes import RobotShapes
 from grasp_planner.robot.collision.sweep import Checker, Upright, new_checker
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body, BodyState, World
+from grasp_planner.world import World
 
 SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyond where it lay
 STRIDE = 0.002  # m
@@ -86,7 +86,7 @@ class CollisionModel:
         )
         self._layout = Layout(arm, robot, World(), self._touching, self._allowed, None)
         self._touching |= self._mostly_touching()
-        self.set_obstacles(obstacles)
+        self.set_world(World(obstacles))
 
     @property
     def world(self) -> World:
@@ -115,47 +115,10 @@ class CollisionModel:
         self._allowed |= {frozenset((first, second))}
         self.set_world(self.world)
 
-    def disallow(self, first: str, second: str) -> None:
-        self._allowed -= {frozenset((first, second))}
-        self._touching -= {frozenset((first, second))}
-        self.set_world(self.world)
-
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Place joints outside the arm, such as fingers. Mimic joints follow, and other names are ignored."""
         placed = {name: positions.get(name, old) for name, old in self._other_positions.items()}
         self._other_positions, self._rest = placed, self._robot.rest(placed)
-
-    # Changing the world by name
-
-    @property
-    def obstacles(self) -> dict[str, Obstacle]:
-        return {body.name: body for body in self.world.obstacles}
-
-    def set_obstacles(self, obstacles: Iterable[Obstacle]) -> None:
-        """Replace them all or, on an error, none."""
-        given = [self._not_a_link(obstacle) for obstacle in obstacles]
-        self.set_world(self.world.without(*self.world.obstacles).adding(*given))
-
-    def add(self, obstacle: Obstacle) -> None:
-        """Add an obstacle, or replace the one of that name."""
-        self.set_world(self._without(obstacle.name, held=False).adding(self._not_a_link(obstacle)))
-
-    def remove(self, name: str) -> None:
-        if name not in self.obstacles:
-            raise unknown_name("obstacle", name, self.obstacles)
-        self.set_world(self._without(name, held=False))
-
-    def attach(self, name: str, shape: Surface, X_TO: ArrayLike) -> None:
-        """Carry a shape with the tool. It may touch the gripper, and nothing else."""
-        body = Body(name, shape, spatial.as_pose(X_TO, "a held shape's pose"), BodyState.HELD)
-        self.set_world(self._without(name, held=True).adding(self._not_a_link(body)))
-
-    def detach(self, name: str) -> None:
-        if name not in (held := [body.name for body in self.world.bodies if body.is_held]):
-            raise unknown_name("held shape", name, held)
-        self.set_world(self._without(name, held=True))
-
-    # Queries
 
     def nearest(self, q: ArrayLike, within: float = np.inf) -> Proximity | None:
         """The nearest pair, or None if none is nearer than `within`. A small `within` is much faster."""
@@ -283,14 +246,6 @@ class CollisionModel:
     def any_concave(self, pairs: np.ndarray) -> bool:
         """A concave pair may be near in several places, and `near` gives only the nearest."""
         return bool(self._layout.is_concave[pairs].any())
-
-    def _without(self, name: str, held: bool) -> World:
-        return self.world.without(*(b for b in self.world.bodies if b.name == name and b.is_held == held))
-
-    def _not_a_link(self, obstacle: Obstacle) -> Obstacle:
-        if obstacle.name in self.arm.tree.links:
-            raise InputError(f"'{obstacle.name}' is the name of a link; choose another")
-        return obstacle
 
     def _mostly_touching(self) -> set[frozenset[str]]:
         rng, touches = np.random.default_rng(0), Counter[frozenset[str]]()
