@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
             plan = plan_grasps(surface, gripper, mass, X_WO, obstacles, options, center_of_mass=center)
         masses = [mass] * len(plan.grasps)
 
-    limit = min(gripper.max_force, options.max_force or gripper.max_force)
+    limit = options.force_limit(gripper)
     extras = [
         {"mass": m, "max_mass": max_mass(m, grasp.required_force, limit), "object": index}
         for grasp, m, index in zip(

@@ -6,17 +6,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from grasp_planner import spatial
 from grasp_planner.geometry.repair import Indices
 from grasp_planner.grasping.clearance.blocks import Mask
 from grasp_planner.grasping.grasp import Grasp, HandPose, Rejection
 from grasp_planner.grasping.rejections import Tally
 from grasp_planner.grasping.workspace import GraspSpace
-from grasp_planner.mechanics import Contact, GraspBatch
+from grasp_planner.mechanics import Contact
 from grasp_planner.spatial import Array
 
 
-class Fits(NamedTuple):
-    """Hands on the object, in the workspace's frame L. Each field has a row for each hand."""
+class Candidates(NamedTuple):
+    """Hands of any one kind on objects, in the search's frame L. Each field has a row for each hand."""
 
     frames: Array
     """X_LG."""
@@ -29,18 +30,52 @@ class Fits(NamedTuple):
     radii: Array
     """hands × contacts, like `preloads`: as a `Contact`'s."""
     preloads: Array
+    objects: Indices
+    """Which of a heap's objects each is on."""
     costs: Array
-    """The sum of the hand's own terms of the ranking."""
+    """The sum of the terms of the ranking."""
+    masses: Array
+    """kg that each is planned for. This and the rest are zero until the hands are weighed."""
+    forces: Array
+    """N: infinite where no force holds, and NaN where the solver broke down."""
+    wrenches: Array
+    """hands × contacts × 6."""
+    hazards: Array
+    """A column for each weight of the hand's `SuccessModel`."""
+    risks: Array
+    """The chance of meeting something unseen."""
+    robustness: Array
 
-    def take(self, rows: Mask | Indices) -> "Fits":
-        return Fits(*(field[rows] for field in self))
+    @classmethod
+    def of(
+        cls, frames: Array, widths: Array, openings: Array, vertices: Array, normals: Array, **known: Array
+    ) -> "Candidates":
+        """The fields that are not `known` are zero."""
+        hands, contacts = normals.shape[:2]
+        shapes = {"radii": (contacts,), "preloads": (contacts,), "wrenches": (contacts, 6), "hazards": (0,)}
+        rest = {name: np.zeros((hands, *shapes.get(name, ()))) for name in cls._fields[5:]}
+        return cls(
+            frames,
+            widths,
+            openings,
+            vertices,
+            normals,
+            **rest | {"objects": np.zeros(hands, np.intp)} | known,
+        )
 
-    def joined(self, more: "Fits") -> "Fits":
-        return Fits(*map(np.concatenate, zip(self, more, strict=True)))
+    def take(self, rows: Mask | Indices) -> "Candidates":
+        return Candidates(*(field[rows] for field in self))
+
+    def joined(self, more: "Candidates") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(self, more, strict=True)))
+
+    def shifted(self, p_OL: Array) -> "Candidates":
+        """In a frame O that has L's axes."""
+        return self._replace(frames=spatial.pose(p_OL) @ self.frames, vertices=self.vertices + p_OL)
 
 
 class Checked(NamedTuple):
-    fits: Fits
+    fits: Candidates
     rejections: list[Rejection | None]
     """The first check that each hand fails. The contacts of such a hand mean nothing."""
 
@@ -59,7 +94,7 @@ class Fitter(ABC):
         """For each sample of the surface, how promising a contact there is, whatever the load."""
 
     @abstractmethod
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Candidates:
         """Hands with a contact near those samples, which pass every geometric check. It counts the others."""
 
     @abstractmethod
@@ -71,25 +106,11 @@ class Fitter(ABC):
         """Poses in the object's frame that would make those contacts, best first."""
 
     @abstractmethod
-    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+    def misplaced(self, fits: Candidates, frames: Array, friction: Array) -> tuple[Candidates, Mask]:
         """What hands meet at `frames`, a little off their own, and which of them still take hold."""
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
         return []
-
-    def contacts(self, fits: Fits, friction: float | Array) -> GraspBatch:
-        """`friction` is one value, or one for each hand."""
-        hands, contacts, vertices = fits.vertices.shape[:3]
-        return GraspBatch(
-            fits.vertices,
-            fits.normals,
-            contacts,
-            self.model,
-            np.repeat(np.broadcast_to(friction, hands), contacts),
-            vertex_counts=vertices,
-            radius=fits.radii.ravel(),
-            preload=fits.preloads.ravel(),
-        )
 
 
 def first_failures(count: int, *failures: tuple[Mask, Rejection]) -> list[Rejection | None]:

@@ -13,7 +13,7 @@ from grasp_planner.grasping.candidates import Fitter
 from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspCheck, HandPose, Rejection
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.planner import Reachable, prepare
-from grasp_planner.grasping.quality import finish, force_rejection, required_forces
+from grasp_planner.grasping.quality import ForceCheck, finish, with_forces
 from grasp_planner.grasping.selection import with_shared_costs
 from grasp_planner.mechanics import Candidate
 from grasp_planner.robot.hands import Hand
@@ -63,17 +63,17 @@ def evaluate_grasps(
     found, rejections = fitter.check(frames, np.array([one.opening for one in tries]))
 
     closed = np.flatnonzero([rejection is None for rejection in rejections])
-    forces = np.full(len(tries), np.inf)
-    forces[closed] = required_forces(fitter, found.take(closed))
+    weighed, check = with_forces(fitter, found.take(closed)), ForceCheck.of(fitter)
+    found.forces[:] = np.inf
+    found.forces[closed], found.wrenches[closed] = weighed.forces, weighed.wrenches
     best: dict[int, int] = {}  # of each grasp's tries: the first that holds, else the first that got farthest
     for row in range(len(tries)):
-        rejections[row] = rejections[row] or force_rejection(forces[row], space.max_force)
+        rejections[row] = rejections[row] or check.rejection(found.forces[row])
         if _stage(rejections[row]) > _stage(rejections[best.setdefault(tries[row].given, row)]):
             best[tries[row].given] = row
 
-    weighed = np.array([row for row in best.values() if np.isfinite(forces[row])], np.intp)
-    held = with_shared_costs(space, found.take(weighed), forces[weighed])
-    finished = dict(zip(weighed, finish(fitter, held), strict=True))
+    held = np.array([row for row in best.values() if np.isfinite(found.forces[row])], np.intp)
+    finished = dict(zip(held, finish(fitter, with_shared_costs(space, found.take(held))), strict=True))
     for given, row in best.items():
         grasp, rejection, X_WG = finished.get(row), rejections[row], space.X_WL @ found.frames[row]
         if grasp and not rejection and reachable and not reachable(X_WG):

@@ -83,12 +83,6 @@ class Grasp:
         """The same grasp with the hand turned half-way about its approach. It is as free of collision."""
         return dataclasses.replace(self, X_OG=self.X_OG @ HALF_TURN)
 
-    def with_risk(self, risk: float) -> "Grasp":
-        """The same grasp, with one more way to fail, whose probability is `risk`."""
-        return dataclasses.replace(
-            self, robustness=self.robustness * (1 - risk), quality=self.quality * (1 - risk)
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class HandPose:

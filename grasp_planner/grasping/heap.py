@@ -2,25 +2,27 @@
 
 import copy
 import dataclasses
-from collections import Counter
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle
+from grasp_planner.grasping.candidates import Candidates
 from grasp_planner.grasping.clearance.unseen import LIKELY, collision_risks
-from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.heap_task import HeapTask
 from grasp_planner.grasping.jaw.on_view import JawSearch
-from grasp_planner.grasping.jaw.view_grasps import judge
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.grasping.planner import Reachable, plan_grasps
-from grasp_planner.grasping.rejections import Tally, merged_examples
-from grasp_planner.grasping.selection import DiverseOrder
+from grasp_planner.grasping.planner import FITTERS, prepare
+from grasp_planner.grasping.quality import ForceCheck, with_robustness
+from grasp_planner.grasping.rejections import Tally
+from grasp_planner.grasping.search import search
+from grasp_planner.grasping.selection import Reachable, ReachCheck, select
 from grasp_planner.grasping.suction.on_view import CupSearch
 from grasp_planner.perception import Heap, View, perceive
 from grasp_planner.robot.hands import Hand
@@ -33,11 +35,10 @@ _GOOD_ENOUGH = 0.95  # a robustness at which the search ends
 _FAIR = 0.9  # one below which it goes on more finely
 _DOUBTFUL = 0.6  # and one below which a grasp is refused
 _NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor on the rank of one so near
-_BURIAL = 0.1  # m below the highest object, at which one is 1/e as welcome
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
+_COST = 0.005  # of its robustness, that each unit of a surface's ranking takes, to break ties
 _SAME_SPOT, _SAME_TURN = 0.02, 0.6  # m and rad, within which two grasps would fail alike
 _NO_RISK, _AS_GOOD = 0.01, 0.04  # of a collision, and of quality
-_MOST_UNREACHABLE = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,25 +62,9 @@ class HeapPlan(GraspPlan):
         )
 
 
-class _Offer(NamedTuple):
-    on: int
-    X_WG: Array
-    robustness: float
-    quality: float
-    mass: float  # kg that it is planned for
-    risk: float  # of meeting something unseen
-    finish: Callable[[float], Grasp]  # with its quality in the heap
-
-
-class _Task(NamedTuple):
-    heap: Heap
-    among: list[int]
-    masses: Array  # kg: the upper end, for each object
-    least_masses: Array
-    welcome: Array  # from 0 to 1, for each object
-    obstacles: Sequence[Obstacle]
-    options: PlanOptions
-    rejected: dict[int, Tally]
+class HeapSearch(Protocol):
+    def batches(self, is_fine: bool) -> Iterator[Candidates]:
+        """Weighed candidates, the likeliest first. The fine ones are asked for when none of those is fair."""
 
 
 def plan_heap(
@@ -101,49 +86,54 @@ def plan_heap(
     is an obstacle, beside `obstacles`. No grasp is like one of the poses that have `failed`.
     The search ends as soon as it has a robust grasp.
     """
-    things, chosen = heap.objects, list(range(len(heap.objects)) if among is None else among)
-    density = density or DensityOptions()
-    ranges = [[known] * 2 if (known := mass or o.mass) else density.masses(o.volume) for o in things]
-    least, masses = np.reshape(ranges, (-1, 2)).T
-    welcome = np.array([(1 - o.covered) ** 2 * np.exp((o.top - heap.top) / _BURIAL) for o in things])
-    task = _Task(heap, chosen, masses, least, welcome, obstacles, options, {i: Tally() for i in chosen})
-    offers: list[_Offer] = []
-    reach = _Reach(reachable)
-    for batch in _SEARCHES.get(hand.kind, _offers)(task, hand) if chosen else ():
-        for offer in batch:
-            if offer.robustness < _DOUBTFUL:
-                task.rejected[offer.on].add(Rejection.DOUBTFUL, offer.X_WG[None])
-            elif any(_is_like(offer.X_WG, X_WG) for X_WG in failed):
-                task.rejected[offer.on].add(Rejection.FAILED_BEFORE, offer.X_WG[None])
-            elif any(np.linalg.norm((offer.X_WG - X_WG)[:3, 3]) < _NEAR_FAILURE for X_WG in failed):
-                offers.append(
-                    offer._replace(robustness=_DISTRUST * offer.robustness, quality=_DISTRUST * offer.quality)
-                )
-            else:
-                offers.append(offer)
-        if should_stop() or any(o.robustness > _GOOD_ENOUGH and reach.turn(o) is not None for o in offers):
-            break
-    offers = _without_needless_risks(task, offers, reach)
-    ranked = sorted(_diverse(task, offers, reach), key=lambda pair: -pair[0].quality)
-    counts = Counter(offer.on for offer in offers)
+    task = heap_task(heap, hand, mass, options, obstacles, among, density or DensityOptions())
+    rejected = task.rejected
+    reach = ReachCheck(reachable, rejected, np.eye(4))
+    if (found := _search(task, hand, reach, failed, should_stop)) is None:
+        return HeapPlan([], {}, [] if heap.objects else [heap.why_empty], 0, [], [], {})
+    tried = {on: rejected.total(on) + int((found.objects == on).sum()) for on in task.among}
+    found = _without_needless_risks(task, found, reach)
+    chosen = select(found._replace(costs=np.log(1.01 - _qualities(task, found))), options.max_grasps, reach)
+    chosen = chosen.take(np.argsort(chosen.costs, kind="stable"))
+    grasps, indices = task.forces.grasps(chosen, _qualities(task, chosen)), chosen.objects.tolist()
     by_object = {
-        index: GraspPlan(
-            [g for g, offer in ranked if offer.on == index],
-            _in_order(rejected),
-            [],
-            rejected.total() + counts[index],
+        on: GraspPlan(
+            list(itertools.compress(grasps, chosen.objects == on)), rejected.counts(on), [], tried[on]
         )
-        for index, rejected in task.rejected.items()
+        for on in task.among
     }
     return HeapPlan(
-        grasps=[grasp for grasp, _ in ranked],
-        rejected=_in_order(sum(task.rejected.values(), Counter())),
-        warnings=[] if things else [heap.why_empty],
-        candidates=sum(plan.candidates for plan in by_object.values()),
-        object_indices=[offer.on for _, offer in ranked],
-        masses=[float(offer.mass) for _, offer in ranked],
+        grasps=grasps,
+        rejected=rejected.counts(),
+        warnings=[],
+        candidates=sum(tried.values()),
+        object_indices=indices,
+        masses=chosen.masses.tolist(),
         by_object=by_object,
-        examples=merged_examples(task.rejected.values()),
+        examples=rejected.examples(np.eye(4)),
+    )
+
+
+def heap_task(
+    heap: Heap,
+    hand: Hand,
+    mass: float | None,
+    options: PlanOptions,
+    obstacles: Sequence[Obstacle],
+    among: Iterable[int] | None,
+    density: DensityOptions,
+) -> HeapTask:
+    masses = [[known] * 2 if (known := mass or o.mass) else density.masses(o.volume) for o in heap.objects]
+    forces = ForceCheck(FITTERS[hand.kind].model, options.friction_of(hand), options.force_limit(hand))
+    chosen = list(range(len(heap.objects)) if among is None else among)
+    return HeapTask(heap, chosen, np.reshape(masses, (-1, 2)), obstacles, options, forces)
+
+
+def heap_search(task: HeapTask, hand: Any) -> HeapSearch:
+    if hand.kind == "parallel_jaw":
+        return JawSearch(task, hand)
+    return (
+        CupSearch(task, hand) if hand.kind == "suction_cup" and task.heap.view else _SurfaceSearch(task, hand)
     )
 
 
@@ -155,125 +145,79 @@ def warm_up(hand: Hand) -> None:
     plan_heap(perceive(View.from_depth(depth, [[150, 0, 40], [0, 150, 40], [0, 0, 1]], X_WC)), hand)
 
 
-def _jaw_offers(task: _Task, gripper: Any) -> Iterator[list[_Offer]]:
-    """All objects at once, from ever more slanted approaches. With no fair grasp, again and more finely."""
-    search, best = JawSearch(task.heap, gripper, task.options, task.obstacles, task.rejected), 0.0
-    for is_fine in (False, True):
-        for fits in search.rings(task.welcome, is_fine) if best < _FAIR else ():
-            if not (found := judge(search, fits, task.heap, gripper, task.masses, task.options)):
-                continue
-            best, frames, risks = (
-                max(best, found.robustness.max()),
-                found.fits.frames,
-                found.hazards["unseen_space"],
-            )
-            rows = zip(found.fits.objects.tolist(), found.robustness.tolist(), strict=True)
-            yield [
-                _Offer(on, frames[i], chance, chance, task.masses[on], risks[i], partial(found.grasp, i))
-                for i, (on, chance) in enumerate(rows)
-                if chance >= 0
-            ]
+@dataclass(frozen=True)
+class _SurfaceSearch:
+    """For any hand: its search of a surface, on one object after another."""
 
+    task: HeapTask
+    hand: Hand
 
-def _cup_offers(task: _Task, cup: Any) -> Iterator[list[_Offer]]:
-    """One object after another. Those that are known from all round get the finer search of any hand."""
-    if task.heap.view is None:
-        yield from _offers(task, cup)
-        return
-    search = CupSearch(task.heap, cup, task.options, task.obstacles)
-    for on in sorted(task.among, key=lambda index: -task.welcome[index]):
-        found = search.on(on, (task.least_masses[on], task.masses[on]), task.rejected[on])
-        yield [
-            _Offer(on, g.X_OG, g.robustness, g.robustness, mass, risk, partial(_with_quality, g))
-            for g, mass, risk in found
-        ]
+    def batches(self, is_fine: bool) -> Iterator[Candidates]:
+        return map(self._on, () if is_fine else self.task.in_order)
 
-
-def _offers(task: _Task, hand: Hand) -> Iterator[list[_Offer]]:
-    """For any hand: its own search, on one object after another."""
-    heap = task.heap
-    for index in sorted(task.among, key=lambda index: -task.welcome[index]):
+    def _on(self, index: int) -> Candidates:
+        task, heap, rejected = self.task, self.task.heap, Tally()
         thing, around = heap.objects[index], [*heap.obstacles(but=index), *task.obstacles]
-        plan = plan_grasps(
-            thing.shape,
-            hand,
-            task.masses[index],
-            None,
-            around,
-            task.options,
-            center_of_mass=thing.center_of_mass,
+        mass = task.masses[index, 1]
+        fitter = prepare(thing.shape, self.hand, mass, None, around, task.options, thing.center_of_mass)[0]
+        found = select(
+            search(fitter, rejected), task.options.max_grasps, ReachCheck(None, rejected, np.eye(4))
         )
-        for reason, count in plan.rejected.items():
-            task.rejected[index].add(reason, plan.examples.get(reason, np.empty((0, 4, 4))), count)
-        risks = np.zeros(len(plan.grasps))
-        if heap.view and plan.grasps:
-            frames = np.array([g.X_OG for g in plan.grasps])
-            boxes = hand.rigid_boxes(np.array([g.opening for g in plan.grasps]))
-            risks = collision_risks(heap.view, frames, boxes, heap.ceiling)
-            task.rejected[index].add(Rejection.HITS_UNSEEN, frames[risks >= LIKELY])
-        kept = [
-            (g.with_risk(risk), risk)
-            for g, risk in zip(plan.grasps, risks.tolist(), strict=True)
-            if risk < LIKELY
-        ]
-        yield [
-            _Offer(
-                index,
-                g.X_OG,
-                g.robustness,
-                g.quality,
-                task.masses[index],
-                risk,
-                partial(_with_quality, g),
+        found = with_robustness(fitter, found).shifted(fitter.space.p_OL)
+        found.objects[:] = index
+        examples = rejected.examples(spatial.pose(fitter.space.p_OL))
+        for reason, count in rejected.counts().items():
+            task.rejected.add(reason, examples.get(reason, found.frames[:0]), count, index)
+        if heap.view and len(found.frames):
+            found.risks[:] = collision_risks(
+                heap.view, found.frames, self.hand.rigid_boxes(found.openings), heap.ceiling
             )
-            for g, risk in kept
-        ]
+        found.robustness[:] *= (1 - found.risks) * (1 - _COST * found.costs)
+        return task.keep(found, found.risks < LIKELY, Rejection.HITS_UNSEEN)
 
 
-_SEARCHES: dict[str, Callable[[_Task, Any], Iterator[list[_Offer]]]] = {
-    "parallel_jaw": _jaw_offers,
-    "suction_cup": _cup_offers,
-}
+def _search(
+    task: HeapTask, hand: Hand, reach: ReachCheck, failed: Sequence[Array], should_stop: Callable[[], bool]
+) -> Candidates | None:
+    """Batches, until one has a robust grasp that is within reach. None with no object to search."""
+    if not task.among:
+        return None
+    searcher, best, found = heap_search(task, hand), 0.0, None
+    for is_fine in (False, True):
+        for batch in searcher.batches(is_fine) if best < _FAIR else ():
+            best = batch.robustness.max(initial=best)
+            trusted = _trusted(task, batch, np.reshape(failed, (-1, 4, 4)))
+            found = trusted if found is None else found.joined(trusted)
+            if should_stop() or _can_reach(reach, trusted, trusted.robustness > _GOOD_ENOUGH):
+                return found
+    return found
 
 
-class _Reach:
-    """Asks once for each offer, and gives up after many failures, since those are slow."""
-
-    def __init__(self, reachable: Reachable | None) -> None:
-        self._reachable, self._turns, self._failures = reachable, dict[int, bool | None](), 0
-
-    def turn(self, offer: _Offer) -> bool | None:
-        """Whether only its half-turn twin is within reach. None if neither is."""
-        if self._reachable is None:
-            return False
-        if id(offer) not in self._turns and self._failures < _MOST_UNREACHABLE:
-            turn = False if self._reachable(offer.X_WG) else self._reachable(offer.X_WG @ HALF_TURN) or None
-            self._turns[id(offer)], self._failures = turn, self._failures + (turn is None)
-        return self._turns.get(id(offer))
+def _trusted(task: HeapTask, found: Candidates, failed: Array) -> Candidates:
+    """Less those that are doubtful, or would fail as an earlier one did. Those near one are trusted less."""
+    found = task.keep(found, found.robustness >= _DOUBTFUL, Rejection.DOUBTFUL)
+    distances = np.linalg.norm(found.frames[:, None, :3, 3] - failed[:, :3, 3], axis=2)
+    is_parallel = np.abs(found.frames[:, :3, 1] @ failed[:, :3, 1].T) > np.cos(_SAME_TURN)
+    found.robustness[(distances < _NEAR_FAILURE).any(axis=1)] *= _DISTRUST
+    return task.keep(found, ~((distances < _SAME_SPOT) & is_parallel).any(axis=1), Rejection.FAILED_BEFORE)
 
 
-def _without_needless_risks(task: _Task, offers: list[_Offer], reach: _Reach) -> list[_Offer]:
+def _can_reach(reach: ReachCheck, found: Candidates, among: np.ndarray) -> bool:
+    return any(reach.frame(found, row) is not None for row in np.flatnonzero(among).tolist())
+
+
+def _without_needless_risks(task: HeapTask, found: Candidates, reach: ReachCheck) -> Candidates:
     """A hand enters unseen space only where no grasp that stays out of it is about as good."""
-    enough = max((offer.quality for offer in offers), default=0.0) - _AS_GOOD
-    if not any(o.risk < _NO_RISK and o.quality >= enough and reach.turn(o) is not None for o in offers):
-        return offers
-    for offer in offers:
-        task.rejected[offer.on][Rejection.HITS_UNSEEN] += int(offer.risk >= _NO_RISK)
-    return [offer for offer in offers if offer.risk < _NO_RISK]
+    is_safe, is_good = found.risks < _NO_RISK, found.robustness >= found.robustness.max(initial=0) - _AS_GOOD
+    return (
+        task.keep(found, is_safe, Rejection.HITS_UNSEEN)
+        if _can_reach(reach, found, is_safe & is_good)
+        else found
+    )
 
 
-def _diverse(task: _Task, offers: list[_Offer], reach: _Reach) -> Iterator[tuple[Grasp, _Offer]]:
-    qualities = np.array([o.quality * (1 - _WELCOME * (1 - task.welcome[o.on])) for o in offers])
-    order = DiverseOrder(np.array([o.X_WG for o in offers]).reshape(-1, 4, 4), np.log(1.01 - qualities))
-    count = 0
-    while count < task.options.max_grasps and (row := order.pop()) is not None:
-        if (turn := reach.turn(offer := offers[row])) is None:
-            task.rejected[offer.on][Rejection.UNREACHABLE] += 1
-            order.drop_alike(row)
-            continue
-        order.accept(row)
-        grasp, count = offer.finish(float(qualities[row])), count + 1
-        yield grasp.twin() if turn else grasp, offer
+def _qualities(task: HeapTask, found: Candidates) -> Array:
+    return found.robustness * (1 - _WELCOME * (1 - task.welcome[found.objects]))
 
 
 def _moved(grasp: Grasp, X_FW: Array) -> Grasp:
@@ -285,16 +229,3 @@ def _moved(grasp: Grasp, X_FW: Array) -> Grasp:
         )
     wrenches = np.array([spatial.reexpress(R_FW, wrench) for wrench in grasp.contact_wrenches])
     return dataclasses.replace(grasp, X_OG=X_FW @ grasp.X_OG, contacts=contacts, contact_wrenches=wrenches)
-
-
-def _with_quality(grasp: Grasp, quality: float) -> Grasp:
-    return dataclasses.replace(grasp, quality=quality)
-
-
-def _is_like(X_WG: Array, X_WH: Array) -> bool:
-    is_near = np.linalg.norm(X_WG[:3, 3] - X_WH[:3, 3]) < _SAME_SPOT
-    return bool(is_near and abs(X_WG[:3, 1] @ X_WH[:3, 1]) > np.cos(_SAME_TURN))
-
-
-def _in_order(counts: Counter[str]) -> dict[str, int]:
-    return {reason.value: counts[reason] for reason in Rejection if counts[reason]}

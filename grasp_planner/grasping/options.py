@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from grasp_planner.errors import InputError
-from grasp_planner.options import Options, option
+from grasp_planner.mechanics.uncertainty import Noise
+from grasp_planner.options import option
+
+if TYPE_CHECKING:
+    from grasp_planner.robot.hands import Hand
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanOptions(Options):
-    seed: int = option(0, "The same seed gives the same result.", low=0, high=2**32 - 1)
+class PlanOptions(Noise):
     max_grasps: int = option(30, "The most grasps to return.", low=1, high=500)
     search_points: int = option(600, "The most points of the surface to search from.", low=12, high=20_000)
     friction: float | None = option(None, "Between pad and object. Unset: the gripper's.", low=0, high=10)
@@ -33,21 +37,15 @@ class PlanOptions(Options):
         0.0005, "How far an object sinks into a pad.", unit="m", low=1e-5, high=0.005
     )
     trials: int = option(50, "Noisy copies of the object behind each `robustness`.", low=1, high=1000)
-    position_noise: float = option(
-        0.002, "Standard deviation of the object's position, on each axis.", unit="m", low=0, high=1
-    )
-    rotation_noise: float = option(0.03, "Of its rotation, about each axis.", unit="rad", low=0, high=3.2)
-    friction_noise: float = option(0.15, "Of the logarithm of friction.", low=0, high=1)
-    mass_noise: float = option(0.1, "Of the logarithm of the mass.", low=0, high=1)
-    center_of_mass_noise: float | None = option(
-        None,
-        "Of the centre of mass, on each axis. Unset: 2 mm, or 8 mm for a cloud.",
-        unit="m",
-        low=0,
-        high=1,
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if max(map(abs, self.approach_axis)) < 1e-9:
             raise InputError("approach_axis: must not be zero")
+
+    def friction_of(self, hand: "Hand") -> float:
+        return hand.friction if self.friction is None else self.friction
+
+    def force_limit(self, hand: "Hand") -> float:
+        """In N: the lower of the hand's and the object's."""
+        return min(hand.max_force, self.max_force or math.inf)

@@ -1,6 +1,6 @@
 """Grasps on a surface, for any hand: search, choose, check the arm's reach, and rank by robustness."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,25 +8,21 @@ from numpy.typing import ArrayLike
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
 from grasp_planner.geometry.proximity.probe import Probe
-from grasp_planner.grasping.candidates import Fits, Fitter
-from grasp_planner.grasping.grasp import HALF_TURN, Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.candidates import Fitter
+from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
 from grasp_planner.grasping.jaw.on_surface import JawFitter
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.quality import finish
 from grasp_planner.grasping.rejections import Tally
 from grasp_planner.grasping.search import search
-from grasp_planner.grasping.selection import DiverseOrder
+from grasp_planner.grasping.selection import Reachable, ReachCheck, select
 from grasp_planner.grasping.suction.on_surface import CupFitter
 from grasp_planner.grasping.workspace import GraspSpace
 from grasp_planner.robot.hands import Hand
-from grasp_planner.spatial import Array
-
-Reachable = Callable[[Array], bool]
 
 FITTERS: dict[str, type[Fitter]] = {"parallel_jaw": JawFitter, "suction_cup": CupFitter}
 
 _FEWEST_TRIED = 8  # grasps get their robustness, so that even the only one returned was chosen by it
-_MAX_UNREACHABLE = 150  # grasps: failing IK is slow, and by then the object is out of reach
 
 
 def plan_grasps(
@@ -49,16 +45,15 @@ def plan_grasps(
     if not len(space.blocks.points):
         return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _warnings(fitter, []), 1)
 
-    fits = search(fitter, rejected)
-    tried = rejected.total() + len(fits.frames)
-    rows, turned = _choose(space, fits, reachable, rejected)
-    chosen = fits.take(np.array(rows, np.intp))
-    grasps = finish(fitter, chosen)
-    grasps = [grasp.twin() if turn else grasp for grasp, turn in zip(grasps, turned, strict=True)]
+    found = search(fitter, rejected)
+    tried = rejected.total() + len(found.frames)
+    count = max(space.options.max_grasps, _FEWEST_TRIED)
+    grasps = finish(fitter, select(found, count, ReachCheck(reachable, rejected, space.X_WL)))
     grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
-    counts = {reason.value: rejected[reason] for reason in Rejection if rejected[reason]}
     examples = rejected.examples(spatial.pose(space.p_OL))
-    return GraspPlan(grasps, counts, warnings + _warnings(fitter, grasps), tried, examples=examples)
+    return GraspPlan(
+        grasps, rejected.counts(), warnings + _warnings(fitter, grasps), tried, examples=examples
+    )
 
 
 def warm_up(gripper: Hand) -> None:
@@ -87,28 +82,6 @@ def prepare(
     check_object_size(surface)
     space = GraspSpace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
     return FITTERS[gripper.kind](space, gripper), warnings
-
-
-def _choose(
-    space: GraspSpace, found: Fits, reachable: Reachable | None, rejected: Tally
-) -> tuple[list[int], list[bool]]:
-    """The rows to try, and for each whether only its half-turn twin is within reach."""
-    order, turned = DiverseOrder(found.frames, found.costs), set()
-    rows: list[int] = []
-    wanted = max(space.options.max_grasps, _FEWEST_TRIED)
-    while len(rows) < wanted and rejected[Rejection.UNREACHABLE] < _MAX_UNREACHABLE:
-        if (row := order.pop()) is None:
-            break
-        X_WG = space.X_WL @ found.frames[row]
-        if reachable is not None and not reachable(X_WG):
-            if not reachable(X_WG @ HALF_TURN):
-                rejected.add(Rejection.UNREACHABLE, found.frames[row][None])
-                order.drop_alike(row)
-                continue
-            turned.add(row)
-        order.accept(row)
-        rows.append(row)
-    return rows, [row in turned for row in rows]
 
 
 def _warnings(fitter: Fitter, grasps: list[Grasp]) -> list[str]:

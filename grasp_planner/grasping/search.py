@@ -4,8 +4,8 @@ import numpy as np
 
 from grasp_planner.geometry.repair import Indices
 from grasp_planner.grasping import selection
-from grasp_planner.grasping.candidates import Fits, Fitter
-from grasp_planner.grasping.quality import force_rejection, required_forces
+from grasp_planner.grasping.candidates import Candidates, Fitter
+from grasp_planner.grasping.quality import ForceCheck, with_forces
 from grasp_planner.grasping.rejections import Tally
 
 _FIRST_ROUND = 0.6  # of the search points
@@ -14,20 +14,17 @@ _GOOD_ENOUGH = 0.2  # a cost; when all those grasps are below it, there is no se
 _NEAR_BALANCE = 0.025  # m from the plumb line through the centre of mass, where seeds are densest
 
 
-def search(fitter: Fitter, rejected: Tally) -> Fits:
+def search(fitter: Fitter, rejected: Tally) -> Candidates:
     """The hands that fit and hold, with their whole costs. It counts the others."""
     total, rng = fitter.space.options.search_points, np.random.default_rng(fitter.space.options.seed)
 
-    def grow(seeds: Indices) -> Fits:
-        fits = fitter.grow(seeds, rng, rejected)
-        forces, limit = required_forces(fitter, fits), fitter.space.max_force
-        holds = forces <= limit
-        rejected.add_each([force_rejection(force, limit) for force in forces[~holds]], fits.frames[~holds])
-        return selection.with_shared_costs(fitter.space, fits.take(holds), forces[holds])
+    def grow(seeds: Indices) -> Candidates:
+        found = with_forces(fitter, fitter.grow(seeds, rng, rejected))
+        return selection.with_shared_costs(fitter.space, ForceCheck.of(fitter).holding(found, rejected))
 
     count = round(_FIRST_ROUND * total)
     first = grow(_seeds_everywhere(fitter, count, rng))
-    leaders = first.take(selection.DiverseOrder(first.frames, first.costs).first(_LEADERS))
+    leaders = selection.select(first, _LEADERS, selection.ReachCheck(None, rejected, np.eye(4)))
     if len(leaders.costs) == _LEADERS and leaders.costs.max() < _GOOD_ENOUGH:
         return first
     if not len(leaders.costs):

@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.candidates import Fits
+from grasp_planner.grasping.candidates import Candidates
+from grasp_planner.grasping.grasp import HALF_TURN, Rejection
+from grasp_planner.grasping.rejections import Tally
 from grasp_planner.grasping.workspace import GraspSpace
 from grasp_planner.spatial import Array
 
+Reachable = Callable[[Array], bool]
+
+_MOST_UNREACHABLE = 150  # hands: failing IK is slow, and by then the object is out of reach
 _OBSTACLE_MARGINS = (0.003, 0.008)  # m across the approach, beyond the clearance
 _ALIKE_DISTANCE, _ALIKE_ANGLE = 0.008, np.radians(12)  # nearer than these, two grasps are one
 _CROWDING = 0.6  # the cost of being next to a grasp that is already chosen
@@ -29,22 +33,24 @@ def total(terms: Mapping[str, Term], *arguments: Any) -> Array:
     return np.sum([term.weight * term.measure(*arguments) for term in terms.values()], axis=0)
 
 
-def _force(space: GraspSpace, fits: Fits, forces: Array) -> Array:
+def _force(space: GraspSpace, found: Candidates) -> Array:
     """A grasp that needs less can be carried faster. It is the logarithm of its force over the weight."""
     weight = np.linalg.norm(space.load.cases()[0])
-    least = weight * min(1.0, 1 / max(fits.normals.shape[1] * space.friction, 1e-6))
-    return np.log(np.maximum(forces / least, 1.0)) if weight else 0 * forces
+    least = weight * min(1.0, 1 / max(found.normals.shape[1] * space.friction, 1e-6))
+    return np.log(np.maximum(found.forces / least, 1.0)) if weight else 0 * found.forces
 
 
-def _near_obstacles(space: GraspSpace, fits: Fits, forces: Array) -> Array:
+def _near_obstacles(space: GraspSpace, found: Candidates) -> Array:
     """Robustness takes the obstacles as exact, but a calibration is not. It counts the margins lacked."""
-    rooms = [space.room_from_obstacles(fits.frames, fits.openings, fits.widths, m) for m in _OBSTACLE_MARGINS]
+    rooms = [
+        space.room_from_obstacles(found.frames, found.openings, found.widths, m) for m in _OBSTACLE_MARGINS
+    ]
     return np.sum(np.array(rooms) < -0.001, axis=0, dtype=float)
 
 
-def _off_axis(space: GraspSpace, fits: Fits, forces: Array) -> Array:
+def _off_axis(space: GraspSpace, found: Candidates) -> Array:
     """The arm and the place are not known here, and a hand along the cone's axis suits most of them."""
-    return (1 - fits.frames[:, :3, 2] @ space.cone_axis) * (1.0 if space.has_narrow_cone else 0.1)
+    return (1 - found.frames[:, :3, 2] @ space.cone_axis) * (1.0 if space.has_narrow_cone else 0.1)
 
 
 TERMS = {
@@ -54,8 +60,44 @@ TERMS = {
 }
 
 
-def with_shared_costs(space: GraspSpace, fits: Fits, forces: Array) -> Fits:
-    return fits._replace(costs=fits.costs + total(TERMS, space, fits, forces))
+def with_shared_costs(space: GraspSpace, found: Candidates) -> Candidates:
+    return found._replace(costs=found.costs + total(TERMS, space, found))
+
+
+class ReachCheck:
+    """Asks once for each hand, and gives up after many failures. It counts those that fail."""
+
+    def __init__(self, reachable: Reachable | None, rejected: Tally, X_WL: Array) -> None:
+        self._reachable, self._rejected, self._X_WL = reachable, rejected, X_WL
+        self._answers: dict[bytes, Array | None] = {}
+        self._failures = 0
+
+    def frame(self, found: Candidates, row: int) -> Array | None:
+        """That hand's frame, or its half-turn twin's if only that is within reach. None if neither is."""
+        X_LG = found.frames[row]
+        if self._reachable is None:
+            return X_LG
+        if (key := X_LG.tobytes()) not in self._answers and self._failures < _MOST_UNREACHABLE:
+            self._answers[key] = next(
+                (X for X in (X_LG, X_LG @ HALF_TURN) if self._reachable(self._X_WL @ X)), None
+            )
+            if self._answers[key] is None:
+                self._failures += 1
+                self._rejected.add(Rejection.UNREACHABLE, X_LG[None], on=found.objects[row])
+        return self._answers.get(key)
+
+
+def select(found: Candidates, count: int, reach: ReachCheck) -> Candidates:
+    """Up to `count` of the cheapest that are unlike each other and within reach."""
+    order, chosen = DiverseOrder(found.frames, found.costs), dict[int, Array]()
+    while len(chosen) < count and (row := order.pop()) is not None:
+        if (X_LG := reach.frame(found, row)) is None:
+            order.drop_alike(row)
+        else:
+            order.accept(row)
+            chosen[row] = X_LG
+    frames = np.reshape(list(chosen.values()), (-1, 4, 4))
+    return found.take(np.array(list(chosen), np.intp))._replace(frames=frames)
 
 
 class DiverseOrder:
@@ -81,13 +123,6 @@ class DiverseOrder:
 
     def drop_alike(self, row: int) -> None:
         self._costs[self._squared_distances(row) < 1] = np.inf
-
-    def first(self, count: int) -> Indices:
-        rows: list[int] = []
-        while len(rows) < count and (row := self.pop()) is not None:
-            self.accept(row)
-            rows.append(row)
-        return np.array(rows, np.intp)
 
     def _squared_distances(self, row: int) -> Array:
         """In units of what counts as alike. A half-turn twin is the same grasp."""

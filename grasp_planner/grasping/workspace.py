@@ -43,8 +43,7 @@ class GraspSpace:
     ) -> None:
         self.hand, self.options = hand, options
         self.hands = sweep.fold(hand.boxes(np.linspace(0, hand.max_opening, _OPENING_STEPS + 1)))
-        self.friction = hand.friction if options.friction is None else options.friction
-        self.max_force = min(hand.max_force, options.max_force or np.inf)
+        self.friction = options.friction_of(hand)
         self.is_cloud = isinstance(surface, PointCloud)
         self.p_OL, self.size = surface.bounds.mean(axis=0), float(surface.extents.max())
         self.X_WL = X_WO @ spatial.pose(self.p_OL)

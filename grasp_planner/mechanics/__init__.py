@@ -9,10 +9,11 @@ from grasp_planner.mechanics.compiled import warm_up
 from grasp_planner.mechanics.contact import Candidate, Contact
 from grasp_planner.mechanics.equilibrium import Equilibria, required_force, solve_equilibria
 from grasp_planner.mechanics.load import Load
-from grasp_planner.mechanics.robustness import Robustness, Uncertainty, estimate_robustness
+from grasp_planner.mechanics.robustness import Robustness, estimate_robustness
 from grasp_planner.mechanics.score_options import ScoreOptions
 from grasp_planner.mechanics.scores import ForceOutcome, Scores, Verdict
 from grasp_planner.mechanics.scoring import score_batch, score_grasps
+from grasp_planner.mechanics.uncertainty import Uncertainty
 from grasp_planner.mechanics.wrench_map import grasp_map, grasp_rank, internal_forces, wrench_space
 
 __all__ = [

@@ -12,9 +12,9 @@ from grasp_planner.mechanics.batch import MAX_CONTACTS, BadContactError, GraspBa
 from grasp_planner.mechanics.contact import DEFAULT_FRICTION, DEFAULT_TORSION
 from grasp_planner.mechanics.load import MAX_CASES, Load
 from grasp_planner.mechanics.models import MAX_VERTICES
-from grasp_planner.mechanics.robustness import Uncertainty
 from grasp_planner.mechanics.score_options import ScoreOptions
 from grasp_planner.mechanics.share import Share
+from grasp_planner.mechanics.uncertainty import Uncertainty
 from grasp_planner.options import specs
 
 MAX_CANDIDATES = 1_000_000

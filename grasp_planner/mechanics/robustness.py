@@ -11,25 +11,8 @@ from grasp_planner.mechanics.closure import solve_epsilons
 from grasp_planner.mechanics.equilibrium import solve_equilibria, within_limit
 from grasp_planner.mechanics.load import Load
 from grasp_planner.mechanics.score_options import ScoreOptions
-from grasp_planner.options import Options, option
+from grasp_planner.mechanics.uncertainty import Uncertainty
 from grasp_planner.spatial import Array
-
-
-@dataclass(frozen=True, kw_only=True)
-class Uncertainty(Options):
-    """Standard deviations of independent noise. Friction and mass are log-normal, so they stay positive."""
-
-    samples: int = option(100, "How many noisy copies of each grasp are tried.", low=1, high=100_000)
-    seed: int = option(0, "Seed of the noise.", low=0, high=2**32 - 1)
-    position_noise: float = option(
-        0.002, "Of the object's position, on each axis.", unit="m", low=0, high=1e3
-    )
-    rotation_noise: float = option(0.03, "Of its rotation, about each axis.", unit="rad", low=0, high=3.2)
-    friction_noise: float = option(0.15, "Of friction and torsion, as a fraction.", low=0, high=1)
-    mass_noise: float = option(0.1, "Of the mass, as a fraction.", low=0, high=1)
-    center_of_mass_noise: float = option(
-        0.002, "Of the centre of mass, on each axis.", unit="m", low=0, high=1e3
-    )
 
 
 @dataclass(frozen=True)
@@ -62,17 +45,16 @@ def estimate_robustness(
     normals = batch.at_points(batch.normals)
     arms = batch.points - load.center_of_mass
     held, epsilon_sum = np.zeros(len(batch)), np.zeros(len(batch))
-    for draw in np.random.default_rng(noise.seed).standard_normal((noise.samples, 11)):
+    for rotation, shift, grip, center_shift, heft in zip(*noise.draw(noise.samples), strict=True):
         # The object has moved under fingers that have not, so each lands elsewhere on its tangent plane.
-        turn = spatial.rotation_from_rotvec(noise.rotation_noise * draw[:3])
-        slip = (arms - noise.position_noise * draw[3:6]) @ turn - arms
+        turn = spatial.rotation_from_rotvec(rotation)
+        slip = (arms - noise.position_noise * shift) @ turn - arms
         slip -= normals * np.einsum("ij,ij->i", slip, normals)[:, None]
-        grip = np.exp(noise.friction_noise * draw[6])
         sample = batch.changed(
             points=batch.points + slip, friction=batch.friction * grip, torsion=batch.torsion * grip
         )
-        center = load.center_of_mass + noise.center_of_mass_noise * draw[7:10]
-        cases = load.mass * np.exp(noise.mass_noise * draw[10]) * per_kilogram + fixed
+        center = load.center_of_mass + center_shift
+        cases = load.mass * heft * per_kilogram + fixed
         cases = (cases.reshape(-1, 3) @ turn).reshape(-1, 6)
 
         force = solve_equilibria(sample, cases, center, decide_at=decide_at, executor=executor).required_force

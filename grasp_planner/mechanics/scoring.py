@@ -13,10 +13,11 @@ from grasp_planner.mechanics.contact import Candidate
 from grasp_planner.mechanics.equilibrium import max_mass, solve_equilibria, within_limit
 from grasp_planner.mechanics.load import Load
 from grasp_planner.mechanics.metrics import METRICS
-from grasp_planner.mechanics.robustness import Uncertainty, estimate_robustness
+from grasp_planner.mechanics.robustness import estimate_robustness
 from grasp_planner.mechanics.score_options import ScoreOptions
 from grasp_planner.mechanics.scores import ForceOutcome, Scores, Verdict
 from grasp_planner.mechanics.suction import judge_cups
+from grasp_planner.mechanics.uncertainty import Uncertainty
 from grasp_planner.mechanics.wrench_map import wrench_space_of
 from grasp_planner.spatial import Array
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.candidates import Checked, Fits, Fitter
+from grasp_planner.grasping.candidates import Candidates, Checked, Fitter
 from grasp_planner.grasping.clearance.blocks import Mask
 from grasp_planner.grasping.clearance.sweep import moved
 from grasp_planner.grasping.grasp import Grasp, HandPose, Rejection
-from grasp_planner.grasping.jaw import candidates
-from grasp_planner.grasping.jaw.candidates import FITS, LEAST_MARGIN, Candidates
+from grasp_planner.grasping.jaw import placing
 from grasp_planner.grasping.jaw.pairs import Pairs, closing_axes, find_pairs
+from grasp_planner.grasping.jaw.placing import FITS, LEAST_MARGIN, JawPoses
 from grasp_planner.grasping.jaw.ranking import TERMS
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
 from grasp_planner.grasping.rejections import MOST_EXAMPLES, Tally
@@ -40,7 +40,7 @@ class JawFitter(Fitter):
         space = self.space
         return 1.15 - space.has_narrow_cone * (space.blocks.normals @ space.cone_axis) ** 2
 
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Candidates:
         space, gripper = self.space, self.space.gripper
         axes = closing_axes(space.blocks, space.tree, seeds, space.up)
         radius = max(0.3 * min(gripper.pad_size), 1.5 * space.spacing)
@@ -49,21 +49,19 @@ class JawFitter(Fitter):
         rejected.add(
             Rejection.TOO_WIDE, self._unpaired(seeds, pairs), len(seeds) - len(np.unique(pairs.seeds))
         )
-        frames, widths = candidates.approach_frames(space, self._balanced(pairs), rng, rejected)
-        found = candidates.fit_hand(space, frames, widths, rejected)
-        return _as_fits(self.space, found, total(TERMS, space, found))
+        frames, widths = placing.approach_frames(space, self._balanced(pairs), rng, rejected)
+        found = placing.fit_hand(space, frames, widths, rejected)
+        return _as_candidates(self.space, found, total(TERMS, space, found))
 
     def _unpaired(self, seeds: Indices, pairs: Pairs) -> Array:
         """A few open hands, each with one pad on a seed that has no opposite face."""
         space, lone = self.space, np.delete(seeds, pairs.seeds)[:MOST_EXAMPLES]
         points, normals = space.blocks.points[lone], space.blocks.normals[lone]
-        return candidates.frames_at(
-            points - normals * space.gripper.max_opening / 2, normals, space.cone_axis
-        )
+        return placing.frames_at(points - normals * space.gripper.max_opening / 2, normals, space.cone_axis)
 
     def check(self, frames: Array, openings: Array) -> Checked:
-        found, rejections = candidates.close_at(self.space, frames, openings)
-        return Checked(_as_fits(self.space, found, total(TERMS, self.space, found)), rejections)
+        found, rejections = placing.close_at(self.space, frames, openings)
+        return Checked(_as_candidates(self.space, found, total(TERMS, self.space, found)), rejections)
 
     def poses_on(self, contacts: Sequence[Contact]) -> list[HandPose]:
         """The hand is turned about a pair of contacts, from the approach axis outward."""
@@ -83,7 +81,7 @@ class JawFitter(Fitter):
         opening = width + 2 * FITS[0].gap
         return [HandPose(X @ spatial.pose([0, 0, -depth]), opening) for X in turned for depth in depths]
 
-    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+    def misplaced(self, fits: Candidates, frames: Array, friction: Array) -> tuple[Candidates, Mask]:
         """Closing fingers push the object to the middle, and turn it until it is square to them."""
         space, y, seated = self.space, fits.frames[:, :3, 1], frames.copy()
         z = np.cross(frames[:, :3, 0], y)
@@ -92,9 +90,9 @@ class JawFitter(Fitter):
         seated = moved(seated, 1, np.einsum("ij,ij->i", (fits.frames - frames)[:, :3, 3], y))
         patches = space.close(seated, fits.openings, fits.widths)
         takes_hold = space.is_unblocked(frames, space.hands_at(fits.openings))
-        takes_hold &= np.isfinite(patches.width) & candidates.grips(space, patches, friction)
-        return _as_fits(
-            space, Candidates(seated, fits.openings, 0 * friction, patches), fits.costs
+        takes_hold &= np.isfinite(patches.width) & placing.grips(space, patches, friction)
+        return _as_candidates(
+            space, JawPoses(seated, fits.openings, 0 * friction, patches), fits.costs
         ), takes_hold
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
@@ -111,13 +109,13 @@ class JawFitter(Fitter):
         )
 
 
-def _as_fits(space: JawWorkspace, found: Candidates, costs: Array) -> Fits:
+def _as_candidates(space: JawWorkspace, found: JawPoses, costs: Array) -> Candidates:
     frames, patches = found.frames, found.patches
     R_GL, flat = frames[:, :3, :3].transpose(0, 2, 1), patches.vertices()
     vertices = flat @ R_GL[:, None] + frames[:, None, None, :3, 3]
     shifts = patches.pressure_shifts(
         flat, (R_GL @ space.up)[:, ::2], _SETTLING / max(space.size, _SETTLING), space.pad
     )
-    return Fits(
-        frames, patches.width, found.openings, vertices, patches.normals() @ R_GL, shifts, 0 * shifts, costs
+    return Candidates.of(
+        frames, patches.width, found.openings, vertices, patches.normals() @ R_GL, radii=shifts, costs=costs
     )

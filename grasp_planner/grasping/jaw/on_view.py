@@ -1,22 +1,21 @@
 """Parallel-jaw grasps on all of a heap at once. Everything is in the view's world, W."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Obstacle
 from grasp_planner.geometry.repair import Indices
+from grasp_planner.grasping.candidates import Candidates
 from grasp_planner.grasping.clearance import sweep
 from grasp_planner.grasping.clearance.blocks import Blocks
-from grasp_planner.grasping.clearance.clutter import SPACING, grouped, points_and_boxes
+from grasp_planner.grasping.clearance.clutter import SPACING, Clutter
 from grasp_planner.grasping.grasp import Rejection
+from grasp_planner.grasping.heap_task import HeapTask
 from grasp_planner.grasping.jaw import depth_map
 from grasp_planner.grasping.jaw.depth_map import CELL, INSERTION, IS_ONE, MIDDLE, TIP, TURNS, WIDTH
 from grasp_planner.grasping.jaw.pads import Pad, Patches, close_pads
-from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.grasping.rejections import Tally
+from grasp_planner.grasping.jaw.success_model import MODEL, hazards
 from grasp_planner.perception import Heap
 from grasp_planner.perception.heap import thinned
 from grasp_planner.robot.hands.jaw import Gripper
@@ -40,32 +39,10 @@ _SHIFTS = np.array(
 _REACHES = 2 * _SLOPE_STEP * np.array([0, 1, 1, 1])
 
 
-class Fits(NamedTuple):
-    """Hands that are free, and what their pads meet."""
-
-    frames: Array  # X_WG
-    objects: Indices
-    openings: Array
-    is_one: np.ndarray  # whether both pads meet the same object
-    shortfall: Array  # m by which the hand would have to back off, to be free with more clearance
-    patches: Patches
-
-    def take(self, rows: np.ndarray) -> "Fits":
-        return Fits._make([*(field[rows] for field in self[:-1]), self.patches.take(rows)])
-
-
 class JawSearch:
-    def __init__(
-        self,
-        heap: Heap,
-        gripper: Gripper,
-        options: PlanOptions,
-        obstacles: Sequence[Obstacle],
-        rejected: dict[int, Tally],
-    ) -> None:
-        """The keys of `rejected` are the objects to search. What is dropped is counted there."""
-        self._heap, self._gripper, self._options = heap, gripper, options
-        self._rejected, among = rejected, list(rejected)
+    def __init__(self, task: HeapTask, gripper: Gripper) -> None:
+        heap, options, among = task.heap, task.options, task.among
+        self._task, self._heap, self._gripper, self._options = task, heap, gripper, options
         boxes = gripper.boxes(gripper.max_opening)
         palm, self._tip = boxes[np.ptp(boxes, axis=1).prod(axis=1).argmax()], float(boxes[:, 1, 2].max())
         finger = boxes[boxes[:, 1, 2] > self._tip - gripper.pad_size[1] / 2]
@@ -77,19 +54,10 @@ class JawSearch:
 
         seeds = [thinned(heap.objects[index].seen.points, _SEED_SPACING) for index in among]
         self._seeds, self._seed_labels = np.vstack(seeds), np.repeat(among, [len(rows) for rows in seeds])
-        reach = np.hypot(self._span, self._behind)
-        within = np.array([self._seeds.min(axis=0) - reach, self._seeds.max(axis=0) + reach])
-        others, self._poses, self._halves = points_and_boxes(
-            [*heap.obstacles(objects=False), *obstacles], within
-        )
-        shapes = [thing.surface for thing in heap.objects]
-        self._points = np.vstack([*(shape.points for shape in shapes), others])
-        self._labels = np.repeat([*range(len(shapes)), -1], [*(len(s.points) for s in shapes), len(others)])
-        normals = np.vstack([*(shape.normals for shape in shapes), np.zeros_like(others)])
-        self._blocks, self._block_labels = grouped(self._points, normals, self._labels)
+        self._clutter = Clutter(heap, task.obstacles, self._seeds, np.hypot(self._span, self._behind))
 
-    def rings(self, welcome: Array, is_fine: bool = False) -> Iterator[Fits]:
-        """The hands that fit, for ever more slanted approaches. `welcome` weighs each object, from 0 to 1.
+    def batches(self, is_fine: bool) -> Iterator[Candidates]:
+        """The hands that fit and hold, on all objects at once, for ever more slanted approaches.
 
         The fine rings take four times as long, and find the narrow ways in beside a wall.
         """
@@ -105,7 +73,7 @@ class JawSearch:
                 for k, turn in enumerate(turns)
             ]
             frames, objects, widths, merits = map(np.concatenate, zip(*parts, strict=True))
-            merits += welcome[objects] + rng.normal(0, 0.1, len(merits))
+            merits += self._task.welcome[objects] + rng.normal(0, 0.1, len(merits))
             rows = _spread(merits, objects)[: round(_FITTED * self._options.search_points)]
             yield self._fit(frames[rows], objects[rows], widths[rows])
             if angle >= widest:
@@ -118,17 +86,23 @@ class JawSearch:
         X_WD, seeds = spatial.pose(R_WD @ corner, R_WD), seeds - corner
         shape = ((seeds[:, :2].max(axis=0) + self._span) / CELL).astype(int) + 1
         depths, owners = np.full(shape, np.inf), np.full(shape, -1)
-        X_BD, nearest = np.linalg.inv(self._poses) @ X_WD, seeds[:, 2].min() - self._behind
+        X_BD, nearest = np.linalg.inv(self._clutter.poses) @ X_WD, seeds[:, 2].min() - self._behind
         depth_map.draw(
-            self._points @ R_WD - corner, self._labels, X_BD, self._halves, nearest, depths, owners
+            self._clutter.points @ R_WD - corner,
+            self._clutter.labels,
+            X_BD,
+            self._clutter.halves,
+            nearest,
+            depths,
+            owners,
         )
         found = depth_map.spans(depths, owners, seeds, labels, self._outline)
         widths = found[..., WIDTH]
         is_spanned, is_free = (np.isfinite(found[..., k]).any(axis=(1, 2)) for k in (WIDTH, INSERTION))
         at_seeds = np.tile(X_WD, (len(seeds), 1, 1))
         at_seeds[:, :3, 3] = spatial.transform_points(X_WD, seeds)
-        self.count(labels, at_seeds, ~is_spanned, Rejection.TOO_WIDE)
-        self.count(labels, at_seeds, is_spanned & ~is_free, Rejection.HITS_OBSTACLE)
+        self._count(labels, at_seeds, ~is_spanned, Rejection.TOO_WIDE)
+        self._count(labels, at_seeds, is_spanned & ~is_free, Rejection.HITS_OBSTACLE)
 
         squarest = np.fmin.reduce([np.roll(widths, step, axis=1) for step in (-2, -1, 0, 1, 2)])
         seed, turn, _ = at = np.nonzero(np.isfinite(found[..., INSERTION]))
@@ -151,7 +125,7 @@ class JawSearch:
         kept = order[np.unique(keys[order], return_index=True)[1]]
         return frames[kept], objects[kept], rows[kept, WIDTH], merits[kept]
 
-    def _fit(self, frames: Array, objects: Indices, widths: Array) -> Fits:
+    def _fit(self, frames: Array, objects: Indices, widths: Array) -> Candidates:
         """Centre each hand on what its pads meet, then open it and push it in as far as there is room."""
         widest, clearance = self._gripper.max_opening, self._options.clearance
         met = self._close(frames, widths + 4 * CELL, widths)
@@ -166,22 +140,17 @@ class JawSearch:
             rooms[rows[is_better]], openings[rows[is_better]] = room[is_better], opening[is_better]
         frames[:, :3, 3] += frames[:, :3, 2] * (rooms - 1e-9)[:, None]
         is_narrow, is_free = widths <= widest - 2 * _LEAST_GAP, rooms > -_MOST_BACK_OFF
-        self.count(objects, frames, ~is_narrow, Rejection.TOO_WIDE)
-        self.count(objects, frames, is_narrow & ~is_free, Rejection.HITS_OBSTACLE)
+        self._count(objects, frames, ~is_narrow, Rejection.TOO_WIDE)
+        self._count(objects, frames, is_narrow & ~is_free, Rejection.HITS_OBSTACLE)
         rows = np.flatnonzero(is_narrow & is_free)
-        return self.close_at(frames[rows], objects[rows], openings[rows], widths[rows])
+        return self._closed(frames[rows], objects[rows], openings[rows], widths[rows])
 
-    def close_at(self, frames: Array, objects: Indices, openings: Array, widths: Array) -> Fits:
-        """What free hands meet as they close to about `widths`. Those that meet nothing are dropped."""
+    def _closed(self, frames: Array, objects: Indices, openings: Array, widths: Array) -> Candidates:
+        """What free hands meet as they close to about `widths`, and whether that holds."""
         patches = self._close(frames, openings, widths)
-        shortfall = -self._rooms(frames, openings, self._options.clearance + _CALIBRATION)
-        own = np.empty(
-            (len(frames), 4, 2)
-        )  # where the pads stop on the object: here, to each side, and deeper
+        own = np.empty((len(frames), 4, 2))  # where the pads stop on it: here, to each side, and deeper
         for index in np.unique(objects):
-            rows, (first, end) = objects == index, np.searchsorted(self._block_labels, [index, index + 1])
-            points, normals, starts, centers, radii = self._blocks
-            blocks = Blocks(points, normals, starts[first : end + 1], centers[first:end], radii[first:end])
+            rows, blocks = objects == index, self._clutter.blocks_of(index)
             shifted, reach = (frames[rows, None] @ _SHIFTS).reshape(-1, 4, 4), openings[rows, None] + _REACHES
             own[rows] = self._close(shifted, reach.ravel(), widths[rows].repeat(4), blocks).y.reshape(
                 -1, 4, 2
@@ -189,12 +158,20 @@ class JawSearch:
         rises = np.nan_to_num((own[:, 1:] - own[:, :1]) * [-1, 1] / _SLOPE_STEP).clip(0)
         patches = patches._replace(slope=np.stack([rises[:, 1] - rises[:, 0], rises[:, 2]], axis=-1))
         is_one = (np.abs(own[:, 0] - patches.y) < CELL).all(axis=1)
-        fits = Fits(frames, objects, openings, is_one, np.minimum(shortfall, _MOST_BACK_OFF), patches)
-        return self.keep(fits, np.isfinite(own[:, 0]).all(axis=1), Rejection.HITS_OBSTACLE)
-
-    def keep(self, fits: Fits, passes: np.ndarray, reason: Rejection) -> Fits:
-        self.count(fits.objects, fits.frames, ~passes, reason)
-        return fits.take(passes)
+        touches = np.isfinite(own[:, 0]).all(axis=1)
+        grips = (np.linalg.norm(patches.slope, axis=-1) <= self._task.forces.friction).all(axis=1)
+        self._count(objects, frames, ~touches, Rejection.HITS_OBSTACLE)
+        self._count(objects, frames, touches & ~grips, Rejection.SLIPS)
+        kept = touches & grips
+        frames, openings, patches = frames[kept], openings[kept], patches.take(kept)
+        R_GW = frames[:, :3, :3].transpose(0, 2, 1)
+        vertices = patches.vertices() @ R_GW[:, None] + frames[:, None, None, :3, 3]
+        found = Candidates.of(
+            frames, patches.width, openings, vertices, patches.normals() @ R_GW, objects=objects[kept]
+        )
+        shortfall = -self._rooms(frames, openings, self._options.clearance + _CALIBRATION)
+        dangers = hazards(self._heap, self._gripper, found, patches, is_one[kept], shortfall)
+        return self._task.weighed(found, dangers, MODEL, can_squeeze=True)
 
     def _rooms(self, frames: Array, openings: Array, side: float) -> Array:
         """As in `sweep`. Boxes must also be clear of fingers that close fully, as they do after a miss."""
@@ -204,9 +181,17 @@ class JawSearch:
         hands, closed = folded[1:-1], folded[:1]
         ahead, travel = self._options.clearance, self._options.approach_distance
         return np.minimum(
-            sweep.room_among_points(frames, hands, self._blocks, side, ahead, travel, -_MOST_BACK_OFF),
+            sweep.room_among_points(
+                frames, hands, self._clutter.blocks, side, ahead, travel, -_MOST_BACK_OFF
+            ),
             sweep.room_among_boxes(
-                frames, sweep.enclosing(hands, closed), self._poses, self._halves, side, ahead, travel
+                frames,
+                sweep.enclosing(hands, closed),
+                self._clutter.poses,
+                self._clutter.halves,
+                side,
+                ahead,
+                travel,
             ),
         )
 
@@ -214,12 +199,11 @@ class JawSearch:
         compliance = 3 * self._options.pad_compliance  # and the sensor's noise
         pad = Pad(self._gripper.pad_size[0] / 2, self._gripper.pad_size[1] / 2, compliance)
         return close_pads(
-            frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._blocks, SPACING
+            frames, openings, self._gripper.pad_advance(widths), pad, blocks or self._clutter.blocks, SPACING
         )
 
-    def count(self, objects: Indices, frames: Array, fails: np.ndarray, reason: Rejection) -> None:
-        for index in set(objects[fails].tolist()):
-            self._rejected[index].add(reason, frames[fails & (objects == index)])
+    def _count(self, objects: Indices, frames: Array, fails: np.ndarray, reason: Rejection) -> None:
+        self._task.rejected.add(reason, frames[fails], on=objects[fails])
 
 
 def _cone_frame(axis: Sequence[float], heap: Heap) -> Array:

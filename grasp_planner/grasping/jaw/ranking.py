@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grasp_planner.grasping.jaw.candidates import FITS, Candidates
+from grasp_planner.grasping.jaw.placing import FITS, JawPoses
 from grasp_planner.grasping.jaw.workspace import JawWorkspace
 from grasp_planner.grasping.selection import Term
 from grasp_planner.spatial import Array
@@ -11,7 +11,7 @@ _FULL_OVERLAP = 0.009  # m of the patch inside the pad's edges: no likely error 
 _SOLID_WIDTH = 0.025  # m: a thinner part of a cloud may be only the seen face of something solid
 
 
-def _turning(space: JawWorkspace, found: Candidates) -> Array:
+def _turning(space: JawWorkspace, found: JawPoses) -> Array:
     """About the angle, in rad, by which the squeeze tries to turn or roll the object.
 
     Friction may stop it, but that equilibrium is unstable: the first slip lets it turn, and it falls.
@@ -23,17 +23,17 @@ def _turning(space: JawWorkspace, found: Candidates) -> Array:
     return couple + slope**2 + askew * (0.2 if space.is_cloud else 1.0)  # a cloud's normals are noisy
 
 
-def _near_pad_edge(space: JawWorkspace, found: Candidates) -> Array:
+def _near_pad_edge(space: JawWorkspace, found: JawPoses) -> Array:
     """An error in the pose would put the contact off the pad."""
     return (1 - np.minimum(found.patches.overlap.min(axis=1) / _FULL_OVERLAP, 1)) ** 2
 
 
-def _cramped(space: JawWorkspace, found: Candidates) -> Array:
+def _cramped(space: JawWorkspace, found: JawPoses) -> Array:
     """An error in the pose would make the open hand hit the object."""
     return np.log(FITS[0].margin / np.maximum(found.margins, FITS[-1].margin)) ** 1.5
 
 
-def _single_sheet(space: JawWorkspace, found: Candidates) -> Array:
+def _single_sheet(space: JawWorkspace, found: JawPoses) -> Array:
     """A finger behind the seen face of a cloud may be inside the object."""
     return np.maximum(1 - found.patches.width / _SOLID_WIDTH, 0) * space.is_cloud
 

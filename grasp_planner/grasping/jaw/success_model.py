@@ -1,18 +1,16 @@
-"""The chance that a jaw's grasp on a seen object lifts it: a logistic model of named hazards.
-
-`benchmark/clutter/fit_odds.py` fits the weights to attempts in the simulator.
-"""
+"""What makes a jaw's grasp on a seen object fail, and by how much."""
 
 import numpy as np
 
+from grasp_planner.grasping.candidates import Candidates
 from grasp_planner.grasping.clearance.unseen import collision_risks, contact_depths
-from grasp_planner.grasping.jaw.on_view import Fits
+from grasp_planner.grasping.jaw.pads import Patches
+from grasp_planner.grasping.success import SuccessModel
 from grasp_planner.perception import Heap
 from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
-_SAFE_ODDS = 5.5  # the log-odds with no hazard
-WEIGHTS = {  # log-odds that each hazard costs, when it is 1
+_WEIGHTS = {
     "shallow": 2.1,
     "wedge": 2.0,
     "skew": 1.3,
@@ -30,16 +28,23 @@ WEIGHTS = {  # log-odds that each hazard costs, when it is 1
     "unseen_contact": 1.8,
     "far_side": 0.2,
 }
+MODEL = SuccessModel(5.5, _WEIGHTS)
 
 
-def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, Array]:
-    """Each is about 1 where it is severe. `p_WC` has each pad's contact."""
-    patches, frames, things = fits.patches, fits.frames, heap.objects
+def hazards(
+    heap: Heap, gripper: Gripper, found: Candidates, patches: Patches, is_one: np.ndarray, shortfall: Array
+) -> dict[str, Array]:
+    """Each is about 1 where it is severe.
+
+    `is_one` says whether both pads meet one object. `shortfall` is the m by which each hand would have to
+    back off, to be free with more clearance.
+    """
+    frames, things, p_WC = found.frames, heap.objects, found.vertices.mean(axis=2)
     narrowness = np.maximum(1 - np.sqrt(np.maximum(patches.spread[..., [0, 2]], 0)) / 0.005, 0)
-    lever = (heap.centers[fits.objects] - p_WC.mean(axis=1))[:, :2]
+    lever = (heap.centers[found.objects] - p_WC.mean(axis=1))[:, :2]
     unseen_space, unseen_contact, far_side = np.zeros((3, len(frames)))
-    if heap.view:
-        unseen_space = collision_risks(heap.view, frames, gripper.boxes(fits.openings), heap.ceiling)
+    if heap.view and len(frames):
+        unseen_space = collision_risks(heap.view, frames, gripper.boxes(found.openings), heap.ceiling)
         unseen_contact = contact_depths(heap.view, p_WC).sum(axis=1) / 0.04
         rays = frames[:, :3, 3] - heap.view.eye
         far_side = np.abs(np.einsum("ij,ij->i", rays, frames[:, :3, 1])) / np.linalg.norm(rays, axis=1)
@@ -56,14 +61,10 @@ def hazards(heap: Heap, gripper: Gripper, fits: Fits, p_WC: Array) -> dict[str, 
         "wide": np.clip(
             1 - (gripper.max_opening - 0.005 - patches.width) / 0.02, 0, 1
         ),  # a finger lands on it
-        "cramped": np.minimum(fits.shortfall / 0.015, 1),  # or on a neighbour
-        "two_objects": 1 - fits.is_one,
-        "covered": np.array([2 * thing.covered for thing in things])[fits.objects],
+        "cramped": np.minimum(shortfall / 0.015, 1),  # or on a neighbour
+        "two_objects": 1 - is_one,
+        "covered": np.array([2 * thing.covered for thing in things])[found.objects],
         "unseen_space": unseen_space,
         "unseen_contact": unseen_contact,
         "far_side": far_side,  # it closes along the line of sight, on a side that is only estimated
     }
-
-
-def chance_of_lifting(found: dict[str, Array]) -> Array:
-    return 1 / (1 + np.exp(sum(WEIGHTS[name] * found[name] for name in WEIGHTS) - _SAFE_ODDS))

@@ -6,7 +6,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry.repair import Indices
-from grasp_planner.grasping.candidates import Checked, Fits, Fitter, first_failures
+from grasp_planner.grasping.candidates import Candidates, Checked, Fitter, first_failures
 from grasp_planner.grasping.clearance import sweep
 from grasp_planner.grasping.clearance.blocks import Mask
 from grasp_planner.grasping.grasp import Grasp, HandPose, Rejection
@@ -47,7 +47,7 @@ class CupFitter(Fitter):
         cosines = -space.blocks.normals @ space.cone_axis
         return np.where(cosines >= np.cos(space.options.approach_angle), 1.5 + cosines, 0.02)
 
-    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Fits:
+    def grow(self, seeds: Indices, rng: np.random.Generator, rejected: Tally) -> Candidates:
         space = self.space
         seeds = np.r_[self._top_of_plumb_line(), seeds[1:]] if len(seeds) else seeds
         points = space.blocks.points[seeds]
@@ -78,12 +78,12 @@ class CupFitter(Fitter):
             if len(contacts) == 1
         ]
 
-    def misplaced(self, fits: Fits, frames: Array, friction: Array) -> tuple[Fits, Mask]:
+    def misplaced(self, fits: Candidates, frames: Array, friction: Array) -> tuple[Candidates, Mask]:
         seals, is_unblocked = (
             find_seals(self.space, self._cup, frames),
             self.space.is_unblocked(frames, self._rigid(len(frames))),
         )
-        return self._as_fits(frames, seals), seals.is_tight & (seals.farthest <= 0) & is_unblocked
+        return self._as_candidates(frames, seals), seals.is_tight & (seals.farthest <= 0) & is_unblocked
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:
         return self.space.coarseness(2 * self._cup.radius)
@@ -93,7 +93,7 @@ class CupFitter(Fitter):
         seals = find_seals(space, self._cup, frames)
         travel = stroke - (seals.farthest - seals.nearest)
         advance = seals.farthest + _PRESS * travel
-        fits = self._as_fits(frames, seals)._replace(frames=sweep.moved(frames, 2, advance))
+        fits = self._as_candidates(frames, seals)._replace(frames=sweep.moved(frames, 2, advance))
         is_clear, is_free, rows = np.ones((3, len(frames)), bool)
         rows &= seals.is_tight
         sealed = fits.take(rows)
@@ -119,20 +119,10 @@ class CupFitter(Fitter):
         """The boxes but for the lip's, which is meant to touch."""
         return np.repeat(self.space.hands[:1, :-1], count, axis=0)
 
-    def _as_fits(self, frames: Array, seals: Seals) -> Fits:
+    def _as_candidates(self, frames: Array, seals: Seals) -> Candidates:
         centers = frames[:, :3, 3] + frames[:, :3, 2] * seals.center[:, None]
         normals = np.einsum("nij,nj->ni", frames[:, :3, :3], seals.normals())
-        widths = np.full(len(frames), self._cup.max_opening)
-        return Fits(
-            frames,
-            widths,
-            widths,
-            centers[:, None, None],
-            normals[:, None],
-            widths[:, None] / 2,
-            seals.preload[:, None],
-            0 * widths,
-        )
+        return cup_candidates(self._cup, frames, centers, normals, seals.preload)
 
     def _top_of_plumb_line(self) -> int:
         """The best seed on most objects, which chance may miss."""
@@ -149,6 +139,15 @@ class CupFitter(Fitter):
 
     def _frames(self, origins: Array, axes: Array) -> Array:
         return cup_frames(origins, axes, self.space.X_WL[:3, :3].T)
+
+
+def cup_candidates(
+    cup: SuctionCup, frames: Array, lips: Array, normals: Array, preloads: Array
+) -> Candidates:
+    """`lips` has the middle of each lip, and `normals` point into the object."""
+    widths = np.full(len(frames), cup.max_opening)
+    contact = {"radii": widths[:, None] / 2, "preloads": preloads[:, None]}
+    return Candidates.of(frames, widths, widths, lips[:, None, None], normals[:, None], **contact)
 
 
 def cup_frames(origins: Array, axes: Array, R_LW: Array) -> Array:

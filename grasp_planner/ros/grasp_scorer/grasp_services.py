@@ -27,8 +27,9 @@ from grasp_planner.grasping import (
 from grasp_planner.grasping import heap as heaps
 from grasp_planner.grasping.mass import assume_mass, assumption, max_mass
 from grasp_planner.grasping.planner import Reachable, warm_up
+from grasp_planner.mechanics.uncertainty import Noise
 from grasp_planner.msg import ContactCandidate
-from grasp_planner.options import Options, option
+from grasp_planner.options import Options, option, specs
 from grasp_planner.perception.updates import known_bodies
 from grasp_planner.robot.hands import Hand, load_gripper
 from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
@@ -45,8 +46,7 @@ from grasp_planner.ros.runtime.parameters import declare_options, is_given
 from grasp_planner.srv import EvaluateGrasps, FindObjects, PlanGrasps
 from grasp_planner.world import Body
 
-_NOISES = ("position_noise", "rotation_noise", "friction_noise", "mass_noise", "center_of_mass_noise")
-_PHYSICS = ("friction", "max_force", *_NOISES)
+_PHYSICS = ("friction", "max_force", *(spec.name for spec in specs(Noise) if spec.name != "seed"))
 _INSIDE = 0.008  # m: deeper than an error in a pose would put an object
 
 
@@ -72,8 +72,6 @@ class GraspServices:
     ) -> None:
         self._frames, self._world_frame, self._publish_markers = frames, world_frame, publish_markers
         self._options = declare_options(node, PlanOptions)
-        if not is_given(node, "center_of_mass_noise"):  # the scorer's default would hide that for clouds
-            self._options = dataclasses.replace(self._options, center_of_mass_noise=None)
         self._tabletop_options = declare_options(node, TabletopOptions)
         self._reach = Reach(node, frames, declare_options(node, ReachOptions))
         name, preset = declare_options(node, GripperChoice).gripper, self._reach.preset
@@ -164,7 +162,7 @@ class GraspServices:
     ) -> PlanGrasps.Response:
         self._draw(target, plan, gripper := self._gripper_for(request))
         self._exports.grasps(plan.grasps, target.X_WO, gripper, options.approach_distance)
-        limit = min(gripper.max_force, options.max_force or np.inf)
+        limit = options.force_limit(gripper)
         most = [
             max_mass(mass, grasp.required_force, limit)
             for mass, grasp in zip(masses, plan.grasps, strict=True)
@@ -192,10 +190,7 @@ class GraspServices:
         checks = evaluate_grasps(grasps=poses, **arguments)
         self._draw(target, plan := GraspPlan.of_checks(checks), arguments["gripper"])
         grasps = [check_message(check, target.X_WO, self._world_frame) for check in checks]
-        mass, limit = (
-            arguments["mass"],
-            min(arguments["gripper"].max_force, arguments["options"].max_force or np.inf),
-        )
+        mass, limit = arguments["mass"], arguments["options"].force_limit(arguments["gripper"])
         return EvaluateGrasps.Response(
             success=True,
             message=plan.summary,

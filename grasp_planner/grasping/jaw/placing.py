@@ -33,14 +33,16 @@ _UNMOVED = 0.0002  # m: pads that move less than this over the surface touch the
 _OVERSHOOT = 0.015  # m that a pair may lie beyond the fingertips, which then take what is above it
 
 
-class Candidates(NamedTuple):
+class JawPoses(NamedTuple):
+    """Jaws on their way to being candidates."""
+
     frames: Array  # X_LG
     openings: Array
     margins: Array  # between the open hand and the object
     patches: Patches
 
-    def take(self, rows: Mask | Indices) -> "Candidates":
-        return Candidates(self.frames[rows], self.openings[rows], self.margins[rows], self.patches.take(rows))
+    def take(self, rows: Mask | Indices) -> "JawPoses":
+        return JawPoses(self.frames[rows], self.openings[rows], self.margins[rows], self.patches.take(rows))
 
 
 def approach_frames(
@@ -79,15 +81,15 @@ def frames_at(origins: Array, closing: Array, approach: Array) -> Array:
     return frames
 
 
-def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Tally) -> Candidates:
+def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Tally) -> JawPoses:
     """The candidates that pass every geometric check."""
     frames, openings, widths, stopped_by = _push_in(space, frames, widths, rejected)
     patches = space.close(frames, openings, widths)
     touches = np.isfinite(patches.width)
     rejected.add_each(stopped_by[~touches], frames[~touches])
-    found = _settle(space, Candidates(frames, openings, 0 * openings, patches).take(touches), widths[touches])
+    found = _settle(space, JawPoses(frames, openings, 0 * openings, patches).take(touches), widths[touches])
 
-    def keep(passes: Mask, reason: Rejection) -> Candidates:
+    def keep(passes: Mask, reason: Rejection) -> JawPoses:
         rejected.add(reason, found.frames[~passes])
         return found.take(passes)
 
@@ -101,9 +103,7 @@ def fit_hand(space: JawWorkspace, frames: Array, widths: Array, rejected: Tally)
     return keep(found.margins > 0, Rejection.HITS_OBJECT)
 
 
-def close_at(
-    space: JawWorkspace, frames: Array, openings: Array
-) -> tuple[Candidates, list[Rejection | None]]:
+def close_at(space: JawWorkspace, frames: Array, openings: Array) -> tuple[JawPoses, list[Rejection | None]]:
     """The same checks on hands that may not be moved, but to centre them. Each gets the first that it fails.
 
     A hand closes from its opening. Where that is zero, it closes from the widest at which it is free.
@@ -119,7 +119,7 @@ def close_at(
     touches, middles = np.isfinite(patches.width), np.nan_to_num(patches.y.mean(axis=1))
     frames = moved(frames, 1, middles)
     patches = patches._replace(y=np.nan_to_num(patches.y - middles[:, None]))
-    found, is_clear = _open_roomily(space, Candidates(frames, openings, 0 * openings, patches))
+    found, is_clear = _open_roomily(space, JawPoses(frames, openings, 0 * openings, patches))
     too_wide = np.where(is_free & touches, patches.width, spanned) > widest - 2 * LEAST_MARGIN
     failures = (
         (too_wide, Rejection.TOO_WIDE),
@@ -176,7 +176,7 @@ def _rooms(space: JawWorkspace, frames: Array, openings: Array, widths: Array, f
     return rooms
 
 
-def _settle(space: JawWorkspace, found: Candidates, pair_widths: Array) -> Candidates:
+def _settle(space: JawWorkspace, found: JawPoses, pair_widths: Array) -> JawPoses:
     """What the pads met is more than the pair. Fit the hand to that, and close again if it has moved."""
     frames, openings, margins, patches = found
     middles, advance = patches.y.mean(axis=1), space.gripper.pad_advance
@@ -192,10 +192,10 @@ def _settle(space: JawWorkspace, found: Candidates, pair_widths: Array) -> Candi
     frames[rows] = moved(frames[rows], 1, middles)
     for field, fresh in zip(patches, again._replace(y=again.y - middles[:, None]), strict=True):
         field[rows] = fresh
-    return Candidates(frames, openings, margins, patches)
+    return JawPoses(frames, openings, margins, patches)
 
 
-def _open_roomily(space: JawWorkspace, found: Candidates) -> tuple[Candidates, Mask]:
+def _open_roomily(space: JawWorkspace, found: JawPoses) -> tuple[JawPoses, Mask]:
     """Give each hand the first of `FITS` that is free, if any. The mask marks those clear of obstacles."""
     widths, waiting = found.patches.width, np.arange(len(found.frames))
     for gap, margin in FITS:
