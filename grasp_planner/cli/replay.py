@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grasp_planner import __version__
 from grasp_planner.cli.progress import progress
+from grasp_planner.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +29,13 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner.viewer.picks import draw_attempt
 
     path = args.replay or args.file.with_name(f"{args.file.name.removesuffix('.zip')}.html")
+    if path.exists() and args.file.exists() and path.samefile(args.file):
+        raise InputError(f"{path} is the record itself; give the page another name")
     with tempfile.TemporaryDirectory() as scratch, progress("Planning again"):
         record = read_record(args.file, Path(scratch))
         attempt = record.plan_again()
         is_same = attempt.result == record.result
-        lines = [f"The goal ended as {record.ending}"]
+        lines = [f"The goal ended as {record.ending}", *(f"Note: {note}" for note in record.notes)]
         if not is_same:
             lines += [
                 f"Release {record.release} planned: {record.result}",

@@ -54,8 +54,7 @@ def run(args: argparse.Namespace) -> int:
     from grasp_planner import sim, trials
     from grasp_planner.cli.simulate_report import Replay, plot
     from grasp_planner.grasping.planner import warm_up
-    from grasp_planner.pick_place import PickOptions
-    from grasp_planner.pick_place.records.attempt import WitnessedPlanner
+    from grasp_planner.pick_place import PickOptions, PickPlanner
     from grasp_planner.planning.kernels import load_kernels
     from grasp_planner.robot import load_robot
 
@@ -67,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     with progress("Building the scene") as say:
         simulator = sim.Simulator(robot, _scene(setup), setup.seed)
         say("Loading the solvers; the first run compiles them")
-        planner = WitnessedPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
+        planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
         warm_up(robot.gripper)  # so that `planning_time` has no compiling in it
         load_kernels()
     replay = Replay(args.replay, simulator, planner)
@@ -105,8 +104,8 @@ def run(args: argparse.Namespace) -> int:
         perceive = trials.depth_views if setup.from_depth else trials.exact_model
         trial = trials.run_trial(simulator, planner, perceive, setup.max_grip_force, watch)
     if args.plot:
-        plot(args.plot, planner, samples, trial.message)
-    replay.write(trial.success, trial.outcome, _verdict(trial))
+        plot(args.plot, planner, trial.result.planning, samples, trial.message)
+    replay.write(trial.result.planning, trial.success, trial.outcome, _verdict(trial))
     print(json.dumps(_as_json(trial)) if args.json else _verdict(trial))
     return 0 if trial.success else 1
 
@@ -129,10 +128,11 @@ def _scene(setup: _Setup) -> "Scene":
 
 def _narrate(sample: "Sample", previous: "Sample | None") -> None:
     now, before = sample.progress, previous.progress if previous else None
-    if now.plan and (before is None or before.plan is not now.plan):
-        x, y, z = now.plan.X_WG[:3, 3]
+    if now.plan and now.plan.grips and (before is None or before.plan is not now.plan):
+        grip = now.plan.grips[0]
+        x, y, z = grip.X_WG[:3, 3]
         print(
-            f"Grasp at ({x:.3f}, {y:.3f}, {z:.3f}) m, {now.plan.grasp.width * 1000:.1f} mm wide: required "
+            f"Grasp at ({x:.3f}, {y:.3f}, {z:.3f}) m, {grip.grasp.width * 1000:.1f} mm wide: required "
             f"force {now.plan.required_force:.2f} N, gripping with {now.plan.grip_force:.1f} N"
         )
     if before is None or before.phase != now.phase:

@@ -36,7 +36,7 @@ def clear(
 
     warm_up(planner.gripper)
     trial = run_clearing(simulator, planner, from_depth, watch, max_grip_force=max_grip_force)
-    replay.write(trial.success, trial.result.outcome.value, _verdict(trial))
+    replay.write(trial.result.planning, trial.success, trial.result.outcome.value, _verdict(trial))
     print(json.dumps(_as_json(trial)) if as_json else _verdict(trial))
     return 0 if trial.success else 1
 

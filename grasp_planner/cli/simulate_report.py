@@ -8,8 +8,7 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping import GraspPlan
 from grasp_planner.mechanics import Load
-from grasp_planner.pick_place import Pick
-from grasp_planner.pick_place.records.attempt import WitnessedPlanner
+from grasp_planner.pick_place import Attempt, Pick, PickPlanner
 from grasp_planner.sim import Simulator
 from grasp_planner.trials import Sample
 from grasp_planner.viewer.motion import Moment
@@ -20,7 +19,7 @@ from grasp_planner.viewer.picks import draw_attempt, draw_run
 class Replay:
     """What really happened in the simulator. With no `path` it does nothing."""
 
-    def __init__(self, path: str | None, simulator: Simulator, planner: WitnessedPlanner) -> None:
+    def __init__(self, path: str | None, simulator: Simulator, planner: PickPlanner) -> None:
         self._path = path
         self._simulator, self._planner, self._moments = simulator, planner, list[Moment]()
 
@@ -29,16 +28,16 @@ class Replay:
             return
         sim = self._simulator
         poses = {item.name: sim.object_pose(item.name) for item in sim.scene.objects}
-        q, width = sim.joint_state().position.copy(), sim.gripper_width
-        self._moments.append(Moment(sim.time, phase, q, width, poses, required_force, sim.pad_force))
+        q, fingers = sim.joint_state().position.copy(), self._planner.gripper.posture(sim.gripper_width)
+        self._moments.append(Moment(sim.time, phase, q, fingers, poses, required_force, sim.pad_force))
 
-    def write(self, succeeded: bool, outcome: str, words: str) -> None:
+    def write(self, attempt: Attempt | None, succeeded: bool, outcome: str, words: str) -> None:
         """A goal that was refused before the arm moved is shown as the planner saw it."""
         if not self._path:
             return
         title = "Succeeded" if succeeded else f"Failed: {outcome.replace('_', ' ')}"
         page = Page(title, succeeded, *words.splitlines())
-        scene, attempt = self._simulator.scene, next(iter(self._planner.attempts), None)
+        scene = self._simulator.scene
         if attempt and not self._moments:
             draw_attempt(page, self._planner, attempt)
         else:
@@ -48,13 +47,14 @@ class Replay:
         page.write(self._path)
 
 
-def plot(path: str, planner: WitnessedPlanner, samples: Sequence[Sample], message: str) -> None:
+def plot(
+    path: str, planner: PickPlanner, attempt: Attempt | None, samples: Sequence[Sample], message: str
+) -> None:
     """The run over time; or, if the arm never moved, the grasps and why none was used."""
     from grasp_planner.plots.grasps import plot_plan
     from grasp_planner.plots.history import plot_history
 
-    attempt = None if samples else next(iter(planner.attempts), None)
-    if attempt is None or not isinstance(goal := attempt.goal, Pick):
+    if samples or attempt is None or not isinstance(goal := attempt.goal, Pick):
         plot_history(path, samples, planner.arm)
         return
     around = [Obstacle(o.name, o.shape, spatial.invert(goal.X_WO) @ o.X_WO) for o in goal.obstacles]

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from grasp_planner.mechanics import Candidate, Load, ScoreOptions, score_grasps
@@ -11,6 +12,7 @@ from grasp_planner.motion.move import MoveLimits
 from grasp_planner.pick_place.goal import Goal
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.plan import CellState
 from grasp_planner.robot import Arm, CollisionModel, Hand
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
@@ -45,7 +47,7 @@ class Context:
     hand: Hand
     home: Array
     options: PickOptions
-    world: World
+    state: CellState
     overlay: Overlay
     services: Services
 
@@ -54,8 +56,25 @@ class Context:
         return self.collision.arm
 
     @property
+    def world(self) -> World:
+        return self.state.world
+
+    @property
+    def q(self) -> Array:
+        return self.state.q(self.arm.joint_names)
+
+    @property
+    def fingers(self) -> dict[str, float]:
+        return {name: self.state.positions[name] for name in self.hand.joints}
+
+    @cached_property
     def obstacles(self) -> tuple[Body, ...]:
         return self.overlay.over(self.world).obstacles
+
+    def hiding(self, bodies: Sequence[Body]) -> "Context":
+        """Without the world's bodies of those names."""
+        hidden = (*self.overlay.hidden, *(body.name for body in bodies))
+        return dataclasses.replace(self, overlay=self.overlay._replace(hidden=hidden)) if bodies else self
 
     def check_stop(self) -> None:
         if self.services.should_stop():

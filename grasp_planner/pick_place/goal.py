@@ -1,4 +1,4 @@
-"""What the arm is asked to do. W is its base frame, whose z is up. A bad goal raises `InputError`."""
+"""What the arm is asked to do. W is its level base frame, whose z is up. A bad goal raises `InputError`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from grasp_planner import spatial, values
-from grasp_planner.errors import InputError
+from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Box, Obstacle, Surface, check_object_size
 from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.grasping.grasp import GraspPlan
@@ -94,6 +94,8 @@ class Pick(Goal):
     proposal: GraspPlan | None = None
     """Grasps that have been found and checked already, as on a heap. They are tried in order."""
     mass_is_assumed: bool = False
+    place_hint: "Place | None" = None
+    """A place that the grasp must also suit. The pick still ends with the object in the hand."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,6 +107,8 @@ class Pick(Goal):
         _check_number(self, "friction", above=0)
         _check_number(self, "max_grip_force", above=0)
         _check_pose(self, "X_WO", "the object's pose", self.shape.bounds)
+        if not isinstance(self.place_hint, Place | None):
+            raise InputError(f"place_hint: must be a Place, got {brief(self.place_hint)}")
 
     @property
     def p_OM(self) -> Array:
@@ -125,7 +129,7 @@ class Place(Goal):
     allow_turn: bool = False
     """It may end turned about the vertical through its middle, when that suits the arm."""
     allow_drop: bool = False
-    """Let go even when `X_WO` is over `max_drop` above what is known to be beneath it."""
+    """Release it even when `X_WO` is over `max_drop` above what is known to be beneath it."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -143,6 +147,8 @@ class PickGoal(Pick):
     X_WO_placed: Array
     allow_turn: bool = False
     """It may end turned about the vertical through its middle, when that suits the arm."""
+    allow_drop: bool = False
+    """Release it even when `X_WO_placed` is over `max_drop` above what is known to be beneath it."""
     place_approach: Straight = field(default_factory=Straight)
     place_retreat: Straight = field(default_factory=Straight)
 
@@ -154,7 +160,36 @@ class PickGoal(Pick):
     def place(self) -> Place:
         shared = {name: getattr(self, name) for name in ("obstacles", "speed", "clearance", "safety_factor")}
         shared |= {"approach": self.place_approach, "retreat": self.place_retreat}
-        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=True, **shared)
+        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=self.allow_drop, **shared)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OpenHand(Goal):
+    """Open the hand where it is."""
+
+    allow_drop: bool = False
+    """Release a held object even with nothing known just beneath it, as when a chuck has clamped it."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CloseHand(Goal):
+    """Close the hand where it is. A body of the world that it grips is then held, as after a pick."""
+
+    body: str = ""
+    """The name of the body to grip. By default, any loose one that is in the hand's reach."""
+    mass: float | None = None
+    """kg. None: that of its volume at the greatest usual density."""
+    friction: float | None = None
+    max_grip_force: float | None = None
+    """N on each pad. An unknown object is gripped with this force, or else with the hand's least."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("mass", "friction", "max_grip_force"):
+            _check_number(self, name, above=0)
+
+
+AnyGoal = MoveTo | Pick | Place | OpenHand | CloseHand
 
 
 def _check_number(owner: object, name: str, required: bool = False, **limits: float) -> None:

@@ -18,10 +18,13 @@ class PickOptions(HandOptions, MoveLimits):
         choices=("planned", "straight"),
     )
     full_speed: bool = option(
-        False, "Lift each of the tool's four limits that is at its default, and blend keyframes widely."
+        False, "Ignore the tool's default speed and acceleration limits, and blend keyframes widely."
     )
     max_tilt: float = option(
-        math.inf, "How far a held object may tip on its way round an obstacle.", unit="rad", low=0.02
+        math.inf,
+        "How far a held object may tip, unless the ends need more. Unset: near upright if it can.",
+        unit="rad",
+        low=0.02,
     )
     approach_angle: float = option(
         1.0,
@@ -33,9 +36,11 @@ class PickOptions(HandOptions, MoveLimits):
     approach_distance: float = option(
         0.08, "From the pre-grasp pose to the grasp.", unit="m", above=0, high=1
     )
-    lift_height: float = option(0.1, "Of the carry. It doubles if that collides.", unit="m", above=0, high=2)
+    lift_height: float = option(
+        0.1, "Of the lift after a grip, and of the descent to a place.", unit="m", above=0, high=2
+    )
     release_height: float = option(
-        0.001, "Above the place pose, at which to let go.", unit="m", low=0, high=1
+        0.001, "Above the place pose, at which to release.", unit="m", low=0, high=1
     )
     max_drop: float = option(
         0.01, "From the place pose down to a known surface. More is a drop.", unit="m", low=0, high=10

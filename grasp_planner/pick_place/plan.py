@@ -1,24 +1,48 @@
-"""A plan is data: typed steps that can be shown, checked again and run."""
+"""A plan is data: typed steps that can be shown, checked again and run, from one state of the cell."""
 
 import dataclasses
+import enum
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from grasp_planner.geometry.proximity.probe import Landing
 from grasp_planner.grasping import Grasp
-from grasp_planner.motion.move import Move
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body
+from grasp_planner.world import Body, World
+from grasp_planner.world.edit import Edit, Key
 from grasp_planner.world.overlay import Overlay
+
+
+class CellState(NamedTuple):
+    """All that a skill plans from. The arm is at rest."""
+
+    world: World
+    positions: Mapping[str, float]
+    """Of the arm's and the hand's joints, by name. Others, such as a second arm's, may be there too."""
+
+    def q(self, joints: tuple[str, ...]) -> Array:
+        return np.array([self.positions[name] for name in joints])
+
+
+class Site(enum.Enum):
+    """Where in a goal a motion or a fault lies."""
+
+    TRANSFER = enum.auto()
+    PICK = enum.auto()  # the approach, the grip and the lift
+    PLACE = enum.auto()  # the descent, the release and the retreat
 
 
 class Margins(NamedTuple):
     """What a motion was checked against, beside the world, and how."""
 
     overlay: Overlay
-    width: float  # m between the fingers
+    fingers: Mapping[str, float]  # the positions of the hand's joints
     clearance: float  # m
     may_land: bool  # the held body may touch what it is lifted from or set on
     tolerance: float = 0.0  # m of the clearance, and up to half of it, that timing the path may have used
@@ -28,161 +52,166 @@ class Margins(NamedTuple):
 class Part(NamedTuple):
     """One phase of a motion, from `start` to `end` in s on its trajectory's clock."""
 
-    phase: str
+    phase: str  # a label for people
     start: float
     end: float
     margins: Margins
-    keyframes: tuple[Array, Array] | None = None
-    """Of a straight move of the tool: its poses at the corners that the motion rounds."""
+    site: Site = Site.TRANSFER
 
 
 @dataclass(frozen=True, eq=False)
 class Follow:
-    """Follow a trajectory of the joints. It may join several phases without a stop.
+    """Follow a trajectory of the joints, which joins its `parts` without a stop."""
 
-    Then `phase` is the first one's, and `margins` the last one's, whose overlay the servo is given.
-    """
-
-    phase: str
     trajectory: Trajectory
-    margins: Margins
-    joined: tuple[Part, ...] = dataclasses.field(default=(), kw_only=True)
+    parts: tuple[Part, ...]
+    required_force: float = 0.0
+    """N on each pad, the most that a held object needs on the way."""
+    tilt: float = 0.0
+    """rad by which a held object tips on the way, beyond what its two ends need."""
+    effect: Edit = dataclasses.field(default_factory=Edit)
 
     @property
-    def parts(self) -> tuple[Part, ...]:
-        return self.joined or (Part(self.phase, 0.0, self.trajectory.duration, self.margins),)
+    def phase(self) -> str:
+        """The first part's."""
+        return self.parts[0].phase
 
-    def slowed(self, factor: float) -> "Follow":
-        joined = tuple(
-            part._replace(start=part.start * factor, end=part.end * factor) for part in self.joined
-        )
-        return dataclasses.replace(self, trajectory=self.trajectory.slowed(factor), joined=joined)
+    @property
+    def margins(self) -> Margins:
+        """The last part's, whose overlay the servo is given."""
+        return self.parts[-1].margins
+
+    def part_at(self, time: float) -> Part:
+        return next((part for part in self.parts if time < part.end), self.parts[-1])
 
     def resumed(self, time: float) -> "Follow":
         """The rest of it, from standing still at `time`."""
         rest, left = self.trajectory.resumed(time), [part for part in self.parts[:-1] if part.end > time]
-        ends = [
-            0.0,
-            *sorted(rest.nearest_time(self.trajectory.positions(part.end)) for part in left),
-            rest.duration,
-        ]
-        spans = zip([*left, self.parts[-1]], itertools.pairwise(ends), strict=True)
-        joined = tuple(part._replace(start=start, end=end) for part, (start, end) in spans)
-        return Follow(joined[0].phase, rest, self.margins, joined=joined)
+        ends = sorted(rest.nearest_time(self.trajectory.positions(part.end)) for part in left)
+        spans = zip([*left, self.parts[-1]], itertools.pairwise([0.0, *ends, rest.duration]), strict=True)
+        parts = tuple(part._replace(start=start, end=end) for part, (start, end) in spans)
+        return dataclasses.replace(self, trajectory=rest, parts=parts)
 
     def retraced(self, phase: str) -> "Follow":
         """Back along its last part."""
-        return Follow(phase, self.trajectory.resumed(self.parts[-1].start).reversed(), self.margins)
-
-
-@dataclass(frozen=True, eq=False)
-class Track(Follow):
-    """Take the tool along a straight move. An arm that takes only twists tracks `move` instead."""
-
-    move: Move
-
-    def slowed(self, factor: float) -> "Track":
-        return Track(self.phase, self.trajectory.slowed(factor), self.margins, self.move.slowed(factor))
-
-    def resumed(self, time: float) -> "Track":
-        rest = self.trajectory.resumed(time)
-        return Track(
-            self.phase, rest, self.margins, Move(self.move.pose(time), self.move.X_WB, rest.duration)
-        )
-
-    def retraced(self, phase: str) -> "Track":
-        back = Move(self.move.X_WB, self.move.X_WA, self.move.duration)
-        return Track(phase, self.trajectory.reversed(), self.margins, back)
+        back = self.trajectory.resumed(self.parts[-1].start).reversed()
+        return Follow(back, (self.parts[-1]._replace(phase=phase, start=0.0, end=back.duration),))
 
 
 @dataclass(frozen=True, eq=False)
 class Grip:
-    """Close on the object, which is then `held`."""
+    """Close on an object, which is then `held`."""
 
     held: Body
-    phase: str = "grasp"
+    grasp: Grasp
+    taken: tuple[Body, ...] = ()
+    """The bodies of the world that stood for the object while it lay there."""
     opens_on_the_way: bool = True
     """False when the hand must be ready before the arm sets out, since there is no room for it otherwise."""
+    phase: str = "grasp"
+
+    @property
+    def force(self) -> float:
+        """N on each pad."""
+        return self.held.holding.grip_force
+
+    @property
+    def X_WG(self) -> Array:
+        return self.held.holding.X_WO_picked @ self.grasp.X_OG
+
+    @property
+    def effect(self) -> Edit:
+        return Edit(remove=tuple(map(Key.of, self.taken)), add=(self.held,))
+
+    def with_force(self, force: float) -> "Grip":
+        hold = dataclasses.replace(self.held.holding, grip_force=force)
+        return dataclasses.replace(self, held=dataclasses.replace(self.held, hold=hold))
 
 
 @dataclass(frozen=True, eq=False)
 class Release:
-    """Let go of the object at `X_WO`."""
+    """Open the hand, and leave the held object at `X_WO`."""
 
-    X_WO: Array
+    X_WO: Array | None
+    """None when the hand is empty, or holds something unknown."""
+    opening: float
+    landing: Landing | None
+    """What is known to be beneath it, and how far."""
+    effect: Edit
     phase: str = "release"
 
 
 Step = Follow | Grip | Release
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
+    start: CellState
     steps: tuple[Step, ...]
-    grasp: Grasp | None = None
-    """Of a plan that picks."""
-    X_WG: Array | None = None
-    """That grasp, in the base frame."""
-    required_force: float = 0.0
-    """N on each pad, the most over the motion."""
-    grip_force: float = 0.0
-    X_WO_placed: Array | None = None
-    """Of a plan that places."""
-    landing: Landing | None = None
-    """What is known to be beneath the place pose, and how far."""
+    end_positions: Mapping[str, float]
 
-    def gripping_with(self, least: float) -> "Plan":
-        """The same motions, with a grip of at least so many N."""
-        force = max(least, self.grip_force)
-
-        def firmer(step: Grip) -> Grip:
-            hold = dataclasses.replace(step.held.holding, grip_force=force)
-            return dataclasses.replace(step, held=dataclasses.replace(step.held, hold=hold))
-
-        steps = tuple(firmer(step) if isinstance(step, Grip) else step for step in self.steps)
-        return dataclasses.replace(self, steps=steps, grip_force=force)
+    @cached_property
+    def end(self) -> CellState:
+        """The state that it leaves, from which the next goal can be planned."""
+        world = self.start.world
+        for step in self.steps:
+            world = step.effect.applied_to(world)
+        return CellState(world, self.end_positions)
 
     @property
     def motions(self) -> list[Follow]:
         return [step for step in self.steps if isinstance(step, Follow)]
 
     @property
-    def moves(self) -> dict[str, Move]:
-        """The tool's straight moves in order, by the keyframe at which each ends."""
-        moves = {}
-        for step in self.motions:
-            if isinstance(step, Track):
-                moves[step.phase] = step.move
-            for part in step.joined:
-                if part.keyframes:
-                    moves[part.phase] = Move(*part.keyframes, max(part.end - part.start, 1e-6))
-        return moves
+    def grips(self) -> list[Grip]:
+        return [step for step in self.steps if isinstance(step, Grip)]
+
+    @property
+    def releases(self) -> list[Release]:
+        return [step for step in self.steps if isinstance(step, Release)]
 
     @property
     def duration(self) -> float:
         """In s, without the gripper's time."""
         return sum(step.trajectory.duration for step in self.motions)
 
-
-@dataclass(frozen=True, eq=False)
-class PickPlan:
-    """A pick and place as its straight moves, for a `Cell`."""
-
-    grasp: Grasp
-    moves: dict[str, Move]
-    """In order, by the keyframe at which each ends."""
-    X_WO_placed: Array
-    required_force: float
-    """N on each pad, the most over the whole carry."""
-    grip_force: float
-    source: Plan | None = None
-    """The plan that it was made from."""
-
-    @classmethod
-    def of(cls, plan: Plan) -> "PickPlan":
-        assert plan.grasp is not None and plan.X_WO_placed is not None
-        return cls(plan.grasp, plan.moves, plan.X_WO_placed, plan.required_force, plan.grip_force, plan)
+    @property
+    def grasp(self) -> Grasp | None:
+        """Of its first grip."""
+        return self.grips[0].grasp if self.grips else None
 
     @property
-    def X_WG(self) -> Array:
-        return self.moves["pick"].X_WB
+    def X_WG(self) -> Array | None:
+        """That grasp, in W."""
+        return self.grips[0].X_WG if self.grips else None
+
+    @property
+    def grip_force(self) -> float:
+        """N on each pad: of its first grip, or else of the one that it starts with."""
+        held = self.grips[0].held if self.grips else self.start.world.held
+        return held.hold.grip_force if held and held.hold else 0.0
+
+    @property
+    def required_force(self) -> float:
+        """N on each pad, the most over its motions."""
+        return max((step.required_force for step in self.motions), default=0.0)
+
+    @property
+    def tilt(self) -> float:
+        """rad by which a held object tips on the way, beyond what the goal needs."""
+        return max((step.tilt for step in self.motions), default=0.0)
+
+    @property
+    def X_WO_placed(self) -> Array | None:
+        """Where its last release leaves the object."""
+        return self.releases[-1].X_WO if self.releases else None
+
+    @property
+    def landing(self) -> Landing | None:
+        """What is known to be beneath that pose, and how far."""
+        return self.releases[-1].landing if self.releases else None
+
+    def gripping_with(self, least: float) -> "Plan":
+        """The same motions, with grips of at least so many N."""
+        steps = (s.with_force(max(least, s.force)) if isinstance(s, Grip) else s for s in self.steps)
+        return dataclasses.replace(self, steps=tuple(steps))

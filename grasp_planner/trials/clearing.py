@@ -13,7 +13,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.perception import Heap, RobotFilter, View
-from grasp_planner.pick_place import PickPlanner, Plan, Progress
+from grasp_planner.pick_place import PickPlanner
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult
 from grasp_planner.pick_place.clearing.loop import ClearHooks, Clearing, at_once
 from grasp_planner.pick_place.clearing.planner import Survey
@@ -84,14 +84,11 @@ def run_clearing(
         in_hand = held and Obstacle(held.name, held.shape, simulator.link_pose() @ held.X_WO)
         return robot.apply(View.from_depth(depth, camera.sensor.K, camera.X_WC), simulator.link_pose, in_hand)
 
-    def report(progress: ClearProgress, plan: Plan | None) -> None:
-        watcher.report(progress)
-        cell.progress = Progress(progress.phase, progress.attempts, 0.0, None)
-
     size = source.size + np.array([_ROUGHLY, _ROUGHLY, 0])
     region = Obstacle(source.name, Box(size), source.X_WB @ spatial.pose([0, 0, size[2] / 2]))
     goal = ClearBin(source=region, destination=target.name, **settings)  # type: ignore[arg-type]
-    result = Clearing(planner, ports, goal, ClearHooks(look, report=report, submit=watcher.submit)).run()
+    hooks = ClearHooks(look, report=lambda progress, _: watcher.report(progress), submit=watcher.submit)
+    result = Clearing(planner, ports, goal, hooks).run()
     watcher.report(ClearProgress("done"))
     duration = simulator.time - start
     while simulator.time < start + duration + _SETTLING_TIME and not all(map(simulator.is_at_rest, names)):

@@ -1,22 +1,17 @@
-"""The simulator and a servo, stepped together as the executor asks: as a `Cell`, and as ports."""
+"""The simulator and a servo, stepped together as an executor asks through their ports."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from grasp_planner.errors import InputError
-from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.motion.following.execution import Ending, Execution, Tolerances
 from grasp_planner.motion.following.validation import admit
-from grasp_planner.pick_place import PickGoal, PickPlanner, Progress, Reading, Score
-from grasp_planner.pick_place.cell_executor import CellHand
-from grasp_planner.pick_place.context import score_here
-from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH, ArmReading, Interrupted, LocalWorld, Ports
-from grasp_planner.pick_place.plan import Follow
+from grasp_planner.pick_place import ArmReading, Follow, LocalWorld, MotionEnd, PickPlanner, Ports
+from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH
+from grasp_planner.robot.hands import HandReading
 from grasp_planner.sim import Simulator
-from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
 _SERVO_RATE = 100.0  # Hz; at the node's 250, the servo would cost more than the physics
@@ -26,41 +21,22 @@ _FINGERS_STILL = 0.002  # m/s
 
 
 class SimulatedCell:
-    """A `Cell`. `look` finds the object again for a retry, and `watch` is called after each period."""
+    """`watch` is called after each `period`, in s."""
 
     period = 0.02
 
     def __init__(
-        self,
-        simulator: Simulator,
-        planner: PickPlanner,
-        look: Callable[[], PickGoal | None] = lambda: None,
-        watch: Callable[[], None] = lambda: None,
+        self, simulator: Simulator, planner: PickPlanner, watch: Callable[[], None] = lambda: None
     ) -> None:
-        self.simulator, self._look, self._watch = simulator, look, watch
+        self.simulator, self._watch = simulator, watch
         self._gripper, self.collision = planner.gripper, planner.collision.copy()
         options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed)
         self.servo = Servo(planner.arm, options, self.collision)
-        self._gripped_at = -np.inf
-        self.progress = Progress("planning", 0, 0.0, None)
-        self.planning_time = 0.0  # s of processor time
-        self._planning_since: float | None = None
 
     def ports(self, world: World | None = None) -> Ports:
         """For an `Executor`. The servo then follows trajectories, and knows the world as the planner does."""
         surroundings = LocalWorld(world)
-        return Ports(SimulatedArm(self, surroundings), CellHand(self), surroundings)
-
-    def read(self) -> Reading:
-        sim = self.simulator
-        busy = sim.time < self._gripped_at + _GRIPPER_START or abs(sim.gripper_speed) > _FINGERS_STILL
-        return Reading(sim.time, sim.joint_state().position, sim.gripper_width, busy)
-
-    def move(self, V_WG_W: Array) -> Reading:
-        self.servo.command_twist(V_WG_W, self.simulator.time)
-        for _ in range(round(self.period * _SERVO_RATE)):
-            self.step()
-        return self.read()
+        return Ports(SimulatedArm(self, surroundings), SimulatedHand(self), surroundings)
 
     def step(self) -> None:
         """One period of the servo."""
@@ -72,6 +48,12 @@ class SimulatedCell:
         if round(sim.time * _SERVO_RATE) % round(self.period * _SERVO_RATE) == 0:
             self._watch()
 
+    def rest(self) -> None:
+        """One `period`, in which the arm is asked to stand still."""
+        self.servo.command_twist(np.zeros(6), self.simulator.time)
+        for _ in range(round(self.period * _SERVO_RATE)):
+            self.step()
+
     def report_joints(self) -> None:
         sim, fingers = self.simulator, self._gripper.posture(self.simulator.gripper_width)
         names, positions = (
@@ -80,67 +62,69 @@ class SimulatedCell:
         )
         self.servo.update_joints(names, positions, sim.time)
 
-    def halt(self) -> None:
-        reading = start = self.read()
-        while reading.time < start.time + _HALTING_TIME:
-            previous, reading = reading, self.move(np.zeros(6))
-            if np.abs(reading.q - previous.q).max() < 1e-5:
-                return
-
-    def servo_status(self) -> str:
-        return str(self.servo.status)
-
-    def grip(self, width: float, force: float) -> None:
-        self._gripped_at = self.simulator.time
-        self.simulator.command_gripper(width, force)
-
-    def score(self, candidates: Sequence[Candidate], load: Load, max_force: float) -> list[Score]:
-        return score_here(candidates, load, max_force)
-
-    def observe(self, goal: PickGoal) -> PickGoal | None:
-        return self._look()
-
-    def report(self, progress: Progress) -> None:
-        self.progress, now = progress, time.thread_time()
-        self.planning_time += 0.0 if self._planning_since is None else now - self._planning_since
-        self._planning_since = now if progress.phase == "planning" else None
-
 
 class SimulatedArm:
-    """An `ArmPort`. `step` and `follower` are those of the latest motion."""
-
-    follows_joints = True
+    """An `ArmPort`. `step` and `follower` are those of the latest motion that the servo took."""
 
     def __init__(self, cell: SimulatedCell, surroundings: LocalWorld) -> None:
         self._cell, self._surroundings = cell, surroundings
+        self._refusal: MotionEnd | None = None
         self.step: Follow | None = None
         self.follower: Execution | None = None
 
     def read(self) -> ArmReading:
-        return ArmReading(*self._cell.read()[:2])
+        sim = self._cell.simulator
+        return ArmReading(sim.time, sim.joint_state().position)
 
     def start(self, step: Follow, is_exact: bool) -> None:
-        cell, servo, (now, q) = self._cell, self._cell.servo, self.read()
+        cell, servo, reading = self._cell, self._cell.servo, self.read()
         cell.collision.set_world(step.margins.overlay.over(self._surroundings.world))
         cell.report_joints()
         try:
-            admitted = admit(step.trajectory, q, servo.arm, servo.options, cell.collision, may_slow=True)
-            self.step, self.follower = (
-                step,
-                servo.follow(admitted, now, None if is_exact else Tolerances(arrival=NEAR_ENOUGH)),
+            admitted = admit(
+                step.trajectory, reading.q, servo.arm, servo.options, cell.collision, may_slow=True
             )
+            self.follower = servo.follow(
+                admitted, reading.time, None if is_exact else Tolerances(arrival=NEAR_ENOUGH)
+            )
+            self.step, self._refusal = step, None
         except InputError as error:
-            raise Interrupted(str(error)) from None
+            self._refusal = MotionEnd(Ending.STOPPED, str(error))
 
-    def advance(self) -> bool:
-        assert self.follower is not None
+    def advance(self) -> MotionEnd | None:
+        if self._refusal or (follower := self.follower) is None:
+            return self._refusal
         self._cell.step()
-        if self.follower.is_done and self.follower.ending is not Ending.ARRIVED:
-            raise Interrupted(self.follower.message)
-        return self.follower.is_done
+        return MotionEnd(follower.ending, follower.message) if follower.is_done and follower.ending else None
 
     def halt(self) -> None:
         if self.follower:
             self.follower.stop("canceled")
-        if not (self.follower and self.follower.ending is Ending.ARRIVED):  # that one has stopped it already
-            self._cell.halt()
+            if self.follower.ending is Ending.ARRIVED:  # that one has stopped it already
+                return
+        reading = start = self.read()
+        while reading.time < start.time + _HALTING_TIME:
+            self._cell.rest()
+            previous, reading = reading, self.read()
+            if np.abs(reading.q - previous.q).max() < 1e-5:
+                return
+
+
+class SimulatedHand:
+    """A `HandPort`."""
+
+    def __init__(self, cell: SimulatedCell) -> None:
+        self._cell, self._commanded_at = cell, -np.inf
+        self._commanded: float | None = None
+
+    def command(self, width: float, force: float) -> None:
+        self._commanded_at, self._commanded = self._cell.simulator.time, width
+        self._cell.simulator.command_gripper(width, force)
+
+    def read(self) -> HandReading:
+        sim = self._cell.simulator
+        is_busy = sim.time < self._commanded_at + _GRIPPER_START or abs(sim.gripper_speed) > _FINGERS_STILL
+        return HandReading(sim.time, sim.gripper_width, is_busy, self._commanded)
+
+    def wait(self) -> None:
+        self._cell.rest()

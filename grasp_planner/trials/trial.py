@@ -1,6 +1,7 @@
 """One pick, judged by the simulator's ground truth and not by the executor's word."""
 
 import dataclasses
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,9 +11,10 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.mechanics import required_force
-from grasp_planner.motion.tracker import pose_distance
-from grasp_planner.pick_place import Outcome, PickExecutor, PickGoal, PickPlanner, PickResult, Progress
-from grasp_planner.pick_place.routes.grip_force import moving_wrench, tool_motion
+from grasp_planner.motion.kinematics.line import ToolMotion
+from grasp_planner.motion.move import pose_distance
+from grasp_planner.pick_place import Executor, Hooks, Outcome, PickGoal, PickPlanner, PickResult, Progress
+from grasp_planner.pick_place.routes.grip_force import moving_wrench
 from grasp_planner.sim import SceneObject, Simulator
 from grasp_planner.spatial import Array
 from grasp_planner.trials.judge import GOAL_TOLERANCE, Judge
@@ -78,33 +80,46 @@ def run_trial(
     def sample() -> None:
         judge.watch()
         if watch and isinstance(ports.arm, SimulatedArm) and ports.arm.follower:
-            watch(_sample(cell, ports.arm, ports.surroundings.world.held))
+            watch(_sample(cell, ports.arm, clock.progress, ports.surroundings.world.held))
 
-    cell = SimulatedCell(simulator, planner, look, sample)
+    cell, clock = SimulatedCell(simulator, planner, sample), _PlanningClock()
     ports = cell.ports()
-    result = PickExecutor(planner, cell, ports).run(look())
+    result = Executor(planner, ports).run(look(), Hooks(observe=lambda _: look(), report=clock.report))
     duration = simulator.time - start
-    cell.report(cell.progress)  # a refusal ends in its planning
+    clock.report(clock.progress)  # a refusal ends in its planning
     _settle(simulator, item, judge)
 
     error = None
-    if result.outcome is Outcome.SUCCEEDED and result.plan:
+    if result.outcome is Outcome.SUCCEEDED and result.plan and result.plan.X_WO_placed is not None:
         goal, p_WM_before = seen[-1]
         meant = spatial.transform_points(result.plan.X_WO_placed @ spatial.invert(goal.X_WO), p_WM_before)
         error = float(np.linalg.norm(judge.position - meant))
     outcome, message = judge.foul() or _ending(simulator, item, result, error)
-    return Trial(outcome == "placed", outcome, message, result, duration, error, cell.planning_time)
+    return Trial(outcome == "placed", outcome, message, result, duration, error, clock.spent)
 
 
-def _sample(cell: SimulatedCell, arm: SimulatedArm, held: Body | None) -> Sample:
+class _PlanningClock:
+    """Adds up the processor time that a goal spends in planning."""
+
+    def __init__(self) -> None:
+        self.progress, self.spent = Progress(), 0.0
+        self._since: float | None = None
+
+    def report(self, progress: Progress) -> None:
+        self.progress, now = progress, time.thread_time()
+        self.spent += 0.0 if self._since is None else now - self._since
+        self._since = now if progress.phase == "planning" else None
+
+
+def _sample(cell: SimulatedCell, arm: SimulatedArm, progress: Progress, held: Body | None) -> Sample:
     assert arm.step and arm.follower
-    sim, kinematics, time, required = cell.simulator, cell.servo.arm, arm.follower.time, np.nan
-    (q, velocity), motion = sim.joint_state(), tool_motion(kinematics, arm.step)
-    if held and any(part.phase == cell.progress.phase for part in arm.step.parts):
-        wrench = moving_wrench(held, motion, time)
+    sim, kinematics, now, required = cell.simulator, cell.servo.arm, arm.follower.time, np.nan
+    (q, velocity), motion = sim.joint_state(), ToolMotion(kinematics, arm.step.trajectory)
+    if held and any(part.phase == progress.phase for part in arm.step.parts):
+        wrench = moving_wrench(held, motion, now)
         required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
-    error = pose_distance(kinematics.tool_pose(q), motion.pose(time))
-    return Sample(sim.time, cell.progress, error, velocity, sim.pad_force, required)
+    error = pose_distance(kinematics.tool_pose(q), motion.pose(now))
+    return Sample(sim.time, progress, error, velocity, sim.pad_force, required)
 
 
 def _ending(

@@ -6,8 +6,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Surface
-from grasp_planner.pick_place import MoveTo, Pick, PickGoal, PickPlanner, Place
-from grasp_planner.pick_place.records.attempt import Attempt
+from grasp_planner.pick_place import Attempt, MoveTo, Pick, PickGoal, PickPlanner, Place
 from grasp_planner.pick_place.routes.grip_force import OBJECT
 from grasp_planner.plots import sketch
 from grasp_planner.viewer import grasps
@@ -21,12 +20,12 @@ _AXES = np.stack([np.zeros((3, 3)), 0.05 * np.eye(3)], axis=1)
 
 def draw_attempt(page: Page, planner: PickPlanner, attempt: Attempt) -> None:
     """The plan as it would run, or else why there is none."""
-    arm, goal, held = planner.arm, attempt.goal, attempt.world.held
+    goal, held = attempt.goal, attempt.state.world.held
     moments = list(
-        planned_moments(arm, attempt, attempt.plan) if attempt.plan else refused_moments(arm, attempt)
+        planned_moments(planner, attempt, attempt.plan) if attempt.plan else refused_moments(planner, attempt)
     )
     shapes = {"": held.shape} if held else {"": goal.shape} if isinstance(goal, Pick) else {}
-    obstacles = planner.context(attempt.world, goal).obstacles
+    obstacles = planner.context(attempt.state, goal).obstacles
     _draw(page, planner, attempt, moments, shapes, obstacles)
     if not attempt.plan and len(moments) > 1:
         page.first_frame = 1
@@ -44,7 +43,7 @@ def draw_run(
     fixtures: Sequence[Obstacle],
 ) -> None:
     """The true `objects` and `fixtures`, with the clouds and the grasps of the last plan."""
-    seen: list[Obstacle] = [*planner.context(attempt.world, attempt.goal).obstacles] if attempt else []
+    seen: list[Obstacle] = [*planner.context(attempt.state, attempt.goal).obstacles] if attempt else []
     if attempt and isinstance(attempt.goal, Pick):
         seen.append(Obstacle(OBJECT, attempt.goal.shape, attempt.goal.X_WO))
     clouds = [each for each in seen if isinstance(each.shape, PointCloud)]
@@ -59,8 +58,8 @@ def _draw(
     objects: Mapping[str, Surface],
     obstacles: Sequence[Obstacle],
 ) -> None:
-    arm, hand, marked = planner.arm, planner.gripper, [moment.marked for moment in moments]
-    postures = [dict(zip(arm.joint_names, m.q, strict=True)) | hand.posture(m.width) for m in moments]
+    arm, marked = planner.arm, [moment.marked for moment in moments]
+    postures = [{**m.fingers, **dict(zip(arm.joint_names, m.q, strict=True))} for m in moments]
     places = [draw_robot(page, arm, postures, marked)]
     grasps.draw_obstacles(page, obstacles, marked)
     for name, shape in objects.items():
@@ -109,6 +108,6 @@ def _chart(page: Page, moments: Sequence[Moment]) -> None:
 
 
 def _object_name(attempt: Attempt) -> str:
-    if held := attempt.world.held:
+    if held := attempt.state.world.held:
         return held.name
     return (attempt.goal.body if isinstance(attempt.goal, Pick) else "") or OBJECT

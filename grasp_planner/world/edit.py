@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grasp_planner.world.body import Body
 from grasp_planner.world.world import World
 
-SCENE, UPDATE, HAND, VIEW = "scene", "update", "hand", "view"  # owners
+SCENE, UPDATE, HAND, VIEW, PLACED = "scene", "update", "hand", "view", "placed"  # owners
 _MOST_REMOVALS = 10_000  # remembered; older ones have long since been applied
 
 

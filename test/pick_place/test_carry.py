@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.pick_cell import planner
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box
 from grasp_planner.grasping import Grasp
-from grasp_planner.motion.move import Move
+from grasp_planner.motion.kinematics.line import ToolMotion
+from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place import PickGoal
 from grasp_planner.pick_place.routes import grip_force
 
@@ -13,13 +15,13 @@ from grasp_planner.pick_place.routes import grip_force
 @pytest.mark.parametrize("seed", range(3))
 def test_the_load_is_the_weight_less_the_change_of_momentum(seed):
     rng = np.random.default_rng(seed)
-    X_WA, X_WB, X_OG = (
-        spatial.pose(rng.normal(size=3), spatial.rotation_from_rotvec(rng.normal(size=3))) for _ in range(3)
-    )
+    X_OG = spatial.pose(rng.normal(size=3), spatial.rotation_from_rotvec(rng.normal(size=3)))
+    move = ToolMotion(planner().arm, Trajectory([0, 1.0], rng.uniform(-1, 1, (2, 7)), np.zeros((2, 7))))
+    X_WA = move.pose(0.0)
     goal = PickGoal(
         shape=Box([0.1, 0.2, 0.3]), mass=2.0, X_WO=X_WA @ spatial.invert(X_OG), X_WO_placed=np.eye(4)
     )
-    move, inertia, h = Move(X_WA, X_WB, 1.0), np.diag([0.13, 0.10, 0.05]) * 2.0 / 12, 1e-4
+    inertia, h = np.diag([0.13, 0.10, 0.05]) * 2.0 / 12, 1e-4
 
     def X_WO(t):
         return move.pose(t) @ spatial.invert(X_OG)

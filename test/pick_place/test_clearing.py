@@ -12,7 +12,6 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Box, PointCloud
 from grasp_planner.perception.view import unproject
 from grasp_planner.pick_place import Outcome, Pick, PickOptions, PickPlanner
-from grasp_planner.pick_place.one_view import minding_the_far_side
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene, look_at
 from grasp_planner.trials import run_clearing
@@ -86,11 +85,10 @@ def test_with_look_from_each_look_is_taken_there():
 def test_a_pick_of_one_cameras_cloud_keeps_out_of_its_far_side(width, has_grasps):
     camera, box = camera_at((0.1, -0.2, 0.4), (0.45, 0, 0)), solid((0.39, 0.51), (0, width), (0, 0.1))
     cloud = PointCloud(unproject(depth_of([box], camera), camera.sensor.K).reshape(-1, 3))
-    goal = minding_the_far_side(
-        Pick(shape=cloud, X_WO=camera.X_WC, mass=0.2), planner("panda"), World([TABLE])
-    )
-    assert bool(goal.proposal.grasps) == has_grasps
-    for grasp in goal.proposal.grasps:
+    state = planner("panda").state(World([TABLE]), planner("panda").robot.home)
+    found = planner("panda").attempt(state, Pick(shape=cloud, X_WO=camera.X_WC, mass=0.2)).grasps
+    assert bool(found.grasps) == has_grasps
+    for grasp in found.grasps:
         assert (
             penetration(planner("panda").gripper, camera.X_WC @ grasp.X_OG, grasp.opening, [TABLE, box])
             < 0.003

@@ -1,86 +1,33 @@
 """The separate goals, against physics."""
 
 import dataclasses
-import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.pick_cell import HOME, Cell
 from support.shapes import open_bin
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Cylinder, Obstacle
 from grasp_planner.grasping import HandPose
-from grasp_planner.pick_place import Executor, Hooks, MoveTo, Outcome, Pick, PickPlanner, Place, Straight
+from grasp_planner.pick_place import Executor, Hooks, MoveTo, Outcome, Place, Straight
 from grasp_planner.pick_place.placement.surface import resting_rotation
-from grasp_planner.robot import load_robot
-from grasp_planner.sim import Simulator, load_scene
-from grasp_planner.trials import SimulatedCell, exact_model
-from grasp_planner.world import Body, World
+from grasp_planner.sim import load_scene
+from grasp_planner.trials import exact_model
+from grasp_planner.world import World
 from grasp_planner.world.edit import Edit, Key
 
-HOME = MoveTo(named="home")
 
-
-@functools.cache
-def planner(name):
-    robot = load_robot(name)
-    return PickPlanner(robot, robot.description())
-
-
-class Cell:
-    """An executor on the simulator, with the brick as a body of the world."""
-
-    def __init__(self, name="panda", scene=None, **changes):
-        scene = scene or load_scene()
-        self.item = dataclasses.replace(scene.objects[0], **changes)
-        self.sim = sim = Simulator(load_robot(name), scene.with_objects(self.item), 1)
-        self.planner, self.at_each_period = planner(name), lambda: None
-        self.cell = SimulatedCell(sim, self.planner, watch=lambda: self.at_each_period())
-        self.ports = self.cell.ports(
-            World([*scene.obstacles, Obstacle("brick", self.item.shape, self.brick)])
-        )
-        self.phases = []
-
-    world = property(lambda self: self.ports.surroundings.world)
-    brick = property(lambda self: self.sim.object_pose("brick"))
-
-    def run(self, goal, **more):
-        """With a new executor each time, so that all it knows must be in the world."""
-        self.phases = []
-        hooks = Hooks(report=lambda progress: self.phases.append(progress.phase))
-        result = Executor(self.planner, self.ports).run(goal, hooks, **more)
-        assert not self.sim.collisions
-        return result
-
-    def do(self, goal):
-        result = self.run(goal)
-        assert result.outcome is Outcome.SUCCEEDED, result.message
-        return result
-
-    def pick(self, **more):
-        return Pick(
-            shape=self.item.shape, mass=self.item.mass, friction=0.6, X_WO=self.brick, body="brick", **more
-        )
-
-    def pick_place(self, **more):
-        return dataclasses.replace(exact_model(self.sim, self.item), obstacles=(), body="brick", **more)
-
-    def add(self, obstacle):
-        self.ports.surroundings.edit(Edit(add=(Body.of(obstacle),)))
-
-    def once_in(self, phase, action):
-        def watch():
-            if self.phases[-1:] == [phase]:
-                self.at_each_period = lambda: None
-                action()
-
-        self.at_each_period = watch
-
-
-def travel(move):
-    return (move.X_WB - move.X_WA)[:3, 3]
+def assert_runs_along(plan, phase, arm, end, vector):
+    """The tool keeps to the line from the phase's first or last pose, for the length of that vector."""
+    step, part = next((step, part) for step in plan.motions for part in step.parts if part.phase == phase)
+    times = np.linspace(part.start, part.end, 200)
+    offsets = np.array([arm.tool_pose(q)[:3, 3] for q in step.trajectory.positions(times)])
+    offsets -= offsets[end]
+    shares = offsets @ vector / (vector @ vector)
+    assert shares.max() > 0.99 and np.abs(offsets - np.outer(shares, vector))[shares < 1].max() < 5e-4
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
@@ -96,7 +43,7 @@ def test_a_named_body_is_picked_held_carried_home_and_placed_on_a_surface(name):
     np.testing.assert_allclose(cell.world.body("brick").X_WO[:3, 3], cell.brick[:3, 3], atol=0.002)
 
 
-def test_an_object_that_is_no_body_leaves_nothing_behind():
+def test_an_object_that_is_no_body_stays_where_it_was_placed_but_the_goals_obstacles_do_not():
     cell = Cell()
     cell.ports.surroundings.edit(Edit(remove=(Key.of(cell.world.body("brick")),)))
     before = cell.world.bodies
@@ -106,7 +53,8 @@ def test_an_object_that_is_no_body_leaves_nothing_behind():
             obstacles=[Obstacle("mug", Box([0.01] * 3), spatial.pose([0, 1, 0]))],
         )
     )
-    assert cell.world.bodies == before
+    *others, placed = cell.world.bodies
+    assert tuple(others) == before and placed.X_WO[:3, 3] == pytest.approx(cell.brick[:3, 3], abs=0.002)
 
 
 def test_planning_moves_nothing_and_two_threads_get_the_same_plan():
@@ -128,10 +76,8 @@ def test_a_goal_sets_its_approach_retreat_speed_and_safety_factor():
     cell.at_each_period = lambda: poses.append(cell.sim.link_pose())
     settings = {"approach": Straight(slant, 0.05), "retreat": Straight([0, 1, 2], 0.07), "speed": 0.15}
     plan = cell.do(cell.pick(**settings, safety_factor=6)).plan
-    np.testing.assert_allclose(travel(plan.moves["pick"]), 0.05 * slant, atol=1e-4)
-    np.testing.assert_allclose(
-        travel(plan.moves["post_pick"]), 0.07 * np.array([0, 1, 2]) / 5**0.5, atol=1e-4
-    )
+    assert_runs_along(plan, "pick", cell.planner.arm, -1, -0.05 * slant)
+    assert_runs_along(plan, "post_pick", cell.planner.arm, 0, 0.07 * np.array([0, 1, 2]) / 5**0.5)
     speeds = np.linalg.norm(np.diff(np.array(poses)[:, :3, 3], axis=0), axis=1) / cell.cell.period
     assert 0.1 < speeds.max() < 0.153
     assert plan.grip_force >= 6 * plan.required_force > usual.grip_force
@@ -182,10 +128,13 @@ def test_a_callers_grasp_is_checked_and_the_first_good_one_is_run():
 def test_a_place_in_the_air_is_refused_unless_it_asks_for_a_drop_or_nothing_is_known_beneath():
     cell = Cell()
     high = spatial.pose([0, 0, 0.06]) @ exact_model(cell.sim, cell.item).X_WO_placed
-    assert (
-        "it would fall 60 mm onto target/floor"
-        in cell.run(cell.pick_place(X_WO_placed=high), plan_only=True).message
-    )
+    refused = cell.run(cell.pick_place(X_WO_placed=high))
+    assert (refused.outcome, cell.sim.time) == (
+        Outcome.INVALID_GOAL,
+        0,
+    ) and "set allow_drop" in refused.message
+    shown = cell.run(cell.pick_place(X_WO_placed=high, allow_drop=True), plan_only=True)
+    assert "it would fall 60 mm onto target/floor" in shown.message
     cell.do(cell.pick())
     refused = cell.run(Place(X_WO=high))
     assert refused.outcome is Outcome.INVALID_GOAL and "60 mm above target/floor" in refused.message
@@ -199,7 +148,8 @@ def test_a_spot_is_free_wholly_supported_and_inside_its_region():
     cell.do(cell.pick())
     cell.add(Obstacle("mug", Cylinder(0.04, 0.1), spatial.pose([0.45, 0.225, 0.06])))
     cell.add(Obstacle("peg", Box([0.02, 0.02, 0.1]), spatial.pose([0.3, 0.5, 0.05])))
-    assert "no free, level spot on peg" in cell.run(Place(surface="peg")).message
+    refusal = cell.run(Place(surface="peg")).message
+    assert "no free, level spot on peg" in refusal and "would overhang" in refusal
     region = Obstacle("region", Box([0.3, 0.12, 0.04]), spatial.pose([0.45, 0.225, 0.01]))
     cell.do(Place(region=region, allow_turn=True))
     x, y, _ = cell.brick[:3, 3] - region.X_WO[:3, 3]
@@ -297,7 +247,7 @@ def test_a_short_pause_is_waited_out(pause, outcome):
 def test_a_hand_that_someone_opened_holds_nothing():
     cell = Cell()
     cell.do(cell.pick())
-    cell.cell.grip(0.08, 30)
+    cell.sim.command_gripper(0.08, 30)
     assert not cell.do(HOME).holding and cell.world.held is None
 
 
@@ -309,9 +259,10 @@ def test_a_goal_checks_itself():
 
 
 def test_one_false_reading_of_closed_fingers_does_not_open_them_in_the_carry():
-    cell, lied_at, read = Cell(), [], SimulatedCell.read
+    cell, lied_at = Cell(), []
+    read = cell.ports.hand.read
     is_lying = lambda: lied_at and 0 <= cell.sim.time - lied_at[0] < cell.cell.period  # noqa: E731
-    cell.cell.read = lambda: read(cell.cell)._replace(**{"width": 0.0} if is_lying() else {})
+    cell.ports.hand.read = lambda: read()._replace(**{"width": 0.0} if is_lying() else {})
     cell.once_in("clearance", lambda: lied_at.append(cell.sim.time))
     cell.do(cell.pick_place())
     assert lied_at and cell.phases.count("post_pick") == 1

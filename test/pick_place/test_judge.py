@@ -23,7 +23,7 @@ def trial(scene, **changes):
     def perceive(sim, item):
         goal = exact_model(sim, item)
         placed = spatial.pose([0, 0, changes.get("above", 0)]) @ goal.X_WO_placed
-        return dataclasses.replace(goal, obstacles=SCENE.obstacles, X_WO_placed=placed)
+        return dataclasses.replace(goal, obstacles=SCENE.obstacles, X_WO_placed=placed, allow_drop=True)
 
     sim = Simulator(ROBOT, scene)
     return run_trial(sim, PickPlanner(ROBOT, ROBOT.description()), perceive), sim

@@ -1,24 +1,18 @@
 """The planner and the executor against physics, with faults put in on purpose."""
 
-import collections
 import dataclasses
-import functools
 
 import numpy as np
 import pytest
+from support.pick_cell import Cell, duration, ends, planner
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, Sphere
-from grasp_planner.pick_place import Outcome, PickExecutor, PickOptions, PickPlanner, Stop
+from grasp_planner.pick_place import Outcome
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene
-from grasp_planner.trials import SimulatedCell, depth_views, exact_model, run_trial
-
-
-@functools.cache
-def planner(name="panda", **options):
-    robot = load_robot(name)
-    return PickPlanner(robot, robot.description(), PickOptions(**options))
+from grasp_planner.trials import depth_views, exact_model, run_trial
+from grasp_planner.world import World
 
 
 def simulator(name="panda", seed=0, **changes):
@@ -26,11 +20,6 @@ def simulator(name="panda", seed=0, **changes):
     return Simulator(
         load_robot(name), scene.with_objects(dataclasses.replace(scene.objects[0], **changes)), seed
     )
-
-
-def run(sim, cell=SimulatedCell, **changes):
-    goal = dataclasses.replace(exact_model(sim, sim.scene.objects[0]), **changes)
-    return PickExecutor(planner(), cell(sim, planner())).run(goal)
 
 
 @pytest.mark.parametrize(("name", "seed"), [("panda", 1), ("panda", 2), ("ur5e", 3)])
@@ -66,7 +55,7 @@ def test_a_fragile_object_caps_the_force_and_slows_the_carry():
     free, capped = (run_trial(simulator(mass=1.9), planner(), max_grip_force=cap) for cap in (None, 32.0))
     assert capped.success
     assert capped.result.plan.grip_force == 32
-    assert capped.result.plan.moves["post_pick"].duration > 1.5 * free.result.plan.moves["post_pick"].duration
+    assert duration(capped.result.plan, "post_pick") > 1.5 * duration(free.result.plan, "post_pick")
 
 
 def test_a_heavy_slippery_object_needs_the_grasp_aware_timing():
@@ -95,134 +84,13 @@ def test_a_miss_is_noticed_and_tried_again():
     assert (trial.success, trial.result.attempts) == (True, 2)
 
 
-class Butterfingers(SimulatedCell):
-    """Lets the object slide out, once."""
-
-    has_fumbled = False
-
-    def report(self, progress):
-        super().report(progress)
-        if progress.phase == "clearance" and not self.has_fumbled:
-            self.has_fumbled = True
-            self.simulator.command_gripper(0.08)
-            self.simulator.command_velocity(np.zeros(7))
-            self.simulator.step(0.6)
-            self.simulator.command_gripper(0.0)
-
-
-def test_a_drop_ends_the_goal_unless_the_object_can_be_found_again():
-    result = run(simulator(), Butterfingers)
-    assert (result.outcome, result.holding) == (Outcome.DROPPED, False)
-
-    sim = simulator()
-    result = run(sim, functools.partial(Butterfingers, look=lambda: exact_model(sim, sim.scene.objects[0])))
-    assert (result.outcome, result.attempts) == (Outcome.SUCCEEDED, 2)
-    sim.step(0.5)
-    assert sim.is_at_rest_in("brick", "target")
-
-
-def test_a_cancel_in_mid_carry_stops_the_arm_and_keeps_hold():
-    class Canceling(SimulatedCell):
-        def read(self):
-            if (
-                self.progress.phase == "clearance"
-                and np.abs(self.simulator.joint_state().velocity).max() > 0.3
-            ):
-                self.progress = dataclasses.replace(self.progress, phase="canceled")
-                raise Stop(Outcome.CANCELED, "canceled")
-            return super().read()
-
-    sim = simulator()
-    result = run(sim, Canceling)
-    sim.step(1.0)
-    assert (result.outcome, result.holding) == (Outcome.CANCELED, True)
-    assert np.abs(sim.joint_state().velocity).max() < 1e-3
-    assert sim.object_pose("brick")[2, 3] > 0.1
-
-
-def test_a_dead_gripper_and_a_stuck_arm_have_their_own_outcomes():
-    class DeadGripper(SimulatedCell):
-        def grip(self, width, force):
-            pass
-
-    class StuckArm(SimulatedCell):
-        def move(self, V_WG_W):
-            return super().move(np.zeros(6))
-
-    assert run(simulator(), DeadGripper).outcome is Outcome.GRIPPER_UNAVAILABLE
-    assert run(simulator(), StuckArm).outcome is Outcome.ARM_BLOCKED
-
-
-class Late(SimulatedCell):
-    """Acts on each twist 0.1 s after it is sent."""
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.under_way = collections.deque([np.zeros(6)] * 5)
-
-    def move(self, V_WG_W):
-        self.under_way.append(V_WG_W)
-        return super().move(self.under_way.popleft())
-
-
-class Slow(SimulatedCell):
-    """Has its speed slider at a tenth for the approach."""
-
-    def move(self, V_WG_W):
-        return super().move(0.1 * V_WG_W if self.progress.phase == "pick" else V_WG_W)
-
-
-@pytest.mark.parametrize("cell", [Late, Slow])
-def test_an_arm_that_is_late_or_slow_places_a_low_object_and_keeps_off_the_floor(cell):
-    sim = simulator(shape=Box([0.04, 0.04, 0.02]))
-    result = run(sim, cell)
-    assert (result.outcome, result.attempts, sim.collisions) == (Outcome.SUCCEEDED, 1, [])
-
-
-def test_a_gripper_that_shuts_on_any_narrowing_is_opened_again():
-    class Shutting(SimulatedCell):
-        def grip(self, width, force):
-            super().grip(width if width >= self.simulator.gripper_width else 0.0, force)
-
-    assert run(simulator(shape=Box([0.03] * 3)), Shutting).outcome is Outcome.SUCCEEDED
-
-
-def test_a_gripper_whose_calibrated_stroke_is_a_little_short_still_lets_go():
-    class Short(SimulatedCell):
-        def grip(self, width, force):
-            if width <= 0.0795:
-                super().grip(width, force)
-
-    result = run(simulator(shape=Box([0.06] * 3)), Short)
-    assert (result.outcome, result.plan.grasp.opening) == (Outcome.SUCCEEDED, 0.08)
-
-
-def test_an_object_that_fills_the_opening_is_not_taken_for_a_dead_gripper():
-    class TightFit(SimulatedCell):
-        def read(self):
-            reading = super().read()
-            is_held = self.progress.phase == "grasp"
-            return reading._replace(width=self.progress.plan.grasp.opening) if is_held else reading
-
-    class Snug(PickPlanner):
-        def plan(self, *arguments):
-            plan = super().plan(*arguments)
-            grasp = dataclasses.replace(plan.grasp, width=plan.grasp.opening - 0.002)
-            return dataclasses.replace(plan, grasp=grasp)
-
-    sim = simulator()
-    snug = Snug(sim.robot, sim.robot.description())
-    result = PickExecutor(snug, TightFit(sim, snug)).run(exact_model(sim, sim.scene.objects[0]))
-    assert result.outcome is Outcome.SUCCEEDED
-
-
 def test_the_carry_rises_over_a_wall():
     sim = simulator()
     wall = Obstacle("wall", Box([0.3, 0.01, 0.16]), spatial.pose([0.5, 0, 0.08]))
     sim = Simulator(sim.robot, dataclasses.replace(sim.scene, fixtures=(*sim.scene.fixtures, wall)))
     trial = run_trial(sim, planner())
     assert trial.success
-    assert trial.result.plan.moves["clearance"].X_WB[2, 3] > 0.2
+    assert max(X[2, 3] for X in ends(trial.result.plan, "pre_place", planner().arm)) > 0.12
 
 
 @pytest.mark.parametrize(
@@ -239,7 +107,8 @@ def test_the_carry_rises_over_a_wall():
     ],
 )
 def test_a_refusal_gives_its_reason_and_the_arm_never_moves(changes, outcome, reason):
-    sim = simulator()
-    result = run(sim, **changes)
-    assert (result.outcome, result.attempts, sim.time) == (outcome, 0, 0)
+    cell = Cell()
+    cell.ports.surroundings.world = World()
+    result = cell.run(dataclasses.replace(exact_model(cell.sim, cell.item), **changes))
+    assert (result.outcome, result.attempts, cell.sim.time) == (outcome, 0, 0)
     assert reason in result.message

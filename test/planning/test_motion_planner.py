@@ -164,9 +164,15 @@ def test_a_goal_at_the_start_takes_no_time_to_speak_of():
 def test_the_tools_limits_hold_when_they_are_given():
     planner = MotionPlanner(collision(), tool_limits=MoveLimits())
     trajectory = planner.plan(World([SHEET]), LEFT, RIGHT).trajectory
-    assert ToolMotion(planner.arm, trajectory).least_duration(MoveLimits()) == pytest.approx(
-        trajectory.duration, rel=0.03
-    )
+    motion, limits = ToolMotion(planner.arm, trajectory), MoveLimits()
+    rates = np.array([[*motion.velocity(t), *motion.acceleration(t)] for t in trajectory.sample_times()])
+    bounds = [
+        limits.linear_speed,
+        limits.angular_speed,
+        limits.linear_acceleration,
+        limits.angular_acceleration,
+    ]
+    assert (np.linalg.norm(rates.reshape(-1, 4, 3), axis=2) / bounds).max() == pytest.approx(1, abs=0.06)
 
 
 def test_slides_mimics_and_continuous_joints_are_planned_for_the_short_way_round():

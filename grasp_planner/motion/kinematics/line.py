@@ -7,14 +7,14 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from grasp_planner.motion.kinematics import newton
-from grasp_planner.motion.move import MoveLimits, pose_error, progress
+from grasp_planner.motion.move import pose_error, progress
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.kinematics import new_placement
 from grasp_planner.spatial import Array
 
-_SERVO = DiffIKOptions()  # whose null-space motion and margins a path keeps, so that twists can track it too
+_SERVO = DiffIKOptions()  # whose null-space motion and margins a path keeps
 _STRIDE, _TURN = 0.025, 0.1  # m and rad of the tool between two solutions
 _HEADROOM = 0.8  # of each joint's speed, and its square of the acceleration; feedback gets the rest
 _POINT_SPACING = 0.04  # s
@@ -32,7 +32,7 @@ class JointPath:
         return CubicSpline(np.linspace(0, 1, len(self.points)), self.points)
 
     def least_duration(self, arm: Arm) -> float:
-        """In s, from rest to rest as a `Move` goes, with headroom under the joints' limits."""
+        """In s, from rest to rest as `timed` goes, with headroom under the joints' limits."""
         share, rate, acceleration = (part[:, None] for part in progress(_PHASES))
         slope, bend = self.at(share[:, 0], 1), self.at(share[:, 0], 2)
         for_speed = np.abs(slope * rate / arm.limits.velocity).max()
@@ -46,22 +46,10 @@ class JointPath:
 
 
 class ToolMotion:
-    """The tool's motion under a trajectory of the joints, with the methods of a `Move`."""
+    """The tool's motion under a trajectory of the joints."""
 
     def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
         self._arm, self._trajectory, self.duration = arm, trajectory, trajectory.duration
-
-    def least_duration(self, limits: MoveLimits) -> float:
-        """In s, for the same motion, slowed or hurried evenly, to keep the tool's `limits`."""
-        times = _PHASES[::5] * self.duration
-        speed, acceleration = (
-            np.linalg.norm(np.reshape([rate(time) for time in times], (-1, 2, 3)), axis=2).max(axis=0)
-            for rate in (self.velocity, self.acceleration)
-        )
-        return limits.least_duration(speed * self.duration, acceleration * self.duration**2)
-
-    def slowed(self, factor: float) -> "ToolMotion":
-        return ToolMotion(self._arm, self._trajectory.slowed(factor))
 
     def pose(self, time: float) -> Array:
         return self._arm.tool_pose(self._trajectory.positions(time))

@@ -10,7 +10,7 @@ from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.pick_place.goal import Goal
-from grasp_planner.pick_place.outcome import Outcome
+from grasp_planner.pick_place.outcome import Attempt, Outcome
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
@@ -32,6 +32,8 @@ class ClearBin(Goal):
     """kg of each object. None: the upper end of the range of density."""
     friction: float | None = None
     max_grip_force: float | None = None
+    allow_drop: bool = False
+    """Release an object from over `max_drop` where the hand has no room to set it down."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +70,8 @@ class ClearResult:
     attempts: int = 0
     holding: bool = False
     left: list[Leftover] = field(default_factory=list)
+    planning: Attempt | None = None
+    """Of the last pick or move, which a record stores and the replay page shows."""
 
 
 def room_of(place: str | Obstacle, world: World, role: str) -> Obstacle:

@@ -1,7 +1,7 @@
 """Empties a bin: looks, picks, places and looks again. See docs/jobs/empty_a_bin.md."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -14,24 +14,24 @@ from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View
 from grasp_planner.perception.updates import view_edit
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, room_of
-from grasp_planner.pick_place.clearing.planner import ClearPlanner, History, NextPick, Survey
+from grasp_planner.pick_place.clearing.planner import ClearPlanner, NextPick, Survey
 from grasp_planner.pick_place.context import Services
-from grasp_planner.pick_place.execution.executor import AnyGoal, Executor, Hooks
+from grasp_planner.pick_place.execution.executor import Executor, Hooks
+from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.ports import Ports
-from grasp_planner.pick_place.execution.runner import Diverged
 from grasp_planner.pick_place.goal import MoveTo, Straight
-from grasp_planner.pick_place.outcome import Outcome, Progress, Stop
-from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.outcome import Attempt, Outcome, Progress, Stop
+from grasp_planner.pick_place.placement.bin import placed_points
+from grasp_planner.pick_place.plan import CellState, Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
+from grasp_planner.robot.hands import HandError
 from grasp_planner.world import World
 from grasp_planner.world.edit import VIEW, Edit
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
 _ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
-_LANDED = 0.08  # m from its grasp, within which a blocked hand has met the heap
-_OVER_DESTINATION = ("place", "release", "post_place")
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -53,21 +53,6 @@ class ClearHooks(NamedTuple):
     """Starts a look and its planning, as `ThreadPoolExecutor.submit` does, while the arm goes on."""
 
 
-class _Prepared(Executor):
-    """Runs a pick whose plan is made already."""
-
-    pick: NextPick | None = None
-
-    def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
-        pick, self.pick = self.pick, None
-        return pick.plan if pick and pick.goal is goal else super().make_plan(goal, failed)
-
-    def _rest_of(self, goal: AnyGoal, why: Diverged) -> AnyGoal | None:
-        """A way down that is blocked has met the contents, and a second try would press on them again."""
-        has_landed = why.outcome is Outcome.ARM_BLOCKED and self._runner.phase in ("place", "release")
-        return None if has_landed else super()._rest_of(goal, why)
-
-
 class Clearing:
     """One goal, for any kind of hand. However it ends, the arm is at rest and a held object stays held."""
 
@@ -80,12 +65,14 @@ class Clearing:
         options: HeapOptions | None = None,
         density: DensityOptions | None = None,
     ) -> None:
-        self._ports, self._goal, self._hooks, self._arm = ports, goal, hooks, planner.arm
-        self._executor = _Prepared(planner.with_options(max_attempts=1), ports)
+        self._ports, self._goal, self._hooks = ports, goal, hooks
+        self._executor = Executor(planner, ports)
         self._planner = ClearPlanner(
             planner, goal, hooks.services, options or HeapOptions(), density or DensityOptions()
         )
-        self._history, self._progress = History(), ClearProgress()
+        self._failed, self._progress = list[Grasp](), ClearProgress()
+        self._planning: Attempt | None = None
+        self._is_mass_assumed = False
         self._ahead: Future[Survey] | None = None
         self._left: list[Leftover] = []
 
@@ -96,14 +83,24 @@ class Clearing:
             outcome, message = stop.outcome, str(stop)
         except InputError as error:
             outcome, message = Outcome.INVALID_GOAL, str(error)
+        except HandError as error:
+            outcome, message = Outcome.GRIPPER_UNAVAILABLE, str(error)
         if self._ahead:
             self._ahead.exception()  # so that no planning outlives the goal
         done, is_holding = self._progress, self._ports.surroundings.world.held is not None
-        return ClearResult(outcome, message, done.cleared, done.attempts, is_holding, self._left)
+        return ClearResult(
+            outcome, message, done.cleared, done.attempts, is_holding, self._left, self._planning
+        )
 
     def _clear(self) -> tuple[Outcome, str]:
-        if self._ports.surroundings.world.held:
-            raise Stop(Outcome.STILL_HOLDING, "the gripper still holds an object; place it or open it first")
+        planner = self._planner.planner
+        holding = Holding(planner, self._ports)
+        holding.notice_emptied_hand()
+        holding.notice_unknown_hold(min(planner.gripper.max_force, self._goal.max_grip_force or np.inf))
+        if holding.held:
+            raise Stop(
+                Outcome.STILL_HOLDING, "the gripper still holds an object; place it, or send open_hand"
+            )
         self._update_world(self._first_look())
         failures, is_aside = 0, False
         while self._progress.cleared != self._goal.max_picks:
@@ -129,11 +126,8 @@ class Clearing:
 
     def _assumption(self) -> str:
         low, high = self._planner.density.density_range
-        return (
-            ""
-            if self._goal.mass
-            else f"; no mass was given, so it gripped for {high:g} kg/m³, of {low:g} to {high:g}"
-        )
+        words = f"; no mass was given, so it gripped for {high:g} kg/m³, of {low:g} to {high:g}"
+        return words if self._is_mass_assumed else ""
 
     def _first_look(self) -> Heap:
         """Before anything moves, so that a bad camera moves nothing and the first move avoids the heap."""
@@ -149,7 +143,7 @@ class Clearing:
             return None
         self._report("planning")
         survey = ahead.result()
-        self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+        self._note(survey)
         return survey.pick
 
     def _planned_now(self, may_pick: bool = True) -> NextPick | None:
@@ -157,10 +151,9 @@ class Clearing:
             self._report("looking")
             sight, (arm, hand, surroundings) = self._look(), self._ports
             self._report("planning")
-            survey = self._planner.survey(
-                sight, surroundings.world, arm.read().q, hand.read().width, self._history
-            )
-            self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+            state = self._planner.planner.state(surroundings.world, arm.read().q, hand.read().width)
+            survey = self._planner.survey(sight, state, self._failed)
+            self._note(survey)
             if survey.pick and may_pick:
                 return survey.pick
             if survey.pick or not survey.left:
@@ -169,38 +162,42 @@ class Clearing:
         self._update_world(survey.heap)
         return None
 
+    def _note(self, survey: Survey) -> None:
+        self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+        self._is_mass_assumed |= not self._goal.mass and not all(thing.mass for thing in survey.heap.objects)
+
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
-        after = self._history._replace(placed=np.vstack([self._history.placed, pick.placed]))
+        plan, surroundings, sites = pick.attempt.planned(), self._ports.surroundings, set[Site | None]()
         looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
-        reached = set[str]()
 
-        def report(progress: Progress[Plan]) -> None:
-            reached.add(progress.phase)
+        def report(progress: Progress) -> None:
+            sites.add(progress.site)
             self._report(progress.phase, progress.plan)
-            if looks_ahead and not self._ahead and progress.plan and progress.phase in _OVER_DESTINATION:
-                rest = self._ports.surroundings.world, progress.plan.motions[-1].trajectory.end
-                opening = pick.plan.grasp.opening if pick.plan.grasp else 0.0
-                self._ahead = self._hooks.submit(
-                    lambda: self._planner.survey(self._look(), *rest, opening, after)
-                )
+            if looks_ahead and not self._ahead and progress.plan and progress.site is Site.PLACE:
+                placed = progress.plan.releases[-1].effect.applied_to(surroundings.world)
+                state, failed = CellState(placed, progress.plan.end_positions), tuple(self._failed)
+                self._ahead = self._hooks.submit(lambda: self._planner.survey(self._look(), state, failed))
 
-        self._ports.surroundings.edit(pick.surroundings)
-        self._executor.pick = pick
+        surroundings.edit(pick.surroundings)
         self._progress = dataclasses.replace(self._progress, attempts=self._progress.attempts + 1)
-        result = self._executor.run(pick.goal, Hooks(self._hooks.services, report=report))
+        executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
+        result = executor.run(pick.attempt.goal, Hooks(self._hooks.services, report=report), plan=plan)
+        self._planning = result.planning or pick.attempt
         if result.outcome is Outcome.SUCCEEDED:
-            self._history = after
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
             return result.outcome, result.message
-        grasp = pick.plan.grasp
-        assert grasp is not None
-        so_far = after if reached & set(_OVER_DESTINATION) else self._history  # it may have fallen there
-        self._history = so_far._replace(failed=(*so_far.failed, grasp))
+        self._failed.append(plan.grips[0].grasp)
+        if Site.PLACE in sites and not result.holding:  # it may have fallen there
+            surroundings.edit(plan.releases[-1].effect)
         if self._ahead:  # it was planned from where the arm will not be
             self._ahead.exception()
             self._ahead = None
-        short = np.linalg.norm((self._arm.tool_pose(self._ports.arm.read().q) - grasp.X_OG)[:3, 3])
-        if result.outcome is Outcome.ARM_BLOCKED and not result.holding and short < _LANDED:
+        if (
+            result.outcome is Outcome.ARM_BLOCKED
+            and not result.holding
+            and sites <= {None, Site.TRANSFER, Site.PICK}
+            and Site.PICK in sites
+        ):
             return Outcome.MISSED, f"the hand landed on something: {result.message}"
         return result.outcome, result.message
 
@@ -212,7 +209,7 @@ class Clearing:
         else:
             world = World([*self._ports.surroundings.world.bodies, *self._goal.obstacles])
             room, X_WG = room_of(self._goal.destination, world, "destination"), self._planner.home_pose
-            top = self._history.placed[:, 2].max(initial=room.X_WO[2, 3] + room.shape.extents[2] / 2)
+            top = placed_points(world)[:, 2].max(initial=room.X_WO[2, 3] + room.shape.extents[2] / 2)
             target = np.r_[room.X_WO[:2, 3], top + _ASIDE]
             turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target)])
             goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
@@ -223,12 +220,13 @@ class Clearing:
             hooks = Hooks(
                 self._hooks.services,
                 report=lambda progress: self._report(
-                    progress.phase if progress.phase == "planning" else "step_aside", progress.plan
+                    progress.phase if progress.site is None else "step_aside", progress.plan
                 ),
             )
             if (result := self._executor.run(goal, hooks)).outcome is not Outcome.NO_MOTION:
                 break
         if result.outcome is not Outcome.SUCCEEDED:
+            self._planning = result.planning
             raise Stop(result.outcome, f"on the way out of the camera's view: {result.message}")
 
     def _look(self) -> View | Heap:

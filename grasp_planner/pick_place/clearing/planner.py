@@ -13,15 +13,14 @@ from grasp_planner.grasping import Grasp, GraspPlan
 from grasp_planner.grasping.heap import VIEW_OPTIONS, HeapPlan, plan_heap
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View, perceive, pixels_in
-from grasp_planner.perception.heap import thinned
 from grasp_planner.perception.masks import is_in_box
 from grasp_planner.perception.updates import known_bodies, seen_bodies
 from grasp_planner.pick_place.clearing.goal import ClearBin, Leftover, room_of
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import PickGoal
-from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.placement.bin import DropSpots
-from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.outcome import Attempt, Outcome, Stop
+from grasp_planner.pick_place.placement.bin import BinSpots, placed_points
+from grasp_planner.pick_place.plan import CellState, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -33,24 +32,14 @@ _FIRM = 3.0  # times the hand's least force, with which an object of unknown mas
 _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED = 3  # of each object
 _FINGER = 0.015  # m: about the thickness of one
-# Where what was let go may have toppled to, in m. The camera looks before the last one is down.
-_TOPPLED = np.array([[0, 0, 0], [0.06, 0, -0.03], [-0.06, 0, -0.03], [0, 0.06, -0.03], [0, -0.06, -0.03]])
-_PLACED_SPACING = 0.01  # m
 _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
 
 
-class History(NamedTuple):
-    failed: tuple[Grasp, ...] = ()
-    placed: Array = np.empty((0, 3))
-    """Points on what has been set down, which the camera may not see."""
-
-
 class NextPick(NamedTuple):
-    goal: PickGoal
-    plan: Plan
+    planner: PickPlanner  # with this pick's heights
+    attempt: Attempt  # which has a plan
     surroundings: Edit
     """What the plan was made among."""
-    placed: Array
 
 
 class Survey(NamedTuple):
@@ -66,11 +55,8 @@ class _Start(NamedTuple):
     """What every pick of one view starts from."""
 
     heap: Heap
-    spots: DropSpots
-    world: World
-    q: Array
-    width: float
-    placed: Array
+    spots: BinSpots
+    state: CellState
 
 
 @dataclass(frozen=True)
@@ -81,20 +67,20 @@ class ClearPlanner:
     options: HeapOptions
     density: DensityOptions
 
-    def survey(self, sight: View | Heap, world: World, q: Array, width: float, history: History) -> Survey:
-        """The arm will rest at `q`, with its empty hand `width` open."""
-        world = world.without(world.held, *(body for body in world.bodies if body.owner == VIEW))
+    def survey(self, sight: View | Heap, state: CellState, failed: Sequence[Grasp]) -> Survey:
+        """The arm will be in that state, with an empty hand. Grasps like the `failed` are passed over."""
+        world = Edit(clear=frozenset([VIEW])).applied_to(state.world)
         known = World([*world.bodies, *self.goal.obstacles])
         room = room_of(self.goal.destination, known, "destination")
         heap = self.heap_of(sight, world)
         is_placed = [is_in_box(o.seen.points, _around(room)).mean() > 0.5 for o in heap.objects]
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
-        spots = DropSpots(room, np.vstack([*(history.placed + _TOPPLED[:, None]), heap.rest, *contents]))
+        spots = BinSpots(room, np.vstack([heap.rest, *contents]), placed_points(world))
         in_view, reasons = list(heap.centers[waiting]), dict[int, str]()
-        start = _Start(heap, spots, world, q, width, history.placed)
+        start = _Start(heap, spots, state._replace(world=world))
         while waiting:
-            found = self._grasps(heap, waiting, known, history.failed)
+            found = self._grasps(heap, waiting, known, failed)
             reasons |= {index: plan.summary for index, plan in found.by_object.items()}
             for index in dict.fromkeys(found.object_indices):
                 if isinstance(pick := self._pick(start, found, index), NextPick):
@@ -103,14 +89,13 @@ class ClearPlanner:
                 waiting.remove(index)
             if not found.grasps:
                 break
-        self.planner.context(world, self.goal, self.services).check_stop()
+        self.planner.context(state, self.goal, self.services).check_stop()
         left = [Leftover(heap.objects[index].center_of_mass, reasons[index]) for index in sorted(reasons)]
         return Survey(heap, in_view, None, left)
 
     @property
     def home_pose(self) -> Array:
-        context = self.planner.context(World(), self.goal)
-        return context.arm.tool_pose(context.home)
+        return self.planner.arm.tool_pose(self.planner.robot.home)
 
     def heap_of(self, sight: View | Heap, world: World, is_aimed: bool = True) -> Heap:
         """Raises `Stop` if a camera that `is_aimed` at the source does not show it."""
@@ -153,7 +138,6 @@ class ClearPlanner:
     def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:
         """The best grasp of one object that has a motion, or else why the best has none."""
         heap, thing = start.heap, start.heap.objects[index]
-        placed = [Obstacle("placed", PointCloud(start.placed))] if len(start.placed) else []
         shape = PointCloud(thing.outline)
         top = max(heap.top, start.spots.rim, *(c.X_WB[2, 3] + c.size[2] for c in heap.containers))
         shared = {name: getattr(self.goal, name) for name in _SHARED}
@@ -161,24 +145,27 @@ class ClearPlanner:
         rows, faults = [row for row, on in enumerate(found.object_indices) if on == index], []
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
             around = heap.obstacles_to_lifting(index, _between_fingers(grasp))
-            edit = Edit(clear=frozenset([VIEW]), add=seen_bodies([*around, *placed]))
-            world = edit.applied_to(start.world)
+            edit = Edit(clear=frozenset([VIEW]), add=seen_bodies(around))
+            state = start.state._replace(world=edit.applied_to(start.state.world))
             planner = self._rising_to(top + _OVER_RIM, grasp.X_OG, shape.bounds[0, 2])
-            for X_WO in start.spots.poses(shape.points, grasp.X_OG, planner.gripper.boxes(grasp.opening)):
-                goal = PickGoal(mass=mass, X_WO_placed=X_WO, proposal=GraspPlan([grasp], {}, [], 1), **shared)
-                try:
-                    plan = planner.plan_goal(world, start.q, goal, width=start.width, services=self.services)
-                except Stop as stop:
-                    if stop.outcome not in (Outcome.NO_GRASP, Outcome.NO_MOTION):
-                        raise
-                    faults.append(str(stop))
-                    if any(f"{phase}:" in str(stop) for phase in ("place", "release")):
-                        continue
+            boxes, proposal = planner.gripper.boxes(grasp.opening), GraspPlan([grasp], {}, [], 1)
+            for X_WO in start.spots.poses(shape.points, grasp.X_OG, boxes, self.goal.allow_drop):
+                # The spot's own map knows what lies beneath it better than the world does.
+                goal = PickGoal(mass=mass, X_WO_placed=X_WO, proposal=proposal, allow_drop=True, **shared)
+                attempt = planner.attempt(state, goal, services=self.services)
+                if plan := attempt.plan:
+                    if not (self.goal.mass or thing.mass):  # what was seen may be only a part of the object
+                        plan = plan.gripping_with(
+                            min(_FIRM * planner.gripper.min_force, planner.max_force(goal))
+                        )
+                    return NextPick(planner, dataclasses.replace(attempt, plan=plan), edit)
+                refusal = attempt.refusal
+                assert refusal is not None
+                if not (isinstance(refusal, Stop) and refusal.is_refusal):
+                    raise refusal
+                faults.append(str(refusal))
+                if not any(fault.site is Site.PLACE for fault in refusal.faults):
                     break  # another spot would end alike
-                if not (self.goal.mass or thing.mass):  # what was seen may be only a part of the object
-                    plan = plan.gripping_with(min(_FIRM * planner.gripper.min_force, planner.max_force(goal)))
-                points = thinned(spatial.transform_points(X_WO, shape.points), _PLACED_SPACING)
-                return NextPick(goal, plan, edit, points)
         return faults[0] if faults else "it does not fit in the destination"
 
     def _rising_to(self, height: float, X_WG: Array, bottom: float) -> PickPlanner:

@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 from grasp_planner.errors import InputError, SolverError
 from grasp_planner.grasping import Grasp
-from grasp_planner.grasping.mass import assumption
 from grasp_planner.pick_place.context import Services
+from grasp_planner.pick_place.execution import messages
+from grasp_planner.pick_place.execution.holding import Holding
+from grasp_planner.pick_place.execution.motion import Diverged
 from grasp_planner.pick_place.execution.ports import Ports
-from grasp_planner.pick_place.execution.runner import Diverged, Runner
-from grasp_planner.pick_place.goal import MoveTo, Pick, PickGoal, Place
-from grasp_planner.pick_place.outcome import Outcome, PickResult, Progress, Stop
-from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.execution.runner import Runner
+from grasp_planner.pick_place.goal import AnyGoal, OpenHand, Pick, PickGoal
+from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
+from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot.hands import HandError
 from grasp_planner.world import Body, BodyState
 from grasp_planner.world.edit import UPDATE, Edit, Key
 
-AnyGoal = MoveTo | Pick | Place
 _MOST_PLANS = 6  # for one attempt, in a world that will not keep still
 
 
@@ -28,24 +29,31 @@ class Hooks(NamedTuple):
     services: Services = Services()
     observe: Callable[[Pick], Pick | None] = lambda goal: None
     """The goal with the object as it lies now, or None when that cannot be seen."""
-    report: Callable[[Progress[Plan]], None] = lambda progress: None
+    report: Callable[[Progress], None] = lambda progress: None
 
 
 class Executor:
     """Runs one goal at a time. What it knows between goals, such as what is held, is all in the world."""
 
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
-        self._planner, self._ports, self._runner = planner, ports, Runner(planner, ports)
-        self._hooks, self._progress = Hooks(), Progress[Plan]("planning", 0, 0.0, None)
+        self._planner, self._ports, self._holding = planner, ports, Holding(planner, ports)
+        self._hooks, self._progress = Hooks(), Progress()
+        self._planning: Attempt | None = None
+        self._runner: Runner | None = None
 
-    def run(self, goal: AnyGoal, hooks: Hooks | None = None, plan_only: bool = False) -> PickResult[Plan]:
-        """However it ends, the arm is at rest, and an object in the gripper stays there."""
-        self._hooks, self._progress = hooks or Hooks(), Progress[Plan]("planning", 0, 0.0, None)
+    def run(
+        self, goal: AnyGoal, hooks: Hooks | None = None, plan_only: bool = False, plan: Plan | None = None
+    ) -> PickResult:
+        """However it ends, the arm is at rest, and an object in the gripper stays there.
+
+        `plan` is one that was made for this goal already. It is tried first.
+        """
+        self._hooks, self._progress, self._planning = hooks or Hooks(), Progress(), None
         try:
-            self._runner.notice_emptied_hand()
+            self._holding.notice_emptied_hand()
             outcome, message = (
                 Outcome.SUCCEEDED,
-                self._preview(goal) if plan_only else self._attempt_all(goal),
+                self._preview(goal) if plan_only else self._carry_out(goal, plan),
             )
         except (Stop, Diverged) as stop:
             outcome, message = stop.outcome, str(stop)
@@ -58,84 +66,83 @@ class Executor:
         finally:
             if self._progress.attempt:
                 self._ports.arm.halt()
-        is_holding = self._runner.held is not None
-        return PickResult(outcome, message, self._progress.attempt, is_holding, self._progress.plan)
+        progress, is_holding = self._progress, self._holding.held is not None
+        return PickResult(outcome, message, progress.attempt, is_holding, progress.plan, self._planning)
 
-    def make_plan(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
+    def _plan(self, goal: AnyGoal, failed: Sequence[Grasp] = ()) -> Plan:
         """From where the arm is now."""
+        self._report("planning", 0.0, None)
         arm, hand, surroundings = self._ports
-        planner = self._planner if arm.follows_joints else self._planner.with_options(motion="straight")
-        return planner.plan_goal(
-            surroundings.world,
-            arm.read().q,
-            goal,
-            width=hand.read().width,
-            failed=failed,
-            services=self._hooks.services,
-        )
+        state = self._planner.state(surroundings.world, arm.read().q, hand.read().width)
+        self._planning = self._planner.attempt(state, self._as_it_lies(goal), failed, self._hooks.services)
+        return self._planning.planned()
 
     def _preview(self, goal: AnyGoal) -> str:
-        self._report("planning", 0.0)
-        plan = self.make_plan(self._as_it_lies(goal), ())
-        self._progress = dataclasses.replace(self._progress, plan=plan)
-        return f"planned {plan.duration:.1f} s of motion, and moved nothing{self._drop(plan, 'would fall')}"
+        self._progress = Progress(plan=(plan := self._plan(goal)))
+        return messages.previewed(plan, self._planner.options)
 
-    def _attempt_all(self, goal: AnyGoal) -> str:
+    def _carry_out(self, goal: AnyGoal, plan: Plan | None) -> str:
+        if isinstance(goal, Pick):
+            self._holding.notice_unknown_hold(self._planner.max_force(goal))
+            plan = None if self._holding.held else plan  # planning then refuses it
+        elif isinstance(goal, OpenHand) and not goal.allow_drop:
+            self._holding.notice_unknown_hold(self._planner.gripper.max_force)
         failed: list[Grasp] = []
         while True:
+            first = plan or self._plan(goal, failed)
             try:
-                plan = self._attempt(goal, failed)
-                break
+                last = self._attempt(goal, first, failed)
+                is_holding = self._holding.held is not None
+                return messages.succeeded(
+                    goal, first, last, len(failed) + 1, is_holding, self._planner.options
+                )
             except Stop as stop:
-                lost = self._progress.plan
                 if stop.outcome not in (Outcome.MISSED, Outcome.DROPPED) or not isinstance(goal, Pick):
                     raise
-                assert lost and lost.grasp
-                failed.append(lost.grasp)
-                self._ports.arm.halt()
-                self._report("recover", self._progress.share)
-                self._runner.back_away(lost)
-                if len(failed) == self._planner.options.max_attempts:
-                    raise
-                seen = self._hooks.observe(goal)
-                if seen is None and stop.outcome is Outcome.DROPPED:
-                    raise Stop(stop.outcome, f"{stop}, and where it fell is not known") from None
-                goal = self._noted(seen) if seen else goal
-        if isinstance(goal, MoveTo):
-            return "arrived"
-        attempt = f", on attempt {len(failed) + 1}" if isinstance(goal, Pick) else ""
-        done = (
-            "picked" + attempt if plan.X_WO_placed is None else f"placed{attempt}{self._drop(plan, 'fell')}"
-        )
-        if isinstance(goal, Pick) and goal.mass_is_assumed and plan.required_force:
-            return f"{done}; {assumption(goal.mass, goal.mass * plan.grip_force / plan.required_force)}"
-        return done
+                goal, plan = self._recover(goal, stop, failed), None
 
-    def _attempt(self, goal: AnyGoal, failed: Sequence[Grasp]) -> Plan:
-        self._report("planning", 0.0)
-        plan = self.make_plan(self._as_it_lies(goal), failed)
+    def _attempt(self, goal: AnyGoal, plan: Plan, failed: Sequence[Grasp]) -> Plan:
+        """Returns the plan that ended it, which differs if the world changed on the way."""
         for plans_left in reversed(range(_MOST_PLANS)):
-            self._progress = Progress[Plan]("planning", len(failed) + 1, 0.0, plan)
+            self._progress = Progress(attempt=len(failed) + 1, plan=plan)
+            runner = Runner(self._planner, self._ports, self._holding, plan, self._report)
+            self._runner = runner if plan.grips else self._runner
             try:
-                self._runner.run(plan, self._report)
+                runner.run()
                 break
             except Diverged as why:
                 self._ports.arm.halt()
-                if not plans_left or (rest := self._rest_of(goal, why)) is None:
+                if not plans_left or (rest := self._rest_of(goal, runner)) is None:
                     raise
-                self._report("planning", 0.0)
                 try:
-                    again = self.make_plan(self._as_it_lies(rest), failed)
+                    plan = self._plan(rest, failed)
                 except Stop as stop:
-                    raise Stop(stop.outcome, f"{why}; {stop}") from None
-                plan = again if again.grasp else dataclasses.replace(again, grasp=plan.grasp, X_WG=plan.X_WG)
+                    raise Stop(stop.outcome, f"{why}; {stop}", stop.faults) from None
         return plan
 
-    def _rest_of(self, goal: AnyGoal, why: Diverged) -> AnyGoal | None:
+    def _recover(self, goal: Pick, stop: Stop, failed: list[Grasp]) -> Pick:
+        """After a miss or a drop: the goal to try next. Raises `Stop` if there is none."""
+        assert self._runner is not None
+        failed.append(self._runner.plan.grips[0].grasp)
+        self._ports.arm.halt()
+        self._report("recover", self._progress.share, None)
+        self._runner.back_away()
+        if len(failed) == self._planner.options.max_attempts:
+            raise stop
+        seen = self._hooks.observe(goal)
+        if seen is None and stop.outcome is Outcome.DROPPED:
+            raise Stop(stop.outcome, f"{stop}, and where it fell is not known")
+        if seen and seen.body:
+            known = (body for body in self._ports.surroundings.world.obstacles if body.name == seen.body)
+            found = Body(seen.body, seen.shape, seen.X_WO, BodyState.FREE, UPDATE)
+            self._ports.surroundings.edit(Edit(remove=tuple(map(Key.of, known)), add=(found,)))
+        return seen or goal
+
+    def _rest_of(self, goal: AnyGoal, runner: Runner) -> AnyGoal | None:
         """What is left to do. None when that is only a lift or a retreat, which cannot go another way."""
-        if self._runner.phase == "post_place":
+        if runner.plan.releases and any(step is runner.plan.releases[-1] for step in runner.done):
             return None
-        if isinstance(goal, Pick) and self._runner.held:
+        if isinstance(goal, Pick) and self._holding.held:
             return goal.place if isinstance(goal, PickGoal) else None
         return goal
 
@@ -147,19 +154,6 @@ class Executor:
                     return dataclasses.replace(goal, shape=body.shape, X_WO=body.X_WO)
         return goal
 
-    def _noted(self, seen: Pick) -> Pick:
-        if seen.body:
-            known = (body for body in self._ports.surroundings.world.obstacles if body.name == seen.body)
-            found = Body(seen.body, seen.shape, seen.X_WO, BodyState.FREE, UPDATE)
-            self._ports.surroundings.edit(Edit(remove=tuple(map(Key.of, known)), add=(found,)))
-        return seen
-
-    def _drop(self, plan: Plan, verb: str) -> str:
-        if plan.landing is None or plan.landing.height <= self._planner.options.max_drop:
-            return ""
-        height, below = plan.landing
-        return f", but with a drop: it {verb} {height * 1000:.0f} mm onto {below.name}"
-
-    def _report(self, phase: str, share: float) -> None:
-        self._progress = dataclasses.replace(self._progress, phase=phase, share=share)
+    def _report(self, phase: str, share: float, site: Site | None) -> None:
+        self._progress = dataclasses.replace(self._progress, phase=phase, share=share, site=site)
         self._hooks.report(self._progress)

@@ -5,7 +5,7 @@ Any method but `halt` may raise `Stop`, when the goal is canceled or a part has 
 
 from typing import NamedTuple, Protocol
 
-from grasp_planner.errors import GraspPlannerError
+from grasp_planner.motion.following.execution import Ending
 from grasp_planner.pick_place.plan import Follow
 from grasp_planner.robot.hands import HandPort
 from grasp_planner.spatial import Array
@@ -20,24 +20,22 @@ class ArmReading(NamedTuple):
     q: Array
 
 
-class Interrupted(GraspPlannerError):
-    """The servo has refused a motion or broken it off. The text says why."""
+class MotionEnd(NamedTuple):
+    ending: Ending
+    message: str
 
 
 class ArmPort(Protocol):
-    follows_joints: bool
-    """False for an arm that takes only twists, whose posture is the servo's choice."""
-
     def read(self) -> ArmReading: ...
 
     def start(self, step: Follow, is_exact: bool) -> None:
-        """Begin a motion among the world and the step's overlay. It may raise `Interrupted`.
+        """Begin a motion among the world and the step's overlay.
 
         Unless it `is_exact`, it has arrived once every joint is within `NEAR_ENOUGH`.
         """
 
-    def advance(self) -> bool:
-        """Let one period pass, and say whether the motion has arrived. It may raise `Interrupted`."""
+    def advance(self) -> MotionEnd | None:
+        """Let one period pass. Returns why the motion ended or was refused, or None until then."""
 
     def halt(self) -> None:
         """Bring the arm to rest, and leave the gripper as it is."""

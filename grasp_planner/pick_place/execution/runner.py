@@ -1,243 +1,131 @@
-"""Runs a plan's steps through the ports, and checks before and during each that the plan still holds."""
+"""Runs one plan's steps through the ports."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable
 
-import numpy as np
-
-from grasp_planner.errors import GraspPlannerError
-from grasp_planner.motion.following.validation import START_TOLERANCE
-from grasp_planner.motion.tracker import pose_distance
-from grasp_planner.motion.trajectory import Trajectory
-from grasp_planner.pick_place.execution.ports import Interrupted, Ports
+from grasp_planner.motion.move import pose_distance
+from grasp_planner.pick_place.execution.holding import Holding
+from grasp_planner.pick_place.execution.motion import Diverged, Mover, Pause
+from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release
+from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release, Site, Step
 from grasp_planner.pick_place.planner import PickPlanner
-from grasp_planner.pick_place.routes.route import obstruction
-from grasp_planner.robot import Arm
-from grasp_planner.robot.hands import HandError
-from grasp_planner.spatial import Array
-from grasp_planner.world import Body, BodyState, World
-from grasp_planner.world.edit import HAND, UPDATE, Edit, Key
 
-_ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
-_HEADWAY = 0.005  # rad
-_RETRY_WAIT = 0.1  # s
 _READY = 0.15  # s before its approach by which a hand must be open, which leaves the arm time to stop
 
-
-class Diverged(GraspPlannerError):
-    """The arm or the world is not as the plan assumes. `outcome` is the goal's, if no other plan is found."""
-
-    def __init__(self, outcome: Outcome, message: str) -> None:
-        super().__init__(message)
-        self.outcome = outcome
-
-
-class _Odometer:
-    """How far along a trajectory the arm is. It looks only ahead, since a path may pass a posture twice."""
-
-    def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
-        self._arm, self._times, self._row = arm, trajectory.sample_times(), 0
-        self._path = trajectory.positions(self._times)
-
-    def time_at(self, q: Array) -> float:
-        ahead = self._path[self._row :]
-        distances = np.abs(ahead - ahead[0] - self._arm.difference(q, ahead[0])).max(axis=1)
-        passed = np.flatnonzero(distances > np.minimum.accumulate(distances) + START_TOLERANCE)
-        self._row += int(distances[: passed[0] if len(passed) else None].argmin())
-        return float(self._times[self._row])
+Report = Callable[[str, float, Site], None]
+"""Gets each phase, the share of the plan that is done, and where in the goal that is."""
 
 
 class Runner:
-    """It keeps the world true as the hand grips and lets go. It waits only inside the ports' methods."""
+    """`row` is that of the step which is under way, or which failed."""
 
-    def __init__(self, planner: PickPlanner, ports: Ports) -> None:
-        self._planner, (self._arm, self._hand_port, self._surroundings) = planner, ports
-        self._hand = planner.gripper.control(ports.hand, planner.options)
-        self._collision = planner.collision
-        self._report: Callable[[str, float], None] = lambda phase, share: None
-        self.phase = ""
+    def __init__(
+        self, planner: PickPlanner, ports: Ports, holding: Holding, plan: Plan, report: Report
+    ) -> None:
+        self._planner, self._ports, self._holding, self._mover = (
+            planner,
+            ports,
+            holding,
+            Mover(planner, ports),
+        )
+        self.plan, self._report = plan, report
+        self.row, self._phase, self._elapsed = 0, "", 0.0
 
     @property
-    def held(self) -> Body | None:
-        return self._surroundings.world.held
+    def done(self) -> tuple[Step, ...]:
+        return self.plan.steps[: self.row]
 
-    def notice_emptied_hand(self) -> None:
-        """Someone may have opened the gripper since the last goal."""
-        if self.held and self.held.hold and not self._hand.holds(self.held.hold):
-            self._surroundings.edit(Edit(clear=frozenset([HAND])))
-
-    def run(self, plan: Plan, report: Callable[[str, float], None]) -> None:
-        """`report` gets each phase, and the share of the plan that is done. Raises `Diverged` or `Stop`."""
-        self._report, self.phase = report, ""
-        grip = next((step for step in plan.steps if isinstance(step, Grip)), None)
-        if grip:
-            self._hand.start_opening(grip.held.holding, plan.grip_force)
-        is_plain_move = len(plan.motions) == len(plan.steps)
-        done, q = 0.0, self._arm.read().q
-        for step, following in zip(plan.steps, (*plan.steps[1:], None), strict=True):
-            if grip and step is plan.steps[0] and not grip.opens_on_the_way:
-                self._hand.finish_opening(grip.held.holding, plan.grip_force)
-            if isinstance(step, Release):
-                self._check_hold(is_last_look=True)
+    def run(self) -> None:
+        """Raises `Diverged`, `Stop` or `HandError`."""
+        q, site = self._ports.arm.read().q, Site.TRANSFER
+        for row, step in enumerate(self.plan.steps):
+            self.row = row
             if isinstance(step, Follow):
-                shares = {part.phase: (done + part.start) / plan.duration for part in step.parts}
-                is_exact = isinstance(following, Grip | Release) or (following is None and is_plain_move)
-                if grip and following is grip:
-                    with self._hand.approaching(grip.held.holding, plan.grip_force) as begin:
-                        self.move(step, is_exact, grip, shares, begin)
-                else:
-                    self.move(step, is_exact, None, shares)
-                done, q = done + step.trajectory.duration, step.trajectory.end
-            else:
-                self._enter(step.phase, done / plan.duration)
-                self._check_arm(q, _AT_WORK)
-                if isinstance(step, Grip):
-                    self._grip(step)
-                else:
-                    self._release(step)
+                self._follow(step)
+                q, site = step.trajectory.end, step.parts[-1].site
+                self._elapsed += step.trajectory.duration
+                continue
+            if isinstance(step, Release):
+                self._holding.check(self._phase, is_last_look=True)
+            self._enter(step.phase, 0.0, Site.PLACE if isinstance(step, Release) else site)
+            self._mover.check_arm(q, _AT_WORK, step.phase)
+            if isinstance(step, Release):
+                self._holding.release(step)
+            elif not self._holding.grip(step) and step.grasp.contacts:
+                raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
 
-    def back_away(self, plan: Plan) -> None:
-        """Open, and after a miss retrace the approach, which is known to be free."""
-        assert plan.grasp is not None
-        self._hand.start_opening(plan.grasp, plan.grip_force)
-        self._hand.finish_opening(plan.grasp, plan.grip_force)
-        for step in plan.steps if self.phase == "grasp" else ():
-            if isinstance(step, Follow) and step.parts[-1].phase == "pick":
-                self.move(step.retraced("recover"))
+    def back_away(self) -> None:
+        """After a miss or a drop: open, and after a miss retrace the approach, which is known to be free."""
+        grip = [step for step in self.plan.steps[: self.row + 1] if isinstance(step, Grip)][-1]
+        self._holding.control.start_opening(grip.grasp, grip.force)
+        self._holding.control.finish_opening(grip.grasp, grip.force)
+        if self.plan.steps[self.row] is grip and self.done and isinstance(approach := self.done[-1], Follow):
+            self._mover.run(approach.retraced("recover"), False, lambda step, time: None)
 
-    def move(
-        self,
-        step: Follow,
-        is_exact: bool = False,
-        grip: Grip | None = None,
-        shares: Mapping[str, float] = {},
-        at_last_part: Callable[[], None] = lambda: None,
-    ) -> None:
-        """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`.
+    def _follow(self, step: Follow) -> None:
+        """An approach to a grip begins only with the hand open and the object where it was."""
+        following = next(iter(self.plan.steps[self.row + 1 :]), None)
+        grip, control = following if isinstance(following, Grip) else None, self._holding.control
+        is_plain_move = len(self.plan.motions) == len(self.plan.steps)
+        is_exact = isinstance(following, Grip | Release) or (following is None and is_plain_move)
+        self._prepare_hand()
+        approaching = (
+            control.approaching(grip.grasp, grip.force) if grip else contextlib.nullcontext(lambda: None)
+        )
+        entered = 0
 
-        One that ends at `grip` begins its last part only with the hand open and the object where it was.
-        The phases in `shares` are reported as it enters them.
-        """
-        arm, mark, unreported = self._arm, self._arm.read(), dict(shares)
+        def pass_through(parts_left: int) -> None:
+            nonlocal entered
+            for part in step.parts[entered : len(step.parts) - parts_left]:
+                entered += 1
+                self._enter(part.phase, part.start, part.site)
+                if part is step.parts[-1]:
+                    begin_approach()
 
-        def pass_through(time: float) -> None:
-            for part in step.parts:
-                if part.start <= time and part.phase in unreported:
-                    self._enter(part.phase, unreported.pop(part.phase))
-                    if part.phase == step.parts[-1].phase:
-                        at_last_part()
-
-        if grip and self._is_late(grip, step, 0.0):
-            self._hand.finish_opening(grip.held.holding, grip.held.holding.grip_force)
-        pass_through(0.0)
-        self._check_arm(step.trajectory.start, _ASTRAY)
-        while True:
-            checked, odometer = self._check_path(step, 0.0), _Odometer(self._planner.arm, step.trajectory)
+        def watch(rest: Follow, time: float) -> Pause | None:
+            if grip and entered < len(step.parts) and self._is_late(grip, rest, time):
+                return open_hand
+            pass_through(sum(part.start > time for part in rest.parts))
+            self._holding.check(self._phase)
             self._check_object(grip)
-            try:
-                arm.start(step, is_exact)
-                while not arm.advance():
-                    if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
-                        mark = reading
-                    pass_through(time := odometer.time_at(reading.q))
-                    self._check_hold()
-                    if self._surroundings.world is not checked:
-                        checked = self._check_path(step, time)
-                        self._check_object(grip)
-                    if grip and time < step.parts[-1].start and self._is_late(grip, step, time):
-                        arm.halt()
-                        self._hand.finish_opening(grip.held.holding, grip.held.holding.grip_force)
-                        mark = arm.read()
-                        raise Interrupted("the gripper opened late")
-                return pass_through(np.inf)
-            except Interrupted as why:
-                arm.halt()
-                until = arm.read().time + _RETRY_WAIT
-                while (reading := arm.read()).time < until:
-                    self._hand_port.wait()
-                time = odometer.time_at(reading.q)
-                self._check_arm(step.trajectory.positions(time), _ASTRAY)
-                self._check_path(step, time)
-                if reading.time - mark.time > self._planner.options.blocked_timeout:
-                    raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {self.phase}: {why}") from None
-                step = step.resumed(time) if time else step
+            return None
 
-    def _enter(self, phase: str, share: float) -> None:
-        self.phase = phase
-        self._report(phase, share)
+        def open_hand() -> None:
+            assert grip is not None
+            control.finish_opening(grip.grasp, grip.force)
+
+        with approaching as begin_approach:
+            if grip and len(step.parts) == 1:
+                open_hand()
+            self._mover.run(step, is_exact, watch)
+            pass_through(0)
+
+    def _prepare_hand(self) -> None:
+        """As the arm sets out for a grip, the hand begins to open."""
+        ahead = next((step for step in self.plan.steps[self.row :] if not isinstance(step, Follow)), None)
+        last = self.done[-1] if self.done else None
+        # After a release, the first motion is the retreat, for which the hand stays as it is.
+        is_setting_out = last is None or (len(self.done) > 1 and isinstance(self.done[-2], Release))
+        if isinstance(ahead, Grip) and is_setting_out:
+            self._holding.control.start_opening(ahead.grasp, ahead.force)
+            if not ahead.opens_on_the_way:
+                self._holding.control.finish_opening(ahead.grasp, ahead.force)
 
     def _is_late(self, grip: Grip, step: Follow, time: float) -> bool:
-        """Whether the hand might not be open by the approach. With no time to tell, it might not."""
-        left = step.parts[-1].start - _READY - time
-        return self._hand.time_to_open(grip.held.holding) > max(left, 0.0) or (left <= 0 and not time)
+        """Whether the hand might not be open by the approach."""
+        return self._holding.control.time_to_open(grip.grasp) > max(step.parts[-1].start - _READY - time, 0.0)
 
-    def _check_arm(self, planned: Array, tolerance: float) -> None:
-        arm, q = self._planner.arm, self._arm.read().q
-        distance = pose_distance(arm.tool_pose(q), arm.tool_pose(planned))
-        turned = np.abs(arm.difference(q, planned)).max() * self._arm.follows_joints
-        if distance > tolerance or turned > START_TOLERANCE:
-            how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{turned:.2f} rad"
-            raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {self.phase} assumes")
-
-    def _check_path(self, step: Follow, since: float) -> World:
-        """Returns the world in which the rest of the path is free."""
-        world = self._surroundings.world
-        for part in (part for part in step.parts if part.end >= since):
-            fingers = self._planner.gripper.posture(part.margins.width)
-            self._collision = self._collision.in_world(part.margins.overlay.over(world), fingers)
-            if hit := obstruction(step, part, self._collision, since):
-                raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {part.phase} {hit}")
-        return world
+    def _enter(self, phase: str, time: float, site: Site) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            self._report(phase, (self._elapsed + time) / (self.plan.duration or 1.0), site)
 
     def _check_object(self, grip: Grip | None) -> None:
-        for body in self._named(grip.held) if grip else ():
-            if grip and pose_distance(body.X_WO, grip.held.holding.X_WO_picked) > _AT_WORK:
-                raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
-
-    def _check_hold(self, is_last_look: bool = False) -> None:
-        held = self.held
-        if (
-            held
-            and held.hold
-            and (not self._hand.holds(held.hold) if is_last_look else self._hand.has_lost())
-        ):
-            self._surroundings.edit(Edit(clear=frozenset([HAND])))
-            raise Stop(Outcome.DROPPED, f"the object fell during {self.phase}")
-
-    def _named(self, held: Body) -> list[Body]:
-        """The world's own copy of an object that is about to be picked."""
-        return [b for b in self._surroundings.world.obstacles if held.holding.stays and b.name == held.name]
-
-    def _grip(self, step: Grip) -> None:
-        hold, lying = step.held.holding, self._named(step.held)
-        # From here on, a cancel may leave it holding.
-        self._surroundings.edit(Edit(remove=tuple(map(Key.of, lying)), add=(step.held,)))
-        put_back = Edit(clear=frozenset([HAND]), add=tuple(lying))
-        try:
-            width = self._hand.grip(hold, hold.grip_force)
-        except HandError:
-            self._surroundings.edit(put_back)
-            raise
-        if width is None:
-            self._surroundings.edit(put_back)
-            raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
-        self._surroundings.edit(
-            Edit(add=(dataclasses.replace(step.held, hold=dataclasses.replace(hold, width=width)),))
-        )
-
-    def _release(self, step: Release) -> None:
-        if (held := self.held) is None:
-            raise Stop(Outcome.DROPPED, "the held object was removed from the world")
-        self._hand.start_opening(held.holding, held.holding.grip_force)
-        left = (Body(held.name, held.shape, step.X_WO, BodyState.FREE, UPDATE),) if held.holding.stays else ()
-        let_go = Edit(clear=frozenset([HAND]), add=left)
-        try:
-            self._hand.finish_opening(held.holding, held.holding.grip_force)
-        except Stop as stop:
-            if stop.outcome is Outcome.CANCELED:  # the fingers go on opening
-                self._surroundings.edit(let_go)
-            raise
-        self._surroundings.edit(let_go)
+        if grip is None or not (hold := grip.held.holding).stays:
+            return
+        if (world := self._ports.surroundings.world) is not self.plan.start.world:
+            for body in (body for body in world.obstacles if body.name == grip.held.name):
+                if pose_distance(body.X_WO, hold.X_WO_picked) > _AT_WORK:
+                    raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")

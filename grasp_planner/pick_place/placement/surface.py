@@ -1,6 +1,7 @@
 """Finds where a held object can rest: on a level, known surface, wholly supported, and clear of all else."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,21 +13,25 @@ from grasp_planner.geometry.convexity import convex_hull
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Place
-from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.outcome import Fault, Outcome, Stop
+from grasp_planner.pick_place.plan import Site
 from grasp_planner.pick_place.routes.keyframes import UP, middle_of, moved
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 _SPACING, _MOST_ACROSS = 0.02, 40  # m between spots, and spots along a side
-_FEELER = (
-    0.006  # m: the radius of the ball that feels for the surface, so that it cannot fall through a cloud
-)
+_SMALL_SIDE = 0.7  # m: the middle of a larger surface may be out of reach, or under the arm
+_CLOSE_SPOTS, _SPREADING = 6, 0.008  # spots that may be neighbours, and m apart for each one after those
+_FEELER = 0.006  # m: the radius of a ball that feels for the surface, and cannot fall through a cloud
 _LEVEL = 0.003  # m by which the surface under a footprint may vary, and the thickness of the footprint
 _OUTLINE = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(8) * np.pi / 4])
 
 
 class Spots:
-    """Poses of the object, from the middle of the area outward. Iterating raises `Stop` if there is none."""
+    """Poses of the object: from the middle of a small area outward, and on a large one from the hand.
+
+    Iterating raises `Stop` if there is none, with each rejected spot among its faults.
+    """
 
     def __init__(self, context: Context, held: Body, goal: Place) -> None:
         self._context, self._goal, obstacles = context, goal, context.obstacles
@@ -41,16 +46,28 @@ class Spots:
         R_WO = resting_rotation(self._hull, self._hold.p_OM, self._hold.X_WO_picked[:3, :3])
         turns = (0.0, np.pi / 2) if self._goal.allow_turn else (0.0,)
         standing = [self._standing(spatial.rotation_from_rpy([0, 0, turn]) @ R_WO) for turn in turns]
-        found = 0
+        found, rejected = list[Array](), list[Fault]()
+        near = self._context.arm.tool_pose(self._context.q)[:3, 3]
         for area in [self._goal.region] if self._goal.region else self._supports:
-            for top, (X_WO, feet) in itertools.product(_grid(area), standing):
+            for top, (X_WO, feet) in itertools.product(_grid(area, near), standing):
                 self._context.check_stop()
-                if (spot := self._spot(area, top, X_WO, feet)) is not None:
-                    found += 1
+                # Spots beside many that have failed would fail alike, so later ones lie further apart.
+                apart = _SPREADING * (len(found) - _CLOSE_SPOTS)
+                if any(np.linalg.norm(top - earlier) < apart for earlier in found):
+                    continue
+                if isinstance(spot := self._spot(area, top, X_WO, feet), str):
+                    rejected.append(Fault("spot", spot, Site.PLACE, X_WO=moved(X_WO, top)))
+                else:
+                    found.append(top)
                     yield spot
         if not found:
             where = f"on {self._goal.surface}" if self._goal.surface else "in the region"
-            raise Stop(Outcome.NO_MOTION, f"there is no free, level spot {where} that is large enough")
+            counts = Counter(fault.cause for fault in rejected).most_common(4)
+            causes = ", ".join(f"{count:,} {cause}" for cause, count in counts)
+            words = (
+                f"there is no free, level spot {where} that is large enough: of {len(rejected):,}, {causes}"
+            )
+            raise Stop(Outcome.NO_MOTION, words, rejected)
 
     def _standing(self, R_WO: Array) -> tuple[Array, Array]:
         """Its pose when it stands on the origin, and the outline of its footprint."""
@@ -60,24 +77,29 @@ class Spots:
         outline = lowest[(lowest @ _OUTLINE.T).argmax(axis=0)]
         return spatial.pose(shift, R_WO), np.unique(outline * [1, 1, 0], axis=0)
 
-    def _spot(self, area: Obstacle, top: Array, X_WO: Array, feet: Array) -> Array | None:
+    def _spot(self, area: Obstacle, top: Array, X_WO: Array, feet: Array) -> Array | str:
+        """The object's pose there, or in words why it cannot rest there."""
         local = spatial.transform_points(spatial.invert(area.X_WO), top + feet)
         if self._goal.region and (np.abs(local[:, :2]) > area.shape.extents[:2] / 2).any():
-            return None
+            return "would leave the region"
         depth, heights = top[2] - _corners(area)[:, 2].min() + 2 * _FEELER, []
         for foot in top + feet:
             below = self._feeler.fall(spatial.pose(foot + 2 * _FEELER * UP), depth)
-            if below is None or below.height == 0:
-                return None
+            if below is None:
+                return "would overhang"
+            if below.height == 0:
+                return f"would hit {below.obstacle.name}"
             heights.append(top[2] + _FEELER - below.height)
             if np.ptp(heights) > _LEVEL:
-                return None
+                return "are not level"
         spot = moved(X_WO, np.array([top[0], top[1], max(heights)]))
         # Lifted by the clearance it must be that clear of everything, its support too.
         clearance = max(self._context.options.clearance, _LEVEL)
-        gap = self._object.distances(moved(spot, clearance * UP), clearance).min()
-        is_free = gap > clearance - _LEVEL / 2 and self._object.distances(spot, 0.0).min() > -_LEVEL / 2
-        return spot if is_free else None
+        for gap in (clearance, 0.0):
+            distances = self._object.distances(moved(spot, gap * UP), gap)
+            if distances.min() <= gap - _LEVEL / 2:
+                return f"are too near {self._object.obstacles[int(distances.argmin())].name}"
+        return spot
 
 
 def resting_rotation(hull_points: Array, p_OM: Array, R_WO: Array) -> Array:
@@ -96,16 +118,15 @@ def _corners(area: Obstacle) -> Array:
     return spatial.transform_points(area.X_WO, np.array(list(itertools.product(*area.shape.bounds.T))))
 
 
-def _grid(area: Obstacle) -> Array:
-    """Points at the height of the area's top, nearest to its middle first."""
+def _grid(area: Obstacle, near: Array) -> Array:
+    """Points at the height of the area's top, nearest first to its middle, or on a large area to `near`."""
     low, high = _corners(area).min(axis=0), _corners(area).max(axis=0)
-    spacing = np.maximum(_SPACING, (high - low)[:2] / _MOST_ACROSS)
+    sides = (high - low)[:2]
+    first = np.where(sides < _SMALL_SIDE, (low + high)[:2] / 2, np.clip(near, low, high)[:2])
+    spacing = np.maximum(_SPACING, sides / _MOST_ACROSS)
     x, y = (
-        step * np.arange(-(n := int(side / 2 / step)), n + 1)
-        for side, step in zip(high - low, spacing, strict=False)
+        step * np.arange(-int((start - a) / step), int((b - start) / step) + 1)
+        for a, b, start, step in zip(low, high, first, spacing, strict=False)
     )
     offsets = np.array([(a, b, 0.0) for a in x for b in y])
-    return (
-        np.r_[(low + high)[:2] / 2, high[2]]
-        + offsets[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]
-    )
+    return np.r_[first, high[2]] + offsets[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]

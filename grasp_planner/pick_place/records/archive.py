@@ -1,6 +1,5 @@
 """A record's file: a ZIP archive of `record.json`, the URDF, its collision meshes, and NumPy arrays."""
 
-import contextlib
 import io
 import json
 import re
@@ -14,14 +13,17 @@ import numpy as np
 
 from grasp_planner import __version__
 from grasp_planner.documents import read_bytes
-from grasp_planner.errors import GraspPlannerError, InputError, brief
-from grasp_planner.pick_place.records.attempt import Attempt, WitnessedPlanner
-from grasp_planner.pick_place.records.schema import decode, encode
+from grasp_planner.errors import InputError, brief
+from grasp_planner.pick_place.outcome import Attempt
+from grasp_planner.pick_place.plan import CellState
+from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.records.codecs import COUNT, Reading, read_at
+from grasp_planner.pick_place.records.schema import RECORD
+from grasp_planner.pick_place.records.upgrade import from_version_1
 from grasp_planner.robot.urdf.text import parse_urdf, resolve_mesh
 
-FORMAT, VERSION = "grasp_planner record", 1
+FORMAT, VERSION = "grasp_planner record", 2
 MAX_BYTES = 2**30  # unpacked
-_INPUTS = ("world", "q", "goal", "width", "failed", "options")
 _MESH = re.compile(r"meshes/\d{1,6}\.\w{1,8}")
 
 
@@ -30,22 +32,28 @@ class Record:
     ending: str  # how the goal ended, in words
     result: str  # `Attempt.result` of its last planning
     release: str  # of the package that wrote it
-    planner: WitnessedPlanner
+    planner: PickPlanner
     given: Attempt  # with nothing yet come of it
+    notes: list[str]  # of what was passed over in reading it
 
     def plan_again(self) -> Attempt:
-        given = self.given
-        with contextlib.suppress(GraspPlannerError):  # the attempt keeps it
-            self.planner.plan_goal(given.world, given.q, given.goal, width=given.width, failed=given.failed)
-        return self.planner.attempts[0]
+        return self.planner.attempt(self.given.state, self.given.goal, self.given.failed)
 
 
-def record_bytes(planner: WitnessedPlanner, ending: str) -> bytes:
-    """Of the planner's last attempt."""
-    (attempt,), arrays = planner.attempts, list[np.ndarray]()
-    head = {"format": FORMAT, "version": VERSION, "release": __version__}
-    head |= {"ending": ending, "result": attempt.result, "robot": encode(planner.robot, arrays)}
-    head |= {name: encode(getattr(attempt, name), arrays) for name in _INPUTS}
+def record_bytes(planner: PickPlanner, attempt: Attempt, ending: str) -> bytes:
+    """`ending` says in words how the goal ended."""
+    values: dict[str, object] = {
+        "release": __version__,
+        "ending": ending,
+        "result": attempt.result,
+        "robot": planner.robot,
+    }
+    values |= {"world": attempt.state.world, "positions": attempt.state.positions, "goal": attempt.goal}
+    values |= {"failed": attempt.failed, "options": attempt.options}
+    arrays: list[np.ndarray] = []
+    head = {"format": FORMAT, "version": VERSION} | {
+        key: RECORD[key].write(values[key], arrays) for key in RECORD
+    }
     robot, meshes = parse_urdf(planner.urdf), dict[Path, str]()
     for link in robot.findall("link"):
         link[:] = [element for element in link if element.tag != "visual"]
@@ -85,21 +93,32 @@ def _read(archive: zipfile.ZipFile, scratch: Path) -> Record:
     head = json.loads(archive.read("record.json"))
     if head["format"] != FORMAT:
         raise InputError("is not a record of a goal")
-    if head["version"] > VERSION:
-        raise InputError(
-            f"has version {head['version']}; this release reads {VERSION}. Upgrade grasp_planner"
-        )
+
+    def array(index: int) -> np.ndarray:
+        return np.load(io.BytesIO(archive.read(f"arrays/{index}.npy")), allow_pickle=False)
+
+    reading = Reading(array)
+    if (version := read_at("version", COUNT, head["version"], reading)) > VERSION:
+        raise InputError(f"has version {version}; this release reads {VERSION}. Upgrade grasp_planner")
+    if version == 1:
+        head = from_version_1(head, array)
+    for key in RECORD.keys() - head.keys():
+        raise InputError(f"is not a whole record of a goal: '{key}' is missing")
+    found = {key: read_at(key, codec, head[key], reading) for key, codec in RECORD.items()}
+    planner = PickPlanner(found["robot"], _unpacked_urdf(archive, scratch), found["options"])
+    for joint in {*planner.arm.joint_names, *planner.gripper.joints} - found["positions"].keys():
+        raise InputError(f"positions: '{joint}' is missing")
+    given = Attempt(
+        CellState(found["world"], found["positions"]), found["goal"], found["failed"], found["options"]
+    )
+    return Record(found["ending"], found["result"], found["release"], planner, given, reading.notes)
+
+
+def _unpacked_urdf(archive: zipfile.ZipFile, scratch: Path) -> str:
     robot = parse_urdf(archive.read("robot.urdf").decode())
     for mesh in robot.iter("mesh"):
         name = mesh.attrib.pop("filename", "")
         if _MESH.fullmatch(name):  # a record names no other file
             (unpacked := scratch / Path(name).name).write_bytes(archive.read(name))
             mesh.set("filename", unpacked.absolute().as_uri())
-
-    def array(index: int) -> np.ndarray:
-        return np.load(io.BytesIO(archive.read(f"arrays/{index}.npy")), allow_pickle=False)
-
-    given = Attempt(**{name: decode(head[name], array) for name in _INPUTS})
-    urdf = ET.tostring(robot, encoding="unicode")
-    planner = WitnessedPlanner(decode(head["robot"], array), urdf, given.options)
-    return Record(str(head["ending"]), str(head["result"]), str(head["release"]), planner, given)
+    return ET.tostring(robot, encoding="unicode")

@@ -1,86 +1,216 @@
-"""Goals, worlds and robots as JSON, with their arrays beside it. Reading builds only the types named here."""
+"""The format of a record, version 2. Reading builds only the classes named here.
 
-import dataclasses
-import math
-from collections.abc import Callable, Mapping
-from typing import Any
+Tags and keys are the format, so they outlive any rename of a class. A new field needs a default.
+"""
 
-import numpy as np
-
-from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Sphere
 from grasp_planner.grasping import Grasp, GraspPlan, HandPose
 from grasp_planner.mechanics import Candidate, Contact
-from grasp_planner.pick_place.goal import MoveTo, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place.goal import CloseHand, MoveTo, OpenHand, Pick, PickGoal, Place, Straight
 from grasp_planner.pick_place.options import PickOptions
+from grasp_planner.pick_place.records.codecs import (
+    ARRAY,
+    COUNT,
+    FLAG,
+    NUMBER,
+    TEXT,
+    Codec,
+    Kind,
+    choice,
+    many,
+    named,
+    one_of,
+    optional,
+    options_of,
+    shaped,
+)
 from grasp_planner.robot.hands import Gripper, SuctionCup
 from grasp_planner.robot.hands.cup import Section, Signal
 from grasp_planner.robot.presets import Driver, RobotPreset
 from grasp_planner.world import Body, BodyState, Hold, World
 
-# The names of these types and of their fields are the format. A new field needs a default.
-_TYPES: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(Box, Sphere, Cylinder, Mesh, PointCloud, Obstacle, Body, BodyState, Hold, World),
-        *(Contact, Candidate, HandPose, Grasp, GraspPlan, Straight, MoveTo, Pick, PickGoal, Place),
-        *(PickOptions, RobotPreset, Driver, Gripper, SuctionCup, Section, Signal),
+KINDS: list[Kind] = []
+
+
+def _kind(tag: str, of: type, get: dict | None = None, /, **fields: Codec) -> Kind:
+    KINDS.append(Kind(tag, of, fields, get or {}))
+    return KINDS[-1]
+
+
+_POSE, _VECTOR, _POINTS, _ANY_NUMBER = shaped(4, 4), shaped(3), shaped(-1, 3), optional(NUMBER)
+
+_SHAPE = one_of(
+    _kind("box", Box, {"size": lambda box: box.extents}, size=_VECTOR),
+    _kind("sphere", Sphere, radius=NUMBER),
+    _kind("cylinder", Cylinder, radius=NUMBER, length=NUMBER),
+    _kind(
+        "mesh",
+        Mesh,
+        {"vertices": lambda mesh: mesh.as_given[0], "faces": lambda mesh: mesh.as_given[1]},
+        vertices=_POINTS,
+        faces=ARRAY,
+    ),
+    _kind("cloud", PointCloud, points=_POINTS, normals=optional(_POINTS), viewpoint=optional(_VECTOR)),
+)
+_CONTACTS = many(
+    one_of(
+        _kind(
+            "contact",
+            Contact,
+            vertices=_POINTS,
+            normal=_VECTOR,
+            model=optional(TEXT),
+            friction=NUMBER,
+            torsion=NUMBER,
+            radius=NUMBER,
+            preload=NUMBER,
+        )
     )
+)
+_HOLD = _kind(
+    "hold",
+    Hold,
+    contacts=_CONTACTS,
+    width=NUMBER,
+    opening=NUMBER,
+    grip_force=NUMBER,
+    mass=NUMBER,
+    p_OM=_VECTOR,
+    X_WO_picked=_POSE,
+    contact_depth=NUMBER,
+    stays=FLAG,
+)
+_PLACED = {"name": TEXT, "shape": _SHAPE, "X_WO": _POSE}
+_STATE = choice({"fixed": BodyState.FIXED, "free": BodyState.FREE, "held": BodyState.HELD})
+_OBSTACLE = one_of(
+    _kind("obstacle", Obstacle, **_PLACED),
+    _kind("body", Body, **_PLACED, state=_STATE, owner=TEXT, hold=optional(one_of(_HOLD))),
+)
+_WORLD = _kind(
+    "world", World, {"obstacles": lambda world: world.bodies}, obstacles=many(_OBSTACLE), version=COUNT
+)
+
+_GRASP = _kind(
+    "grasp",
+    Grasp,
+    X_OG=_POSE,
+    width=NUMBER,
+    opening=NUMBER,
+    contacts=_CONTACTS,
+    contact_wrenches=shaped(-1, 6),
+    required_force=NUMBER,
+    robustness=NUMBER,
+    quality=NUMBER,
+)
+_GIVEN_GRASP = one_of(
+    _GRASP,
+    _kind("hand_pose", HandPose, X_OG=_POSE, opening=NUMBER),
+    _kind("contact_set", Candidate, id=TEXT, contacts=_CONTACTS),
+)
+_PROPOSAL = _kind(
+    "grasp_plan",
+    GraspPlan,
+    grasps=many(one_of(_GRASP)),
+    rejected=named(COUNT),
+    warnings=many(TEXT),
+    candidates=COUNT,
+)
+
+_STRAIGHT = one_of(_kind("straight", Straight, direction=optional(_VECTOR), distance=_ANY_NUMBER))
+_GOAL = {"obstacles": many(_OBSTACLE), "approach": _STRAIGHT, "retreat": _STRAIGHT}
+_GOAL |= {"speed": _ANY_NUMBER, "clearance": _ANY_NUMBER, "safety_factor": _ANY_NUMBER}
+_PLACE = _kind(
+    "place",
+    Place,
+    **_GOAL,
+    X_WO=optional(_POSE),
+    surface=TEXT,
+    region=optional(_OBSTACLE),
+    allow_turn=FLAG,
+    allow_drop=FLAG,
+)
+_GRIP = {"friction": _ANY_NUMBER, "max_grip_force": _ANY_NUMBER, "body": TEXT}
+_PICK = _GOAL | _GRIP | {"shape": _SHAPE, "mass": NUMBER, "X_WO": _POSE, "center_of_mass": optional(_VECTOR)}
+_PICK |= {"grasps": many(_GIVEN_GRASP), "proposal": optional(one_of(_PROPOSAL)), "mass_is_assumed": FLAG}
+_PICK |= {"place_hint": optional(one_of(_PLACE))}
+_ANY_GOAL = one_of(
+    _PLACE,
+    _kind("move_to", MoveTo, **_GOAL, named=TEXT, joints=optional(shaped(-1)), X_WG=optional(_POSE)),
+    _kind("pick", Pick, **_PICK),
+    _kind(
+        "pick_place",
+        PickGoal,
+        **_PICK,
+        X_WO_placed=_POSE,
+        allow_turn=FLAG,
+        allow_drop=FLAG,
+        place_approach=_STRAIGHT,
+        place_retreat=_STRAIGHT,
+    ),
+    _kind("open_hand", OpenHand, **_GOAL, allow_drop=FLAG),
+    _kind("close_hand", CloseHand, **_GOAL, **_GRIP, mass=_ANY_NUMBER),
+)
+
+_SIGNAL = one_of(_kind("signal", Signal, type=TEXT, name=TEXT, pin=COUNT))
+_SECTION = one_of(_kind("section", Section, radius=NUMBER, start=NUMBER, end=NUMBER))
+_HAND = one_of(
+    _kind(
+        "parallel_jaw",
+        Gripper,
+        name=TEXT,
+        min_force=NUMBER,
+        max_force=NUMBER,
+        speed=NUMBER,
+        pad_size=many(NUMBER),
+        pad_friction=NUMBER,
+        X_MG=_POSE,
+        joint=TEXT,
+        joint_states_topic=TEXT,
+        action=TEXT,
+        action_type=TEXT,
+        effort_range=optional(many(NUMBER)),
+        stroke=_POINTS,
+        open_boxes=shaped(-1, 2, 3),
+        box_motion=shaped(-1),
+    ),
+    _kind(
+        "suction_cup",
+        SuctionCup,
+        name=TEXT,
+        radius=NUMBER,
+        vacuum=NUMBER,
+        lip_friction=NUMBER,
+        stroke=NUMBER,
+        response_time=NUMBER,
+        X_MG=_POSE,
+        body=many(_SECTION),
+        valve=_SIGNAL,
+        part_present=optional(_SIGNAL),
+    ),
+)
+_ROBOT = _kind(
+    "robot",
+    RobotPreset,
+    name=TEXT,
+    joints=many(TEXT),
+    base_frame=TEXT,
+    flange_frame=TEXT,
+    home=shaped(-1),
+    driver=options_of(Driver),
+    X_FM=_POSE,
+    mounted_gripper=optional(_HAND),
+    postures=named(shaped(-1)),
+    allowed_pairs=many(many(TEXT)),
+)
+
+RECORD = {
+    "release": TEXT,
+    "ending": TEXT,
+    "result": TEXT,
+    "robot": one_of(_ROBOT),
+    "world": one_of(_WORLD),
+    "positions": named(NUMBER),
+    "goal": _ANY_GOAL,
+    "failed": many(one_of(_GRASP)),
+    "options": options_of(PickOptions),
 }
-# The constructor's arguments, where those are not a dataclass's fields.
-_ARGUMENTS: dict[type, Callable[[Any], dict[str, Any]]] = {
-    Box: lambda box: {"size": box.extents},
-    Mesh: lambda mesh: dict(zip(("vertices", "faces"), mesh.as_given, strict=True)),
-    PointCloud: lambda cloud: {name: getattr(cloud, name) for name in ("points", "normals", "viewpoint")},
-    BodyState: lambda state: {"value": state.value},
-    World: lambda world: {"obstacles": world.bodies, "version": world.version},
-}
-_LEFT_OUT = {(RobotPreset, "model"), (Gripper, "model"), (GraspPlan, "examples")}  # planning reads none
-_MOST_INLINE = 64  # numbers of an array that stay in the JSON
-
-
-def encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    """Large arrays are added to `arrays`."""
-    if kind := next((k for k in type(value).__mro__ if _TYPES.get(k.__name__) is k), None):
-        if kind in _ARGUMENTS:
-            fields = _ARGUMENTS[kind](value)
-        else:
-            names = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind) if f.init]
-            fields = {name: getattr(value, name) for name in names if (kind, name) not in _LEFT_OUT}
-        return {
-            "type": kind.__name__,
-            "fields": {name: encode(each, arrays) for name, each in fields.items()},
-        }
-    if isinstance(value, np.ndarray) and not 0 < value.size <= _MOST_INLINE:
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
-    if isinstance(value, np.ndarray):
-        return {"numbers": encode(value.tolist(), arrays)}
-    if isinstance(value, Mapping):
-        return {"mapping": {key: encode(each, arrays) for key, each in value.items()}}
-    if isinstance(value, list | tuple):
-        return [encode(each, arrays) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"number": str(value)}
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def decode(value: Any, array: Callable[[int], np.ndarray]) -> Any:
-    match value:
-        case list():
-            return tuple(decode(each, array) for each in value)
-        case {"type": str(name), "fields": dict(fields)}:
-            if name not in _TYPES:
-                raise unknown_name("type", name, _TYPES)
-            return _TYPES[name](**{key: decode(each, array) for key, each in fields.items()})
-        case {"array": int(index)}:
-            return array(index)
-        case {"numbers": numbers}:
-            return np.array(decode(numbers, array))
-        case {"mapping": dict(mapping)}:
-            return {key: decode(each, array) for key, each in mapping.items()}
-        case {"number": text}:
-            return float(text)
-        case dict():
-            raise InputError(f"a value has the unknown keys {', '.join(value):.80}")
-    return value

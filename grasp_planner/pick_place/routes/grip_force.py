@@ -9,21 +9,15 @@ from grasp_planner.grasping import Grasp
 from grasp_planner.mechanics import Candidate, Load
 from grasp_planner.mechanics.load import GRAVITY
 from grasp_planner.motion.kinematics.line import ToolMotion
-from grasp_planner.motion.move import Move
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Pick
-from grasp_planner.pick_place.plan import Follow, Track
-from grasp_planner.planning.payload import Payload, load_on
-from grasp_planner.robot import Arm
+from grasp_planner.planning.payload import load_on
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, Hold
 from grasp_planner.world.edit import HAND
 
 OBJECT = "the object"  # the label of one that is no body of the world
 
-_MOMENTS = (0.0, 0.12, 0.2113, 0.35, 0.5, 0.65, 0.7887, 0.88, 1.0)  # a move accelerates most at 0.2113
-_PATH_MOMENTS = np.linspace(0, 1, 41)  # a move of the joints may do so anywhere
-_SLOWDOWNS = 1.2 ** np.arange(13)
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
@@ -52,23 +46,28 @@ def resting_wrench(mass: float, R_WO: Array) -> Array:
     return np.concatenate([mass * np.array(GRAVITY) @ R_WO, np.zeros(3)])
 
 
-def moving_wrench(held: Body, move: Move | ToolMotion, time: float) -> Array:
+def moving_wrench(held: Body, move: ToolMotion, time: float) -> Array:
     """Weight and inertia, in the object's axes, about its centre of mass."""
     return load_on(held, move.pose(time)[:3, :3], move.velocity(time), move.acceleration(time))
 
 
-def tool_motion(arm: Arm, step: Follow) -> Move | ToolMotion:
-    return step.move if isinstance(step, Track) else ToolMotion(arm, step.trajectory)
+def force_for(context: Context, held: Body, required: float, is_placed: bool) -> float:
+    """N on each pad for a carry that needs `required`, up to the force that `held` has."""
+    forces = [context.hand.min_force, context.options.safety_factor * required]
+    forces.append(_force_if_off_center(context, held))
+    if not is_placed:
+        forces.append(_force_for_any_carry(context, held))
+    return min(max(forces), held.holding.grip_force)
 
 
-def force_if_off_center(context: Context, held: Body) -> float:
+def _force_if_off_center(context: Context, held: Body) -> float:
     """A grasp right at the centre of mass seems to need no torque, and no factor makes a margin of none."""
     weight = resting_wrench(held.holding.mass, held.holding.X_WO_picked[:3, :3])
     shifts = context.options.center_of_mass_error * _AXES @ held.X_WO[:3, :3]
     return required_force(context, held, [spatial.shift_wrench(weight, shift) for shift in shifts])
 
 
-def force_for_any_carry(context: Context, held: Body) -> float:
+def _force_for_any_carry(context: Context, held: Body) -> float:
     """With no place known: enough to speed up any way with the safety factor, and to hold it any way up."""
     hold, options = held.holding, context.options
     weight = resting_wrench(hold.mass, hold.X_WO_picked[:3, :3])
@@ -76,23 +75,6 @@ def force_for_any_carry(context: Context, held: Body) -> float:
     brisk = required_force(context, held, weight + min(options.linear_acceleration, -GRAVITY[2]) * pushes)
     tilted = required_force(context, held, np.linalg.norm(GRAVITY) * pushes)
     return float(np.fmax(options.safety_factor * brisk, tilted if np.isfinite(tilted) else 0.0))
-
-
-def slowdown_for(context: Context, move: Move | ToolMotion, payload: Payload) -> tuple[float, float]:
-    """By how much to slow a whole move for the grasp, and the force that it then needs."""
-
-    def force_at(slowdown: float) -> float:
-        slowed, moments = move.slowed(slowdown), _MOMENTS if isinstance(move, Move) else _PATH_MOMENTS
-        loads = [moving_wrench(payload.held, slowed, u * slowed.duration) for u in moments]
-        return required_force(context, payload.held, loads)
-
-    if (force := force_at(1.0)) <= payload.force / payload.safety_factor * (1 + 1e-6):
-        return 1.0, force
-    enough = payload.allowed_force(force_at(1e3))
-    for slowdown in _SLOWDOWNS:
-        if (force := force_at(slowdown)) <= enough:
-            break
-    return float(slowdown), force
 
 
 def required_force(context: Context, held: Body, wrenches_O: Iterable[Array]) -> float:

@@ -1,13 +1,13 @@
-"""Poses of the grasp frame on the way, by name. Each also names the phase that moves to it."""
+"""Poses of the grasp frame on the way, each with the phase that moves to it."""
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.spatial import Array
 
-CARRYING = ("post_pick", "clearance", "pre_place", "place")
+Keyframes = list[tuple[str, Array]]
+
 UP = np.array([0.0, 0.0, 1.0])
-_ARCH = 0.3  # how much higher the carry's middle is than its ends, as a share of the lift
 _LOW = 0.03  # m below its target, from which the tool first rises
 
 
@@ -15,15 +15,20 @@ def moved(X_WG: Array, vector: Array) -> Array:
     return spatial.pose(vector) @ X_WG
 
 
-def rising_to(X_WA: Array, phase: str, X_WB: Array) -> dict[str, Array]:
+def line_to(X_WA: Array, phase: str, X_WB: Array) -> Keyframes:
     """Straight there; but from well below, up first."""
     climb = X_WB[2, 3] - X_WA[2, 3]
-    return ({"rise": moved(X_WA, climb * UP)} if climb > _LOW else {}) | {phase: X_WB}
+    rise = [("rise", moved(X_WA, climb * UP))] if climb > _LOW else []
+    return [*rise, (phase, X_WB)]
 
 
-def arching_to(X_WA: Array, phase: str, X_WB: Array, lift: float) -> dict[str, Array]:
-    """By way of a pose half-way round the base, and a little higher than both."""
-    return {"clearance": moved(_midway_round_the_base(X_WA, X_WB), _ARCH * lift * UP), phase: X_WB}
+def arch_to(X_WA: Array, phase: str, X_WB: Array, rise: float, crown: float) -> Keyframes:
+    """Round the base, `rise` m above the higher end, and `crown` m higher still in the middle."""
+    height = max(X_WA[2, 3], X_WB[2, 3]) + rise
+    X_WC, X_WD = (moved(X, (height - X[2, 3]) * UP) for X in (X_WA, X_WB))
+    up = [("rise", X_WC)] if height - X_WA[2, 3] > _LOW else []
+    over = [("clearance", X_WD)] if rise else []
+    return [*up, ("clearance", moved(_midway_round_the_base(X_WC, X_WD), crown * UP)), *over, (phase, X_WB)]
 
 
 def turned_poses(hull: Array, X_WO_before: Array, X_WO: Array) -> list[Array]:

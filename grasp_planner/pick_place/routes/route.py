@@ -1,7 +1,7 @@
 """Builds a plan's path one leg at a time, each checked for collisions."""
 
-from collections import Counter
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,67 +12,52 @@ from grasp_planner.motion.kinematics.line import JointPath, straight_path
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Straight
-from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release
+from grasp_planner.pick_place.outcome import Clash, Fault
+from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release, Site
+from grasp_planner.pick_place.routes.keyframes import Keyframes
 from grasp_planner.planning.curves import points_on
-from grasp_planner.robot import CollisionModel
+from grasp_planner.robot import Arm, CollisionModel
 from grasp_planner.robot.collision.model import STRIDE, Collision
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 GRAZE = 0.0005  # m: the hand's clearance in an approach and in a retreat
+SELF_CLEARANCE = DiffIKOptions().self_clearance
 _ARM_GRAZE = 0.007  # m: that of the links behind it, which have no need to come so near
 _GLANCE = 0.04  # m between looks at a leg. Most that fail are then quick to refuse; the timed one is proved.
-_SELF_CLEARANCE = DiffIKOptions().self_clearance
-
-
-class Fault(NamedTuple):
-    phase: str
-    cause: str
-    is_objects_own: bool = False
-    """The object hits an obstacle, so another grasp would fare no better."""
-    clash: "Clash | None" = None
-
-    def __str__(self) -> str:
-        return f"{self.phase}: {self.cause}"
-
-
-SLIPS = Fault("carry", "the object would slip, however slowly it went")
+_TILT_SPACING = 0.1  # rad between looks at the tilt
 
 
 class Stage:
-    """The surroundings of some motions: the goal's, `bodies` too, and the fingers at `width`."""
+    """The surroundings of some motions: the goal's, `bodies` too, and the hand's joints at `fingers`."""
 
-    def __init__(self, context: Context, width: float, *bodies: Body | None) -> None:
-        self.context, self._width, self._overlay = context, width, context.overlay.adding(*bodies)
+    def __init__(self, context: Context, fingers: Mapping[str, float], *bodies: Body | None) -> None:
+        self.context, self.fingers, self._overlay = context, fingers, context.overlay.adding(*bodies)
+        self.held = next((body for body in bodies if body and body.is_held), None)
+
+    @classmethod
+    def carrying(cls, context: Context, held: Body) -> "Stage":
+        return cls(context, context.hand.posture(held.hold.width) if held.hold else context.fingers, held)
 
     @cached_property
     def collision(self) -> CollisionModel:
         context = self.context
-        return context.collision.in_world(
-            self._overlay.over(context.world), context.hand.posture(self._width)
-        )
+        joints = {**context.state.positions, **self.fingers}
+        return context.collision.in_world(self._overlay.over(context.world), joints)
 
-    def has_room_for_hand(self, X_WG: Array) -> bool:
-        """Whether the gripper alone would be free there. It spares the search for a posture."""
-        return not self.collision.tool_collision(X_WG)
+    def hand_fault(self, phase: str, X_WG: Array, site: Site) -> Fault | None:
+        """What the gripper alone would hit there. It spares the search for a posture."""
+        if not (hit := self.collision.tool_collision(X_WG)):
+            return None
+        clash = Clash(self.collision, self.fingers, (hit.first, hit.second), self.context.q[None], X_WG)
+        return Fault(phase, str(hit), site, clash=clash)
 
     def margins(self, is_close: bool) -> Margins:
         clearance = self.context.options.clearance
         if not is_close:
-            return Margins(self._overlay, self._width, clearance, False)
-        return Margins(
-            self._overlay, self._width, min(GRAZE, clearance), True, 0.0, min(_ARM_GRAZE, clearance)
-        )
-
-
-class Clash(NamedTuple):
-    """What it takes to show a collision."""
-
-    stage: Stage
-    pair: tuple[str, str]
-    path: Array  # rows of joint positions, along which it happens
-    X_WG: Array | None = None  # or else the hand's pose, for which `path` has only a posture to start from
+            return Margins(self._overlay, self.fingers, clearance, False)
+        near, behind = min(GRAZE, clearance), min(_ARM_GRAZE, clearance)
+        return Margins(self._overlay, self.fingers, near, True, arm_clearance=behind)
 
 
 class Leg(NamedTuple):
@@ -81,22 +66,29 @@ class Leg(NamedTuple):
     phase: str
     stage: Stage
     path: JointPath
+    site: Site = Site.TRANSFER
     is_close: bool = False
     is_straight: bool = False  # for the tool
     is_whole: bool = False  # the goal asked for it, so no blend may cut into it
+    speed: float | None = None  # m/s of the tool, where it must go slowly
     curves: Array | None = None  # of a planned path, of which `path` has only the ends
 
     @property
     def margins(self) -> Margins:
         return self.stage.margins(self.is_close)
 
+    @property
+    def points(self) -> Array:
+        """Rows of joint positions, between which it is nearly straight."""
+        return self.path.points if self.curves is None or not len(self.curves) else points_on(self.curves, 4)
+
     def obstruction(self, path: Array, stride: float = STRIDE) -> Collision | None:
         """Of some joint positions on or near it."""
         return _first_collision(self.stage.collision, path, self.margins, self.path.points[[0, -1]], stride)
 
     def fault(self, hit: Collision) -> Fault:
-        points = self.path.points if self.curves is None else points_on(self.curves, 4)
-        return Fault(self.phase, str(hit), hit.is_of_held, Clash(self.stage, (hit.first, hit.second), points))
+        clash = Clash(self.stage.collision, self.stage.fingers, (hit.first, hit.second), self.points)
+        return Fault(self.phase, str(hit), self.site, hit.is_of_held, clash)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,62 +98,99 @@ class Route:
     q: Array
     steps: tuple[Leg | Grip | Release, ...] = ()
     fault: Fault | None = None
+    site: Site = Site.TRANSFER  # of the legs that are added next
+
+    @property
+    def legs(self) -> list[Leg]:
+        return [step for step in self.steps if isinstance(step, Leg)]
 
     @property
     def start(self) -> Array:
-        return next((step.path.points[0] for step in self.steps if isinstance(step, Leg)), self.q)
+        return self.legs[0].path.points[0] if self.legs else self.q
 
-    def then(self, *steps: Grip | Release) -> "Route":
-        return self if self.fault else Route(self.q, (*self.steps, *steps))
+    @cached_property
+    def travel(self) -> float:
+        """The length of its path in the space of the joints, in rad."""
+        return float(sum(np.linalg.norm(np.diff(leg.points, axis=0), axis=1).sum() for leg in self.legs))
 
-    def through(self, stage: Stage, keyframes: dict[str, Array]) -> "Route":
+    def at(self, site: Site) -> "Route":
+        return dataclasses.replace(self, site=site)
+
+    def failing(self, fault: Fault) -> "Route":
+        return self if self.fault else Route(self.q, fault=fault)
+
+    def then(self, *steps: Leg | Grip | Release) -> "Route":
+        if self.fault:
+            return self
+        ends = [self.q, *(step.path.points[-1] for step in steps if isinstance(step, Leg))]
+        return Route(ends[-1], (*self.steps, *steps), site=self.site)
+
+    def followed_by(self, later: "Route") -> "Route":
+        return self.failing(later.fault) if later.fault else self.then(*later.steps)
+
+    def through(self, stage: Stage, keyframes: Keyframes) -> "Route":
         """Straight moves to each pose in turn, at the full clearance."""
         route = self
-        for phase, X_WG in keyframes.items():
+        for phase, X_WG in keyframes:
             route = route.straight(stage, phase, X_WG)
         return route
 
-    def straight(self, stage: Stage, phase: str, X_WG: Array, close: Straight | None = None) -> "Route":
+    def straight(
+        self, stage: Stage, phase: str, X_WG: Array, close: Straight | None = None, speed: float | None = None
+    ) -> "Route":
         """The tool's straight move. An approach or a retreat is `close`, with what the goal says of it."""
         if self.fault:
             return self
-        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), close)
+        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), close, speed)
 
-    def along(self, stage: Stage, phase: str, path: JointPath | str, close: Straight | None) -> "Route":
+    def along(
+        self,
+        stage: Stage,
+        phase: str,
+        path: JointPath | str,
+        close: Straight | None,
+        speed: float | None = None,
+    ) -> "Route":
         """A straight move of the tool whose path is known, or known not to exist."""
-        if self.fault or isinstance(path, str):
-            return Route(self.q, fault=self.fault or Fault(phase, str(path)))
-        return self._checked(Leg(phase, stage, path, close is not None, True, bool(close and close.is_set)))
+        if isinstance(path, str):
+            return self.failing(Fault(phase, path, self.site))
+        is_close, is_whole = close is not None, close is not None and close.is_set
+        leg = Leg(phase, stage, path, self.site, is_close, is_straight=True, is_whole=is_whole, speed=speed)
+        return self._checked(leg)
 
     def to_joints(self, stage: Stage, phase: str, q: Array) -> "Route":
         """The joints' straight move."""
-        return self if self.fault else self._checked(Leg(phase, stage, JointPath(np.array([self.q, q]))))
+        return self._checked(Leg(phase, stage, JointPath(np.array([self.q, q])), self.site))
 
     def _checked(self, leg: Leg) -> "Route":
+        if self.fault:
+            return self
         leg.stage.context.check_stop()
-        if hit := leg.obstruction(leg.path.points, _GLANCE):
-            return Route(self.q, fault=leg.fault(hit))
-        return Route(leg.path.points[-1], (*self.steps, leg))
+        hit = leg.obstruction(leg.path.points, _GLANCE)
+        return self.failing(leg.fault(hit)) if hit else self.then(leg)
+
+
+def tilts(arm: Arm, points: Array) -> Array:
+    """By how many rad the tool has tipped since the first of some joint positions, at steps along them."""
+    along = np.append(0.0, np.cumsum(np.abs(np.diff(points, axis=0)).max(axis=1)))
+    steps = np.linspace(0, along[-1], int(along[-1] / _TILT_SPACING) + 2)
+    path = np.transpose([np.interp(steps, along, joint) for joint in points.T])
+    ups = np.array([arm.tool_pose(q)[2, :3] for q in path])
+    return np.asarray(np.arccos(np.clip(ups @ ups[0], -1, 1)))
 
 
 def obstruction(step: Follow, part: Part, collision: CollisionModel, since: float = 0.0) -> Collision | None:
-    """What is across a part of a step from that time on. `collision` has the part's overlay and width."""
+    """What is across a part of a step from that time on. `collision` has the part's overlay and fingers."""
     trajectory, since = step.trajectory, max(since, part.start)
     times = trajectory.sample_times()
     path = trajectory.positions(np.r_[since, times[(times > since) & (times < part.end)], part.end])
     return _first_collision(collision, path, part.margins, trajectory.positions([part.start, part.end]))
 
 
-def no_motion(what: str, faults: Sequence[Fault]) -> Stop:
-    counts = Counter(map(str, faults))
-    reasons = "; ".join(f"{count} × {fault}" for fault, count in counts.most_common(4))
-    return Stop(Outcome.NO_MOTION, f"{what}none of {counts.total()} motions works: {reasons}", faults)
-
-
 def _first_collision(
     collision: CollisionModel, path: Array, margins: Margins, ends: Array, stride: float = STRIDE
 ) -> Collision | None:
-    self_clearance = _SELF_CLEARANCE - margins.tolerance
+    self_clearance = SELF_CLEARANCE - margins.tolerance
     clearance = max(margins.clearance - margins.tolerance, margins.clearance / 2)
     limits = collision.limits_from(path[0], clearance, self_clearance, ends if margins.may_land else ())
     if margins.arm_clearance > margins.clearance:

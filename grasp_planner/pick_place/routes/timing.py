@@ -1,20 +1,19 @@
-"""From a route's legs to timed steps: joined without a stop, or, for `motion: straight`, one by one."""
+"""From a route to a plan: its legs are joined and timed, and each grip gets its force."""
 
+import dataclasses
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from grasp_planner.motion.following.validation import past_limit
-from grasp_planner.motion.kinematics.line import ToolMotion
-from grasp_planner.motion.move import Move
-from grasp_planner.motion.tracker import pose_distance
+from grasp_planner.motion.move import pose_distance
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.context import Context
-from grasp_planner.pick_place.plan import Follow, Part, Step, Track
+from grasp_planner.pick_place.outcome import Fault
+from grasp_planner.pick_place.plan import Follow, Grip, Part, Plan, Release, Step
 from grasp_planner.pick_place.routes import grip_force
-from grasp_planner.pick_place.routes.route import SLIPS, Fault, Leg, Route, obstruction
+from grasp_planner.pick_place.routes.route import Leg, Route, Stage, obstruction, tilts
 from grasp_planner.planning import curves
 from grasp_planner.planning.payload import Payload
 from grasp_planner.planning.toppra import Pace, quickest
@@ -27,85 +26,103 @@ _BLEND_SHARE = 0.49  # of a leg
 _SHRINKING = (1.0, 0.5, 0.25, 0.1)  # of a blend that is not free
 _TOLERANCE = 0.001  # m: a path is checked at points, and limiting its jerk cuts its bends a little
 _STANDING = 0.01  # s of a motion that goes nowhere
+_SLIPS = Fault("carry", "the object would slip, however slowly it went")
 
 
-class Schedule(NamedTuple):
-    steps: tuple[Step, ...]
-    required_force: float  # N on each pad, the most over them
-
-
-def schedule(context: Context, route: Route, held: Body | None, force: float) -> Schedule | Fault:
-    """Where a leg carries `held`, it goes no faster than `force`, in N, allows with the safety factor."""
+def timed(context: Context, route: Route) -> Plan | Fault:
+    """A carry goes no faster than the force of its grip allows, with the safety factor."""
     if route.fault:
         return route.fault
-    options, steps, most = context.options, list[Step](), 0.0
-    for is_leg, group in itertools.groupby(route.steps, lambda step: isinstance(step, Leg)):
-        if not is_leg:
-            steps += (step for step in group if not isinstance(step, Leg))
-            continue
-        legs, payload = [step for step in group if isinstance(step, Leg)], None
-        if held and held.hold and held in legs[0].margins.overlay.bodies:
-            payload = Payload(held, force if options.slow_for_grasp else np.inf, options.safety_factor)
-        timed = (_stopping if options.motion == "straight" else _joined)(context, legs, payload)
-        if isinstance(timed, Fault):
-            return timed
-        for step in timed.steps:  # a spline may overshoot points that ease up to a limit
-            if isinstance(step, Follow):
-                times = step.trajectory.sample_times()
-                if past := past_limit(times, step.trajectory.positions(times), context.arm):
-                    return Fault(step.phase, past)
-        if payload and not timed.required_force <= payload.force:
-            return SLIPS
-        steps, most = steps + list(timed.steps), max(most, timed.required_force)
-    return Schedule(tuple(steps), most)
-
-
-def _stopping(context: Context, legs: Sequence[Leg], payload: Payload | None) -> Schedule | Fault:
-    """Each from rest to rest, and slowed evenly for the grasp."""
-    arm, options, steps, most = context.arm, context.options, [], 0.0
-    for leg in legs:
-        if leg.is_straight:
-            ends = _keyframes(leg)
-            duration = max(Move.quickest(*ends, options).duration, leg.path.least_duration(arm))
-            step: Follow = Track(leg.phase, leg.path.timed(duration), leg.margins, Move(*ends, duration))
-        else:
-            duration = ToolMotion(arm, leg.path.timed(1.0)).least_duration(options)
-            step = Follow(leg.phase, leg.path.timed(max(duration, leg.path.least_duration(arm))), leg.margins)
-        if hit := obstruction(step, step.parts[0], leg.stage.collision):
-            return leg.fault(hit)
-        if payload:
-            slowdown, force = grip_force.slowdown_for(context, grip_force.tool_motion(arm, step), payload)
-            step, most = step.slowed(slowdown) if slowdown > 1 else step, float(np.max([most, force]))
+    steps, fingers = list[Step](), context.fingers
+    for group in _between_stops(route.steps, stops_everywhere=context.options.motion == "straight"):
+        step = _joined(context, group) if isinstance(group, list) else group
+        if isinstance(step, Fault):
+            return step
         steps.append(step)
-    return Schedule(tuple(steps), most)
+        fingers = _fingers_after(context, step)
+    steps = [_finished(context, steps, row) if isinstance(s, Grip) else s for row, s in enumerate(steps)]
+    joints = dict(zip(context.arm.joint_names, route.q.tolist(), strict=True))
+    return Plan(context.state, tuple(steps), {**context.state.positions, **fingers, **joints})
 
 
-def _joined(context: Context, legs: Sequence[Leg], payload: Payload | None) -> Schedule | Fault:
+def _fingers_after(context: Context, step: Step) -> dict[str, float]:
+    if isinstance(step, Follow):
+        return dict(step.margins.fingers)
+    return context.hand.posture(step.grasp.width if isinstance(step, Grip) else step.opening)
+
+
+def _between_stops(
+    steps: Iterable[Leg | Grip | Release], stops_everywhere: bool
+) -> Iterator[list[Leg] | Grip | Release]:
+    """The arm stops for the hand, and where it has to change to a slow speed."""
+    for _, group in itertools.groupby(steps, lambda step: step.speed if isinstance(step, Leg) else step):
+        members = list(group)
+        legs = [step for step in members if isinstance(step, Leg)]
+        yield from (step for step in members if not isinstance(step, Leg))
+        if legs:
+            yield from [[leg] for leg in legs] if stops_everywhere else [legs]
+
+
+def _finished(context: Context, steps: Sequence[Step], row: int) -> Grip:
+    """The grip in that row, with the force for the motions that follow it."""
+    grip = steps[row]
+    assert isinstance(grip, Grip)
+    carry = list(itertools.takewhile(lambda step: not isinstance(step, Release), steps[row + 1 :]))
+    required = max((step.required_force for step in carry if isinstance(step, Follow)), default=0.0)
+    is_placed = row + len(carry) + 1 < len(steps)
+    grip = grip.with_force(grip_force.force_for(context, grip.held, required, is_placed))
+    return dataclasses.replace(grip, opens_on_the_way=_has_room_to_open(context, steps[:row], grip))
+
+
+def _has_room_to_open(context: Context, before: Sequence[Step], grip: Grip) -> bool:
+    """Whether the way to the approach is also free with the fingers as they start, and half-way."""
+    motions = list(itertools.takewhile(lambda step: isinstance(step, Follow), reversed(before)))[::-1]
+    parts = [(step, part) for step in motions if isinstance(step, Follow) for part in step.parts][:-1]
+    lying = Body(grip.held.name, grip.held.shape, grip.held.holding.X_WO_picked)
+    start, ready = context.fingers, context.hand.posture(grip.grasp.opening)
+    half_way = {name: (start[name] + ready[name]) / 2 for name in start}
+    stages = [Stage(context, fingers, lying) for fingers in (start, half_way) if fingers != ready]
+    return not any(obstruction(*pair, stage.collision) for stage in stages for pair in parts)
+
+
+def _joined(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
     """As one time-optimal motion."""
-    options, (path, firsts) = context.options, _blended(legs)
+    arm, held, (path, firsts) = context.arm, legs[0].stage.held, _blended(legs)
     trajectory, starts, force = Trajectory([0, _STANDING], legs[0].path.points[[0, 0]]), np.zeros(1), 0.0
     if len(path):
-        ratio = _FULL_SPEED_HEADROOM if options.full_speed else _HEADROOM
-        if (timed := quickest(context.arm, path, Pace(ratio, options, payload))) is None:
-            return SLIPS
-        trajectory, starts = timed.trajectory, np.append(timed.starts, timed.trajectory.duration)
-        if payload and timed.worst_load is not None:
-            force = grip_force.required_force(context, payload.held, [timed.worst_load])
+        pace = _pace(context, held, legs[0].speed)
+        if (result := quickest(arm, path, pace)) is None:
+            return _SLIPS
+        trajectory, starts = result.trajectory, np.append(result.starts, result.trajectory.duration)
+        if pace.payload and result.worst_load is not None:
+            force = grip_force.required_force(context, pace.payload.held, [result.worst_load])
+            if not force <= pace.payload.force:
+                return _SLIPS
     spans = itertools.pairwise([*starts[firsts].tolist(), trajectory.duration])
     parts = tuple(
-        Part(
-            leg.phase,
-            *span,
-            leg.margins._replace(tolerance=_TOLERANCE),
-            _keyframes(leg) if leg.is_straight else None,
-        )
+        Part(leg.phase, *span, leg.margins._replace(tolerance=_TOLERANCE), leg.site)
         for leg, span in zip(legs, spans, strict=True)
     )
-    step = Follow(legs[0].phase, trajectory, parts[-1].margins, joined=parts)
+    times = trajectory.sample_times()
+    positions = trajectory.positions(times)
+    if past := past_limit(times, positions, arm):  # a spline may overshoot points that ease up to a limit
+        return Fault(legs[0].phase, past)
+    tipped = tilts(arm, positions) if held else np.zeros(1)
+    step = Follow(trajectory, parts, force, tilt=float(tipped.max() - tipped[-1]))
     for leg, part in zip(legs, parts, strict=True):
         if hit := obstruction(step, part, leg.stage.collision):
             return leg.fault(hit)
-    return Schedule((step,), force)
+    return step
+
+
+def _pace(context: Context, held: Body | None, speed: float | None) -> Pace:
+    options, payload = context.options, None
+    if held and held.hold and held.hold.contacts:
+        force = held.hold.grip_force if options.slow_for_grasp else np.inf
+        payload = Payload(held, force, options.safety_factor)
+    if speed:
+        options = dataclasses.replace(options, linear_speed=min(speed, options.linear_speed))
+    return Pace(_FULL_SPEED_HEADROOM if options.full_speed else _HEADROOM, options, payload)
 
 
 def _blended(legs: Sequence[Leg]) -> tuple[Array, list[int]]:

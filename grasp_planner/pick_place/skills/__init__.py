@@ -1,1 +1,1 @@
-"""Each skill plans one kind of goal, from a state of the cell to the next."""
+"""What the arm can do. Each skill plans from a state of the cell, and its plans end in one."""

@@ -1,234 +1,220 @@
 """Plans a pick, alone or with its place: one grasp, with its motion, timing and grip force."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, takewhile
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry.proximity.probe import Probe
-from grasp_planner.grasping import Grasp, GraspPlan
+from grasp_planner.grasping import Grasp
 from grasp_planner.grasping.planner import Reachable
 from grasp_planner.mechanics import Candidate
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Pick, PickGoal
-from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Grip, Plan
+from grasp_planner.pick_place.outcome import Fault, Outcome, Stop
+from grasp_planner.pick_place.placement.release import placed_in_the_way
+from grasp_planner.pick_place.plan import Grip, Plan, Site
 from grasp_planner.pick_place.routes import grip_force
-from grasp_planner.pick_place.routes.keyframes import UP, arching_to, moved, rising_to, turned_poses
-from grasp_planner.pick_place.routes.route import Clash, Fault, Route, Stage, no_motion, obstruction
-from grasp_planner.pick_place.routes.timing import Schedule, schedule
-from grasp_planner.pick_place.routes.transfer import SHORT_LIFT, Detours
+from grasp_planner.pick_place.routes.keyframes import UP, moved
+from grasp_planner.pick_place.routes.route import Leg, Route, Stage
+from grasp_planner.pick_place.routes.timing import timed
+from grasp_planner.pick_place.routes.transfer import Target, Transfers, Way, best_first, direct_first
 from grasp_planner.pick_place.skills import place
-from grasp_planner.robot.collision.model import SINKING
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState
 
-_MOST_ROUTES = 120
 _SAME_SPOT = 0.015  # m between two grasps that would fail alike
 _FAILED_BEFORE = 2.0  # the cost of being such a grasp
 _DEEPEST_SEAT = 0.01  # m: an object that seems to be deeper in something was not merely seen a little off
-
-
-class _Choice(NamedTuple):
-    grasp: Grasp
-    held: Body
-    route: Route
-    X_WO_placed: Array | None
+_HINTED_SPOTS = 5
 
 
 class Picking:
+    """One goal. It raises `InputError` for a drop that the goal does not allow, and `Stop` with no spot."""
+
     def __init__(self, context: Context, goal: Pick, max_force: float) -> None:
+        if max_force < context.hand.min_force:
+            least = f"the gripper's least is {context.hand.min_force:g} N"
+            raise Stop(Outcome.NO_GRASP, f"max_grip_force is {max_force:g} N, but {least}")
+        named = [body for body in context.world.obstacles if goal.body and body.name == goal.body]
+        self._taken = tuple(dict.fromkeys([*named, *placed_in_the_way(context, goal.shape, goal.X_WO)]))
         # With every shape in it from the start, no stage has to pack them again.
-        carrying = Stage(context, 0.0, Body(grip_force.OBJECT, goal.shape, state=BodyState.HELD))
-        self._context = context = dataclasses.replace(context, collision=carrying.collision)
-        self._goal, self._max_force, self._shut = goal, max_force, carrying
+        context = context.hiding(self._taken)
+        self._shut = Stage(
+            context, context.hand.posture(0.0), Body(grip_force.OBJECT, goal.shape, state=BodyState.HELD)
+        )
+        self.context = context = dataclasses.replace(context, collision=self._shut.collision)
+        self.goal, self.max_force = goal, max_force
+        self.place = goal.place if isinstance(goal, PickGoal) else goal.place_hint
         overlap = -Probe(goal.shape, context.obstacles).distances(goal.X_WO, 0.0).min(initial=0.0)
         self._contact_depth = min(float(overlap), _DEEPEST_SEAT)
-        self._places: list[Array] = []
-        if isinstance(goal, PickGoal):
-            self._places = [goal.X_WO_placed]
-            if goal.allow_turn:
-                self._places = turned_poses(goal.shape.hull_points(), goal.X_WO, goal.X_WO_placed)
+        self.spots: list[place.Spot] = []
+        if self.place:
+            ungrasped = self.grip(Grasp(np.eye(4), 0.0, 0.0, [], np.empty((0, 6)), 0.0, 0.0, 0.0)).held
+            self.spots = list(itertools.islice(place.spots(context, ungrasped, self.place), _HINTED_SPOTS))
 
-    def plan(self, q: Array, width: float, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Plan:
-        """Straight moves with any grasp come before a way round. Grasps like the `failed` come last."""
-        grasps, faults = list(self._ranked(propose, failed)), list[Fault]()
-        for choice in chain(self._straight(q, grasps), self._round(q, grasps)):
-            if not isinstance(
-                timed := schedule(self._context, choice.route, choice.held, self._max_force), Fault
-            ):
-                return self._finished(timed, choice, width)
-            faults.append(timed)
-        raise no_motion("grasps hold, but ", faults)
+    def plans(self, searches: Iterable[Sequence[Grasp]]) -> Iterator[Plan | Fault]:
+        """Each search's grasps are asked for only when the ones before have given no good way."""
+        for way in best_first(way for grasps in searches for way in self._ways(grasps)):
+            is_hint = self.place is not None and not isinstance(self.goal, PickGoal)
+            plan = timed(self.context, way.route)
+            yield self._up_to_the_lift(way.route, plan) if is_hint and isinstance(plan, Plan) else plan
+
+    def grip(self, grasp: Grasp) -> Grip:
+        """With the greatest force, until the motion has been timed."""
+        return Grip(
+            grip_force.held_body(self.goal, grasp, self.max_force, self._contact_depth), grasp, self._taken
+        )
+
+    @property
+    def is_hopeless(self) -> bool:
+        """The object itself fits at none of its place poses."""
+        return self.place is not None and not self.spots
 
     def suits_a_place(self, X_WG: Array, reachable: Reachable) -> bool:
         """Whether a hand that grasps there has room at some pose of the place, and is within reach."""
-        X_OG = spatial.invert(self._goal.X_WO) @ X_WG
-        poses = (X_WO @ X_OG for X_WO in self._places)
-        return not self._places or any(self._shut.has_room_for_hand(X) and reachable(X) for X in poses)
-
-    def _straight(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
-        places, count = list(self._places), 0
-        for grasp in grasps:
-            held = grip_force.held_body(self._goal, grasp, self._max_force, self._contact_depth)
-            for route, X_WO_placed in self._routes(q, grasp, held, places):
-                yield _Choice(grasp, held, route, X_WO_placed)
-                count += 1
-                if route.fault and route.fault.phase == "place" and route.fault.is_objects_own:
-                    places[:] = [X_WO for X_WO in places if X_WO is not X_WO_placed]
-            if count > _MOST_ROUTES or (self._places and not places):
-                return
-
-    def _round(self, q: Array, grasps: list[Grasp]) -> Iterator[_Choice]:
-        context, goal, detours = self._context, self._goal, Detours(self._context)
-        probe, deepest = Probe(goal.shape, context.obstacles), self._contact_depth + SINKING
-        places = [X_WO for X_WO in self._places if probe.distances(X_WO, 0.0).min(initial=0.0) > -deepest]
-        for grasp in grasps if places or not self._places else ():
-            if detours.is_spent:
-                return
-            held = grip_force.held_body(goal, grasp, self._max_force, self._contact_depth)
-            beside, carrying, X_WB = (
-                self._beside(grasp, held),
-                Stage(context, grasp.width, held),
-                self._pre_pick(grasp),
-            )
-            X_WO_placed, down = None, list[Route]()
-            if isinstance(goal, PickGoal):
-                ways = (
-                    (X_WO, place.ways_down(detours, carrying, q, held, X_WO, goal.place)) for X_WO in places
-                )
-                X_WO_placed, down = next(((X_WO, found) for X_WO, found in ways if found), (None, []))
-                if not down:
-                    continue
-            lifted = functools.partial(self._lifted_clear, detours, beside, carrying, grasp, held)
-            if up := detours.onward_from(beside, X_WB, q, lifted):
-                route = detours.join(beside, "pre_pick", Route(q), up)
-                if down and not route.fault:
-                    route = detours.join(carrying, "pre_place", route, down)
-                yield _Choice(grasp, held, route, X_WO_placed)
-
-    def _lifted_clear(
-        self, detours: Detours, beside: Stage, carrying: Stage, grasp: Grasp, held: Body, route: Route
-    ) -> Route:
-        """From `pre_pick` to a lift that leaves the whole clearance."""
-        route, height = self._gripped(route, beside, grasp, held), self._context.options.lift_height
-        for lift in (height, min(SHORT_LIFT, height)):
-            X_WA = moved(self._goal.X_WO @ grasp.X_OG, self._goal.retreat.vector(UP, lift))
-            lifted = route.straight(carrying, "post_pick", X_WA, self._goal.retreat)
-            if not lifted.fault and detours.is_clear(carrying, lifted.q):
-                return lifted
-        return Route(route.q, fault=lifted.fault or Fault("post_pick", "there is no room to lift it clear"))
-
-    def _ranked(self, propose: Callable[[], GraspPlan], failed: Sequence[Grasp]) -> Iterator[Grasp]:
-        """Those that the scorer says hold at both ends, each with its half-turn twin."""
-        context, goal, max_force = self._context, self._goal, self._max_force
-        if max_force < context.hand.min_force:
-            raise Stop(
-                Outcome.NO_GRASP,
-                f"max_grip_force is {max_force:g} N, but the gripper's least is {context.hand.min_force:g} N",
-            )
-        proposed = propose()
-        if not proposed.grasps:
-            raise Stop(Outcome.NO_GRASP, "; ".join([proposed.summary, *proposed.warnings]))
-        candidates = [Candidate(str(index), grasp.contacts) for index, grasp in enumerate(proposed.grasps)]
-        at_place = [grip_force.resting_wrench(goal.mass, X_WO[:3, :3]) for X_WO in self._places[:1]]
-        scores = context.services.score(
-            candidates, grip_force.load_of(goal.mass, goal.p_OM, goal.X_WO, at_place), max_force
+        X_OG = spatial.invert(self.goal.X_WO) @ X_WG
+        poses = ((spot.X_WO @ X_OG, spot.gone) for spot in self.spots)
+        return not self.place or any(
+            (gone or not self._shut.collision.tool_collision(X)) and reachable(X) for X, gone in poses
         )
-        costs = {}
+
+    def ranked(self, grasps: Sequence[Grasp], failed: Sequence[Grasp]) -> list[Grasp]:
+        """Those that the scorer says hold at both ends, best first. Raises `Stop` if none does."""
+        goal, max_force = self.goal, self.max_force
+        candidates = [Candidate(str(index), grasp.contacts) for index, grasp in enumerate(grasps)]
+        at_place = [grip_force.resting_wrench(goal.mass, spot.X_WO[:3, :3]) for spot in self.spots[:1]]
+        load = grip_force.load_of(goal.mass, goal.p_OM, goal.X_WO, at_place)
+        scores, costs = self.context.services.score(candidates, load, max_force), {}
         for score in (score for score in scores if score.feasible):
-            grasp = proposed.grasps[score.place]
+            grasp = grasps[score.place]
             repeats = sum(np.linalg.norm((grasp.X_OG - old.X_OG)[:3, 3]) < _SAME_SPOT for old in failed)
-            own = (
-                score.place / len(scores)
-                if goal.grasps or goal.proposal
-                else score.required_force / max_force - np.log(grasp.quality)
-            )
-            costs[grasp] = own + _FAILED_BEFORE * repeats
+            if goal.grasps or goal.proposal:
+                costs[grasp] = score.place / len(scores) + _FAILED_BEFORE * repeats
+            else:
+                costs[grasp] = (
+                    score.required_force / max_force - np.log(grasp.quality) + _FAILED_BEFORE * repeats
+                )
         if not costs:
             raise Stop(
                 Outcome.NO_GRASP, f"the scorer refused all {len(scores)} grasps. The best: {scores[0].reason}"
             )
+        return sorted(costs, key=costs.__getitem__)
+
+    def _ways(self, grasps: Sequence[Grasp]) -> Iterator[Way]:
         # The twin nearer to home goes first, so that the wrist does not wind up over many picks.
-        R_OG_home = goal.X_WO[:3, :3].T @ context.arm.tool_pose(context.home)[:3, :3]
-        for grasp in sorted(costs, key=costs.__getitem__):
-            yield from sorted([grasp, grasp.twin()], key=lambda twin: -np.sum(twin.X_OG[:3, :3] * R_OG_home))
+        R_OG_home = self.goal.X_WO[:3, :3].T @ self.context.arm.tool_pose(self.context.home)[:3, :3]
+        twins = (
+            twin
+            for grasp in grasps
+            for twin in sorted([grasp, grasp.twin()], key=lambda twin: -np.sum(twin.X_OG[:3, :3] * R_OG_home))
+        )
+        transfers = Transfers(self.context)
+        choices = (_Choice(self, transfers, self.grip(grasp)) for grasp in twins)
+        return direct_first(
+            itertools.takewhile(lambda _: not self.is_hopeless, choices), _Choice.direct, _Choice.detour
+        )
 
-    def _pre_pick(self, grasp: Grasp) -> Array:
-        X_WG = self._goal.X_WO @ grasp.X_OG
-        return moved(X_WG, -self._goal.approach.vector(X_WG[:3, 2], self._context.options.approach_distance))
+    def _up_to_the_lift(self, route: Route, whole: Plan) -> Plan | Fault:
+        """A pick whose place was only a hint. It grips hard enough for that place too."""
+        last = max(
+            row for row, step in enumerate(route.steps) if isinstance(step, Leg) and step.site is Site.PICK
+        )
+        pick = timed(self.context, Route(route.start).then(*route.steps[: last + 1]))
+        return pick.gripping_with(whole.grip_force) if isinstance(pick, Plan) else pick
 
-    def _beside(self, grasp: Grasp, held: Body) -> Stage:
-        return Stage(self._context, grasp.opening, Body(held.name, self._goal.shape, self._goal.X_WO))
 
-    def _gripped(self, route: Route, beside: Stage, grasp: Grasp, held: Body) -> Route:
+class _Choice:
+    """The ways with one grasp."""
+
+    def __init__(self, picking: Picking, transfers: Transfers, grip: Grip) -> None:
+        context, goal, held = picking.context, picking.goal, grip.held
+        self._picking, self._transfers, self._grip, self._goal = picking, transfers, grip, goal
+        self._options, self._start = context.options, Route(context.q)
+        fingers = context.hand.posture(grip.grasp.opening)
+        self._beside = Stage(context, fingers, Body(held.name, goal.shape, goal.X_WO))
         # The grasp's own way in was checked on the object as it was sampled. Another way has not been.
-        around = Stage(self._context, grasp.opening) if self._goal.approach.direction is None else beside
-        return route.straight(around, "pick", self._goal.X_WO @ grasp.X_OG, self._goal.approach).then(
-            Grip(held)
-        )
-
-    def _routes(
-        self, q: Array, grasp: Grasp, held: Body, places: list[Array]
-    ) -> Iterator[tuple[Route, Array | None]]:
-        """The straight moves with one grasp, for each height of carry and place pose."""
-        context, goal, options = self._context, self._goal, self._context.options
-        X_WG, carrying = goal.X_WO @ grasp.X_OG, Stage(context, grasp.width, held)
-        hits = [carrying.collision.tool_collision(place.release_pose(context, held, X)) for X in places]
-        if hits and all(hits) and (hit := hits[0]):
-            clash = Clash(carrying, hit[1:3], q[None], place.release_pose(context, held, places[0]))
-            yield Route(q, fault=Fault("place", str(hit), clash=clash)), None
-            return
-        beside, places = (
-            self._beside(grasp, held),
-            [X for X, hit in zip(places, hits, strict=True) if not hit],
-        )
-        route = Route(q).through(
-            beside, rising_to(context.arm.tool_pose(q), "pre_pick", self._pre_pick(grasp))
-        )
-        route = self._gripped(route, beside, grasp, held)
-        for lift in (options.lift_height, 2 * options.lift_height):
-            X_WA = moved(X_WG, goal.retreat.vector(UP, lift))
-            lifted = route.straight(carrying, "post_pick", X_WA, goal.retreat)
-            if lifted.fault or not isinstance(goal, PickGoal):
-                yield lifted, None
-                return
-            for X_WO in places:
-                X_WB = place.above_place(context, held, X_WO, goal.place, lift)
-                carried = lifted.through(carrying, arching_to(X_WA, "pre_place", X_WB, lift))
-                yield place.set_down(carrying, carried, held, X_WO, goal.place), X_WO
-
-    def _has_room_to_open(self, timed: Schedule, grasp: Grasp, held: Body, width: float) -> bool:
-        """Whether the way to the approach is also free with the fingers as they start, and half-way."""
-        steps = takewhile(lambda step: not isinstance(step, Grip), timed.steps)
-        parts = [(step, part) for step in steps if isinstance(step, Follow) for part in step.parts][:-1]
-        lying = Body(held.name, self._goal.shape, self._goal.X_WO)
-        stages = [Stage(self._context, each, lying) for each in (width, (width + grasp.opening) / 2)]
-        return not any(obstruction(*pair, stage.collision) for stage in stages for pair in parts)
-
-    def _finished(self, timed: Schedule, choice: _Choice, width: float) -> Plan:
-        context, (grasp, held, _, X_WO_placed) = self._context, choice
-        forces = [
-            context.options.safety_factor * timed.required_force,
-            grip_force.force_if_off_center(context, held),
+        self._approach = Stage(context, fingers) if goal.approach.direction is None else self._beside
+        self._carry = Stage.carrying(context, held)
+        self._placings = [
+            place.Placing(self._carry, transfers, picking.place, spot)
+            for spot in picking.spots
+            if picking.place
         ]
-        if X_WO_placed is None:
-            forces.append(grip_force.force_for_any_carry(context, held))
-        force = min(max(*forces, context.hand.min_force), self._max_force)
-        grip = Grip(
-            dataclasses.replace(held, hold=dataclasses.replace(held.holding, grip_force=force)),
-            opens_on_the_way=self._has_room_to_open(timed, grasp, held, width),
-        )
-        return Plan(
-            steps=tuple(grip if isinstance(step, Grip) else step for step in timed.steps),
-            grasp=grasp,
-            X_WG=self._goal.X_WO @ grasp.X_OG,
-            required_force=timed.required_force,
-            grip_force=force,
-            X_WO_placed=X_WO_placed,
-            landing=None if X_WO_placed is None else place.landing(context, held, X_WO_placed),
-        )
+        self._lifted: Way | None = None  # by the direct way
+
+    def direct(self) -> Iterator[Way]:
+        if self._placings and all(placing.hand_fault for placing in self._placings):
+            yield from self._placings[0].direct(Way(self._start))
+            return
+        for way in self._transfers.direct(self._beside, self._start, self._target(is_for_detour=False)):
+            if not way.route.fault:
+                self._lifted = way
+            yield from self._placed_directly(way)
+
+    def detour(self) -> Iterator[Way]:
+        placings, lifted = self._possible_placings(), self._lifted
+        if not self._transfers.can_detour or (self._placings and not placings):
+            return
+        if (
+            placings
+            and lifted
+            and not lifted.is_poor
+            and self._transfers.is_clear(self._carry, lifted.route.q)
+        ):
+            yield from self._placed_by_detour(lifted, placings)
+            return
+        reachable = list(itertools.islice((p for p in placings if p.is_within_reach(self._start.q)), 1))
+        if placings and not reachable:
+            return
+        for way in self._transfers.detour(self._beside, self._start, [self._target(is_for_detour=True)]):
+            yield from self._placed_directly(way)
+            if not way.route.fault:
+                yield from self._placed_by_detour(way, reachable)
+
+    def _possible_placings(self) -> list[place.Placing]:
+        spots = {id(spot) for spot in self._picking.spots}
+        return [each for each in self._placings if id(each.spot) in spots and not each.hand_fault]
+
+    def _placed_directly(self, lifted: Way) -> Iterator[Way]:
+        if lifted.route.fault or not self._placings:
+            yield lifted
+            return
+        for placing in self._possible_placings():
+            for way in placing.direct(lifted):
+                yield self._noted(placing, way)
+
+    def _placed_by_detour(self, lifted: Way, placings: Sequence[place.Placing]) -> Iterator[Way]:
+        for placing in placings:
+            for way in placing.detour(lifted):
+                yield self._noted(placing, way)
+                if not way.route.fault:
+                    return
+
+    def _noted(self, placing: place.Placing, way: Way) -> Way:
+        """A spot at which the object itself collides is not tried with other grasps."""
+        if (fault := way.route.fault) and fault.site is Site.PLACE and fault.is_objects_own:
+            self._picking.spots = [spot for spot in self._picking.spots if spot is not placing.spot]
+        return way
+
+    def _target(self, is_for_detour: bool) -> Target:
+        X_WG, goal, height = self._grip.X_WG, self._goal, self._options.lift_height
+
+        def lifted(route: Route, lift: float) -> Route:
+            return route.straight(
+                self._carry, "post_pick", moved(X_WG, goal.retreat.vector(UP, lift)), goal.retreat
+            )
+
+        def onward(route: Route) -> Route:
+            route = route.at(Site.PICK).straight(self._approach, "pick", X_WG, goal.approach).then(self._grip)
+            if route.fault or not is_for_detour:
+                return lifted(route, height)
+            for lift in (height, min(place.SHORT_LIFT, height)):
+                if not (up := lifted(route, lift)).fault and self._transfers.is_clear(self._carry, up.q):
+                    return up
+            return up.failing(Fault("post_pick", "there is no room to lift it clear", Site.PICK))
+
+        approach = goal.approach.vector(X_WG[:3, 2], self._options.approach_distance)
+        return Target("pre_pick", moved(X_WG, -approach), onward)

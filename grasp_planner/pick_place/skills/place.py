@@ -1,143 +1,165 @@
-"""Plans the place of a held object."""
+"""Plans the place of a held object: the carry, the descent, the release and the retreat."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry.proximity.probe import Landing, Probe
+from grasp_planner.motion.move import pose_distance
 from grasp_planner.pick_place.context import Context
-from grasp_planner.pick_place.goal import Place, Straight
+from grasp_planner.pick_place.goal import Place
+from grasp_planner.pick_place.outcome import Clash, Fault
+from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.surface import Spots
-from grasp_planner.pick_place.plan import Plan, Release
-from grasp_planner.pick_place.routes.keyframes import (
-    UP,
-    arching_to,
-    moved,
-    rising_to,
-    turn_between,
-    turned_poses,
-)
-from grasp_planner.pick_place.routes.route import Clash, Fault, Route, Stage, no_motion
-from grasp_planner.pick_place.routes.timing import schedule
-from grasp_planner.pick_place.routes.transfer import SHORT_LIFT, Detours
+from grasp_planner.pick_place.plan import Plan, Site
+from grasp_planner.pick_place.routes.keyframes import UP, moved, turned_poses
+from grasp_planner.pick_place.routes.route import Route, Stage
+from grasp_planner.pick_place.routes.timing import timed
+from grasp_planner.pick_place.routes.transfer import Target, Transfers, Way, best_first, direct_first
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
+SHORT_LIFT = 0.03  # m, for under a shelf
 _MOST_SPOTS = 40
-_SHORT_SWING = np.radians(45)  # about the base: a longer chord would pull the hand in toward the arm
+_ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
+_WARY_SPEED = 0.02  # m/s, into the place of an object that should have gone
 
 
-def plan_place(context: Context, q: Array, goal: Place) -> Plan:
+class Spot(NamedTuple):
+    """A pose at which to leave an object."""
+
+    X_WO: Array
+    gone: tuple[Body, ...] = ()
+    """Objects that were placed there before. A caller who asks for their place says that they have gone."""
+
+
+def plans(context: Context, goal: Place) -> Iterator[Plan | Fault]:
     held = context.world.held
     if held is None or held.hold is None:
         raise InputError("the gripper holds nothing to place; pick something first")
-    stage, force, faults = Stage(context, held.hold.width, held), held.hold.grip_force, []
-    for route, X_WO in _routes(stage, q, held, goal):
-        if not isinstance(timed := schedule(context, route, held, force), Fault):
-            plan = Plan(steps=timed.steps, required_force=timed.required_force, grip_force=force)
-            return dataclasses.replace(plan, X_WO_placed=X_WO, landing=landing(context, held, X_WO))
-        faults.append(timed)
-    raise no_motion("", faults)
-
-
-def ways_down(
-    detours: Detours, stage: Stage, near: Array, held: Body, X_WO: Array, goal: Place
-) -> list[Route]:
-    """The approach, the release and the retreat, from each posture that has room for them."""
-    context = stage.context
-    for lift in dict.fromkeys([context.options.lift_height, min(SHORT_LIFT, context.options.lift_height)]):
-        X_WB = above_place(context, held, X_WO, goal, lift)
-        if stage.has_room_for_hand(release_pose(context, held, X_WO)) and stage.has_room_for_hand(X_WB):
-            found = detours.onward_from(
-                stage, X_WB, near, lambda route: set_down(stage, route, held, X_WO, goal)
-            )
-            if found:
-                return found
-    return []
-
-
-def above_place(context: Context, held: Body, X_WO: Array, goal: Place, lift: float) -> Array:
-    """The grasp frame's pose at the start of the approach."""
-    return moved(release_pose(context, held, X_WO), -goal.approach.vector(-UP, lift))
-
-
-def set_down(stage: Stage, route: Route, held: Body, X_WO: Array, goal: Place) -> Route:
-    """From the start of the approach: the approach, the release and the retreat."""
-    context, X_WG = stage.context, release_pose(stage.context, held, X_WO)
-    route = route.straight(stage, "place", X_WG, goal.approach).then(Release(X_WO))
-    if route.fault:
-        return route
-    # The grasp's own way out was checked on the object as it was sampled. Another way has not been.
-    left = Body(held.name, held.shape, X_WG @ held.X_WO) if goal.retreat.direction is not None else None
-    empty = Stage(context, held.holding.opening)
-    if hit := empty.collision.nearest(route.q, within=0.0):
-        clash = Clash(empty, hit[:2], route.q[None])
-        return Route(
-            route.q, fault=Fault("release", f"{hit.first} would open into {hit.second}", clash=clash)
-        )
-    away = goal.retreat.vector(-X_WG[:3, 2], context.options.approach_distance)
-    return route.straight(
-        Stage(context, held.holding.opening, left) if left else empty,
-        "post_place",
-        moved(X_WG, away),
-        goal.retreat,
+    if not held.hold.contacts:
+        raise InputError("the shape of what the gripper holds is not known; release it with open_hand")
+    transfers, start, stage = Transfers(context), Way(Route(context.q)), Stage.carrying(context, held)
+    placings = (Placing(stage, transfers, goal, spot) for spot in spots(context, held, goal))
+    ways = direct_first(
+        itertools.islice(placings, _MOST_SPOTS),
+        direct=lambda placing: placing.direct(start),
+        detour=lambda placing: placing.detour(start),
     )
+    yield from (timed(context, way.route) for way in best_first(ways))
 
 
-def landing(context: Context, held: Body, X_WO: Array) -> Landing | None:
-    return Probe(held.shape, context.obstacles).fall(X_WO)
-
-
-def release_pose(context: Context, held: Body, X_WO: Array) -> Array:
-    """The grasp frame's, as it lets go of an object that is to be at `X_WO`."""
-    return moved(X_WO @ spatial.invert(held.X_WO), context.options.release_height * UP)
-
-
-def _place_poses(context: Context, held: Body, goal: Place) -> Iterator[Array]:
+def spots(context: Context, held: Body, goal: Place) -> Iterator[Spot]:
+    """Best first. Raises `InputError` for a drop that the goal does not allow, and `Stop` with no spot."""
     if goal.X_WO is None:
-        yield from itertools.islice(Spots(context, held, goal), _MOST_SPOTS)
+        yield from map(Spot, Spots(context, held, goal))
         return
     poses = [goal.X_WO]
     if goal.allow_turn:
         poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, goal.X_WO)
-    for index, X_WO in enumerate(poses):
-        below = None if goal.allow_drop else landing(context, held, X_WO)
-        if below is None or below.height <= context.options.max_drop:
-            yield X_WO
-        elif index == 0:
-            raise InputError(
-                f"the place pose is {below.height * 1000:.0f} mm above {below.obstacle.name}; "
-                "lower it, or set allow_drop"
+    for row, X_WO in enumerate(poses):
+        gone = release.placed_in_the_way(context, held.shape, X_WO)
+        below = None if goal.allow_drop else release.landing_of(context.hiding(gone), held.shape, X_WO)
+        if below is None or not release.is_drop(context, below):
+            yield Spot(X_WO, tuple(gone))
+        elif row == 0:
+            raise release.drop_error("the place pose", below)
+
+
+class Placing:
+    """The ways to one spot with one grasp. `stage` carries the object."""
+
+    def __init__(self, stage: Stage, transfers: Transfers, goal: Place, spot: Spot) -> None:
+        assert stage.held is not None
+        self.spot, self._carry, self._held, self._transfers, self._goal = (
+            spot,
+            stage,
+            stage.held,
+            transfers,
+            goal,
+        )
+        self._context = context = stage.context.hiding(spot.gone)
+        self._descent = Stage.carrying(context, self._held) if spot.gone else stage
+        self._X_WG = moved(spot.X_WO @ spatial.invert(self._held.X_WO), context.options.release_height * UP)
+
+    @cached_property
+    def hand_fault(self) -> Fault | None:
+        """What the hand would hit there, whatever the arm's posture."""
+        return self._descent.hand_fault("place", self._X_WG, Site.PLACE)
+
+    def is_within_reach(self, near: Array) -> bool:
+        """Whether some posture has room for the descent, the release and the retreat."""
+        onward = (self._transfers.onward_from(self._carry, target, near) for target in self._targets())
+        return any(not route.fault for routes in onward for route in routes)
+
+    def direct(self, start: Way) -> Iterator[Way]:
+        if self.hand_fault:
+            yield Way(start.route.failing(self.hand_fault))
+        elif self._is_on_the_approach(X_WG := self._context.arm.tool_pose(start.route.q)):
+            is_there = pose_distance(X_WG, self._X_WG) < _ON_THE_LINE
+            yield start._replace(
+                route=self._let_go(start.route, True) if is_there else self._set_down(start.route)
             )
+        else:
+            ways = self._transfers.direct(self._carry, start.route, self._targets()[0])
+            yield from (way.after(start) for way in ways)
 
+    def detour(self, start: Way) -> Iterator[Way]:
+        for target in () if self.hand_fault else self._targets():
+            for way in self._transfers.detour(self._carry, start.route, [target]):
+                yield way.after(start)
+                if not way.route.fault:
+                    return
 
-def _routes(stage: Stage, q: Array, held: Body, goal: Place) -> Iterator[tuple[Route, Array]]:
-    """Straight moves to any of the place poses, before any way round."""
-    poses, detours = [], Detours(stage.context)
-    for X_WO in _place_poses(stage.context, held, goal):
-        poses.append(X_WO)
-        for route in _carries(stage, Route(q), held, X_WO, goal):
-            yield (route := set_down(stage, route, held, X_WO, goal)), X_WO
-            if route.fault and route.fault.phase in ("place", "release", "post_place"):
-                break  # another way there would end alike
-    for X_WO in poses:
-        if not detours.is_spent and (onward := ways_down(detours, stage, q, held, X_WO, goal)):
-            yield detours.join(stage, "pre_place", Route(q), onward), X_WO
+    def _targets(self) -> list[Target]:
+        """The start of the approach, and a nearer one."""
+        options, approach = self._context.options, self._goal.approach
+        over = [self._height_over(body) + 2 * options.clearance for body in self.spot.gone]
+        lifts = [max([lift, *over]) for lift in (options.lift_height, min(SHORT_LIFT, options.lift_height))]
+        vectors = [
+            approach.vector(-UP, lift) for lift in dict.fromkeys(lifts[:1] if approach.distance else lifts)
+        ]
+        return [Target("pre_place", moved(self._X_WG, -vector), self._set_down) for vector in vectors]
 
+    def _height_over(self, body: Body) -> float:
+        """How far the object must rise from its spot to be above that body, in m."""
+        top = spatial.transform_points(body.X_WO, body.shape.hull_points())[:, 2].max()
+        return float(
+            top - spatial.transform_points(self.spot.X_WO, self._held.shape.hull_points())[:, 2].min()
+        )
 
-def _carries(stage: Stage, start: Route, held: Body, X_WO: Array, goal: Place) -> Iterator[Route]:
-    """Ways to the start of the approach: directly, if that is no long swing, then in ever higher arches."""
-    context = stage.context
-    X_WA, lift = context.arm.tool_pose(start.q), context.options.lift_height
-    X_WB = above_place(context, held, X_WO, goal, lift)
-    if abs(turn_between(X_WA[:3, 3], X_WB[:3, 3])) < _SHORT_SWING:
-        yield start.through(stage, rising_to(X_WA, "pre_place", X_WB))
-    for rise in (max(X_WB[2, 3] - X_WA[2, 3], 0.0), lift, 2 * lift):
-        X_WB = above_place(context, held, X_WO, goal, max(lift, rise) if rise <= 2 * lift else lift)
-        X_WR = moved(X_WA, rise * UP)
-        risen = start.straight(stage, "rise", X_WR, Straight()) if rise > context.options.clearance else start
-        yield risen.through(stage, arching_to(X_WR, "pre_place", X_WB, max(lift, rise)))
+    def _is_on_the_approach(self, X_WG: Array) -> bool:
+        approach = self._goal.approach.vector(-UP, self._context.options.lift_height)
+        share = np.clip((self._X_WG - X_WG)[:3, 3] @ approach / (approach @ approach), 0, 1)
+        return pose_distance(moved(X_WG, share * approach), self._X_WG) < _ON_THE_LINE
+
+    def _set_down(self, route: Route) -> Route:
+        speed = _WARY_SPEED if self.spot.gone else None
+        return self._let_go(
+            route.at(Site.PLACE).straight(self._descent, "place", self._X_WG, self._goal.approach, speed)
+        )
+
+    def _let_go(self, route: Route, may_be_clamped: bool = False) -> Route:
+        """The release and the retreat."""
+        if route.fault:
+            return route
+        context, held, retreat = self._context, self._held, self._goal.retreat
+        fingers, X_WG = context.hand.posture(held.holding.opening), context.arm.tool_pose(route.q)
+        empty = Stage(context, fingers)
+        if hit := empty.collision.nearest(route.q, within=0.0):
+            clash = Clash(empty.collision, fingers, (hit.first, hit.second), route.q[None])
+            return route.failing(
+                Fault("release", f"{hit.first} would open into {hit.second}", Site.PLACE, clash=clash)
+            )
+        # The grasp's own way out was checked on the object as it was sampled. Another way has not been.
+        if retreat.direction is not None:
+            empty = Stage(context, fingers, Body(held.name, held.shape, X_WG @ held.X_WO))
+        away = retreat.vector(-X_WG[:3, 2], context.options.approach_distance)
+        route = route.then(release.release_of(context, held, self.spot.X_WO, self.spot.gone, may_be_clamped))
+        return (
+            route.at(Site.PLACE).straight(empty, "post_place", moved(X_WG, away), retreat).at(Site.TRANSFER)
+        )

@@ -24,6 +24,7 @@ class HandReading(NamedTuple):
     time: float  # s
     width: float  # m
     is_busy: bool  # the driver has not finished its last command
+    commanded: float | None = None  # m: the last width that was asked for through this port
 
 
 class HandPort(Protocol):

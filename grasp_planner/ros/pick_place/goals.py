@@ -15,7 +15,7 @@ from grasp_planner.grasping import HandPose
 from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.mechanics import Candidate
 from grasp_planner.msg import StraightMove
-from grasp_planner.pick_place import MoveTo, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place import CloseHand, MoveTo, OpenHand, Pick, PickGoal, Place, Straight
 from grasp_planner.pick_place.clearing.goal import ClearBin
 from grasp_planner.ros.convert.contacts import contact_from_message
 from grasp_planner.ros.convert.grasps import hand_poses, object_from_message
@@ -62,7 +62,9 @@ class GoalReader:
             ),
             *(Candidate(g.id, [contact_from_message(c) for c in g.contacts]) for g in message.scored_grasps),
         ]
-        return Pick(grasps=grasps, **fields, **self._shared(message))
+        X_WO = self._pose_if_given(message.place_hint, "place_hint")
+        hint = None if X_WO is None else Place(X_WO=X_WO, allow_drop=True)
+        return Pick(grasps=grasps, place_hint=hint, **fields, **self._shared(message))
 
     def place(self, message: action.Place.Goal) -> Place:
         region = message.region
@@ -82,6 +84,7 @@ class GoalReader:
             **self._object(message),
             X_WO_placed=self.frames.resolve(self.base_frame, message.place_pose, "place_pose"),
             allow_turn=message.allow_turn,
+            allow_drop=message.allow_drop,
             place_approach=self._straight(message.place_approach, "place_approach"),
             place_retreat=self._straight(message.place_retreat, "place_retreat"),
             **self._shared(message),
@@ -94,12 +97,20 @@ class GoalReader:
             source=self._place_of(message, "source", "region") or None,
             destination=self._place_of(message, "destination", "place_region"),
             look_from=self._joints(posture) if posture.name or len(posture.position) else None,
-            obstacles=[
-                *self.standing,
-                *obstacles_from_messages(message.obstacles, self.frames, self.base_frame),
-            ],
+            obstacles=self._obstacles(message),
+            allow_drop=message.allow_drop,
             **numbers,
         )
+
+    def open_hand(self, message: action.OpenHand.Goal) -> OpenHand:
+        return OpenHand(allow_drop=message.allow_drop, obstacles=self._obstacles(message))
+
+    def close_hand(self, message: action.CloseHand.Goal) -> CloseHand:
+        numbers = {name: getattr(message, name) or None for name in ("mass", "friction", "max_grip_force")}
+        return CloseHand(body=message.body, obstacles=self.standing, **numbers)
+
+    def _obstacles(self, message: Any) -> list[Obstacle]:
+        return [*self.standing, *obstacles_from_messages(message.obstacles, self.frames, self.base_frame)]
 
     def _place_of(self, message: Any, named: str, boxed: str) -> str | Obstacle:
         if not has_shape(box := getattr(message, boxed)):
@@ -110,10 +121,7 @@ class GoalReader:
 
     def _shared(self, message: Any) -> dict[str, Any]:
         return {
-            "obstacles": [
-                *self.standing,
-                *obstacles_from_messages(message.obstacles, self.frames, self.base_frame),
-            ],
+            "obstacles": self._obstacles(message),
             **{name: self._straight(getattr(message, name), name) for name in ("approach", "retreat")},
             **{name: getattr(message, name) or None for name in ("speed", "clearance", "safety_factor")},
         }
@@ -162,6 +170,7 @@ def goal_message(goal: PickGoal, name: str, base_frame: str) -> action.PickPlace
         object_frame=name,
         place_pose=stamped_pose_message(goal.X_WO_placed, base_frame),
         allow_turn=goal.allow_turn,
+        allow_drop=goal.allow_drop,
         mass=float(goal.mass),
         friction=float(goal.friction or 0),
         max_grip_force=float(goal.max_grip_force or 0),

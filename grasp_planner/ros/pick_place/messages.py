@@ -14,12 +14,12 @@ from grasp_planner.ros.convert.standard import point_message, stamped_pose_messa
 from grasp_planner.ros.convert.trajectories import trajectory_message
 
 
-def feedback_message(kind: Any, progress: Progress[Plan], robot: RobotPreset) -> Any:
+def feedback_message(kind: Any, progress: Progress, robot: RobotPreset) -> Any:
     fields = {"phase": progress.phase, "attempt": progress.attempt, "progress": float(progress.share)}
     return _filled(kind.Feedback, fields | _plan_fields(progress.plan, robot))
 
 
-def result_message(kind: Any, result: PickResult[Plan] | ClearResult, robot: RobotPreset) -> Any:
+def result_message(kind: Any, result: PickResult | ClearResult, robot: RobotPreset) -> Any:
     fields = {
         "error_code": getattr(kind.Result, result.outcome.name),
         "message": result.message,
@@ -58,6 +58,7 @@ def _plan_fields(plan: Plan | None, robot: RobotPreset) -> dict[str, Any]:
         **{name: stamped_pose_message(X, robot.base_frame) for name, X in poses.items() if X is not None},
         "required_force": float(plan.required_force),
         "grip_force": float(plan.grip_force),
+        "tilt": float(plan.tilt),
         "drop_height": float(plan.landing.height) if plan.landing else 0.0,
     }
 

@@ -29,7 +29,6 @@ from grasp_planner.perception import HeapOptions, RobotFilter
 from grasp_planner.pick_place import (
     Executor,
     Hooks,
-    Interrupted,
     Outcome,
     Pick,
     PickOptions,
@@ -43,10 +42,8 @@ from grasp_planner.pick_place import (
 )
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult
 from grasp_planner.pick_place.clearing.loop import ClearHooks, Clearing
-from grasp_planner.pick_place.execution.executor import AnyGoal
-from grasp_planner.pick_place.one_view import minding_the_far_side
+from grasp_planner.pick_place.goal import AnyGoal
 from grasp_planner.pick_place.records import RecordOptions
-from grasp_planner.pick_place.records.attempt import WitnessedPlanner
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
@@ -91,9 +88,11 @@ ACTIONS = {
     "place": action.Place,
     "pick_place": action.PickPlace,
     "clear_bin": action.ClearBin,
+    "open_hand": action.OpenHand,
+    "close_hand": action.CloseHand,
 }
 
-Result = PickResult[Plan] | ClearResult
+Result = PickResult | ClearResult
 
 _HAND_CHECK_PERIOD, _EMPTY_CHECKS = 0.25, 3  # s, and how many in a row make it sure
 _RELEASE_WAIT = 0.5  # s
@@ -117,7 +116,7 @@ class PickPlaceNode(Node):
         self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
         self._camera: RosCamera | None = None
         self._recorder = GoalRecorder(self)
-        self._planner: WitnessedPlanner | None = None
+        self._planner: PickPlanner | None = None
         self._urdf = self._loaded_urdf = ""
         self._is_busy = self._is_ending = False
         self._empty_checks = 0
@@ -134,7 +133,7 @@ class PickPlaceNode(Node):
 
     def _serve(self, name: str) -> ActionServer:
         async def execute(handle: ServerGoalHandle) -> Any:
-            result: Result = PickResult[Plan](Outcome.BUSY, "another goal is running; cancel it first")
+            result: Result = PickResult(Outcome.BUSY, "another goal is running; cancel it first")
             if not self._is_busy:
                 self._is_busy, ended = True, Future(executor=self.executor)
                 self._follower.catch_up()
@@ -173,7 +172,8 @@ class PickPlaceNode(Node):
         except Exception as error:  # the goal must end, whatever happened
             self.get_logger().error(traceback.format_exc())
             result = PickResult(Outcome.INTERNAL_ERROR, repr(error))
-        self._recorder.goal_ended(self._planner, name, result.outcome, result.message)
+        if self._planner:
+            self._recorder.goal_ended(self._planner, name, result)
         assert self.executor is not None
         self.executor.create_task(ended.set_result, result)
 
@@ -188,11 +188,9 @@ class PickPlaceNode(Node):
         goal = getattr(reader, name)(request)
         if isinstance(goal, ClearBin):
             return self._clear(handle, goal, planner)
-        if isinstance(goal, Pick):
-            goal = minding_the_far_side(goal, planner, self._follower.world)
         executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
         hooks = self._hooks(name, handle, goal, planner)
-        if request.plan_only:
+        if getattr(request, "plan_only", False):
             result = executor.run(goal, hooks, plan_only=True)
             self._markers.publish(motion_markers(result.plan, planner.arm, robot))
             return result
@@ -243,7 +241,7 @@ class PickPlaceNode(Node):
             self._scorer.position = seen.X_WO[:3, 3]
             return seen
 
-        def report(progress: Progress[Plan]) -> None:
+        def report(progress: Progress) -> None:
             if drawn != [progress.plan]:
                 drawn[:] = [progress.plan]
                 self._markers.publish(motion_markers(progress.plan, planner.arm, robot))
@@ -257,13 +255,10 @@ class PickPlaceNode(Node):
     def _claim(self, overlay: Overlay) -> None:
         """Another sender's last command may take a moment to run out."""
         deadline = self._link.now() + self._options.blocked_timeout
-        while True:
-            try:
-                return self._arm.claim(overlay)
-            except Interrupted as why:
-                if self._link.now() > deadline:
-                    raise Stop(Outcome.BUSY, str(why)) from None
-                self._link.pass_period()
+        while refusal := self._arm.claim(overlay):
+            if self._link.now() > deadline:
+                raise Stop(Outcome.BUSY, refusal)
+            self._link.pass_period()
 
     def _release(self) -> None:
         """The result waits for this, so that its caller finds the arm free."""
@@ -279,18 +274,18 @@ class PickPlaceNode(Node):
         return self._arm.absence() or self._hand.absence() or (self._scorer.absence() if picks else None)
 
     def _current_planner(self) -> PickPlanner:
-        """A description that cannot be used is refused, and the last good one stands."""
+        """A description that cannot be used is refused, and the last good one is kept."""
         urdf = self._urdf
         if self._planner is None or urdf != self._loaded_urdf:
             try:
-                self._planner = WitnessedPlanner(self._robot, urdf, self._options)
+                self._planner = PickPlanner(self._robot, urdf, self._options)
                 for warning in self._planner.collision.warnings:
                     self.get_logger().warning(warning)
             except InputError as error:
                 fault = f"robot_description does not fit the preset: {error}"
                 if self._planner is None:
                     raise Stop(Outcome.DRIVER_UNAVAILABLE, fault) from None
-                self.get_logger().error(f"{fault}. The last good one stands.")
+                self.get_logger().error(f"{fault}. The last good one is kept.")
             self._loaded_urdf = urdf
         return self._planner
 

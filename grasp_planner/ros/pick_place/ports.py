@@ -16,8 +16,9 @@ from std_msgs.msg import String
 from unique_identifier_msgs.msg import UUID
 
 from grasp_planner.mechanics import Candidate, Load
+from grasp_planner.motion.following.execution import Ending
 from grasp_planner.msg import ServoStatus
-from grasp_planner.pick_place import Follow, Interrupted, Outcome, Score, Stop
+from grasp_planner.pick_place import Follow, MotionEnd, Outcome, Score, Stop
 from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH, ArmReading
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.clients.hand import connect
@@ -37,14 +38,12 @@ _AT_REST, _REST_TIME = 0.005, 0.1  # an arm that moves less than this far in thi
 class RosArm:
     """An `ArmPort`. From `claim` to `release`, diff_ik takes no other sender's commands."""
 
-    follows_joints = True
-
     def __init__(self, link: Link) -> None:
         self._link, node = link, link.node
         self._token = TOKEN_PREFIX + os.urandom(4).hex()
         self._overlay: Overlay | None = None  # that diff_ik has
         self._accepted: Future | None = None
-        self._moving_at = 0.0
+        self._moving_at, self._refusal = 0.0, ""
         self._claims = node.create_client(ClaimArm, "diff_ik/_claim")
         self._trajectories = ActionClient(node, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
         beats = node.create_publisher(String, "diff_ik/_heartbeat", 1)
@@ -59,14 +58,13 @@ class RosArm:
             return None
         return Stop(Outcome.SERVO_UNAVAILABLE, f"diff_ik is not ready: it is {self._link.servo_status}")
 
-    def claim(self, overlay: Overlay) -> None:
-        """Raises `Interrupted` if another sender has the arm."""
+    def claim(self, overlay: Overlay) -> str:
+        """Returns "", or why not, as when another sender has the arm."""
         self._heart.reset()
         self._overlay = None
         reply = _call(self._link, self._claims, self._request(overlay), Outcome.SERVO_UNAVAILABLE)
-        if not reply.success:
-            raise Interrupted(reply.message)
-        self._overlay = overlay
+        self._overlay = overlay if reply.success else None
+        return "" if reply.success else str(reply.message)
 
     def release(self, overlay: Overlay) -> Future:
         """`overlay` has what the hand holds. This never waits or raises."""
@@ -78,8 +76,9 @@ class RosArm:
         return ArmReading(self._link.listen(), self._link.q)
 
     def start(self, step: Follow, is_exact: bool) -> None:
-        if step.margins.overlay is not self._overlay:
-            self.claim(step.margins.overlay)
+        self._refusal = "" if step.margins.overlay is self._overlay else self.claim(step.margins.overlay)
+        if self._refusal:
+            return
         goal = FollowJointTrajectory.Goal(
             trajectory=trajectory_message(step.trajectory, self._link.robot.joints)
         )
@@ -103,7 +102,9 @@ class RosArm:
         )
         self._moving_at = time.monotonic()
 
-    def advance(self) -> bool:
+    def advance(self) -> MotionEnd | None:
+        if self._refusal:
+            return MotionEnd(Ending.STOPPED, self._refusal)
         link, ended = self._link, self._link.motion
         assert ended is not None
         link.pass_period()
@@ -112,12 +113,12 @@ class RosArm:
         if not ended.done():
             if time.monotonic() - self._moving_at > link.options.response_timeout:
                 raise Stop(Outcome.SERVO_UNAVAILABLE, "diff_ik has lost the trajectory; did it restart?")
-            return False
+            return None
         if ended.result().error_code != FollowJointTrajectory.Result.SUCCESSFUL:
             self._overlay = None  # the claim may have lapsed
-            raise Interrupted(f"{ended.result().error_string}; diff_ik is {link.servo_status}")
+            return MotionEnd(Ending.STOPPED, f"{ended.result().error_string}; diff_ik is {link.servo_status}")
         self._link.motion = None
-        return True
+        return MotionEnd(Ending.ARRIVED, "arrived")
 
     def halt(self) -> None:
         link, ended, accepted = self._link, self._link.motion, self._accepted
@@ -152,6 +153,7 @@ class RosHand:
 
     def __init__(self, link: Link) -> None:
         self._link, self._client = link, connect(link.node, link.robot.gripper)
+        self._commanded: float | None = None
 
     def absence(self) -> Stop | None:
         return Stop(Outcome.GRIPPER_UNAVAILABLE, why) if (why := self._client.absence()) else None
@@ -161,10 +163,11 @@ class RosHand:
         return self._client.width(self._link.positions)
 
     def command(self, width: float, force: float) -> None:
+        self._commanded = width
         self._client.command(width, force)
 
     def read(self) -> HandReading:
-        return HandReading(self._link.listen(), self.width, self._client.is_busy)
+        return HandReading(self._link.listen(), self.width, self._client.is_busy, self._commanded)
 
     def wait(self) -> None:
         self._link.pass_period()

@@ -1,0 +1,101 @@
+"""Works the hand, and keeps the world true as it grips, releases and loses things."""
+
+import dataclasses
+from typing import NamedTuple
+
+from grasp_planner.pick_place.execution.ports import Ports
+from grasp_planner.pick_place.goal import Goal
+from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.plan import Grip, Release
+from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.skills.hand import blind_grip
+from grasp_planner.robot.hands import HandError
+from grasp_planner.world import Body
+from grasp_planner.world.edit import HAND, Edit
+
+EMPTY_HAND = Edit(clear=frozenset([HAND]))
+_AS_OPENED = 0.003  # m from the width to which it was opened
+_UNMOVED, _DEAD_TIME = 0.001, 1.0  # m and s: a slow driver's fingers may not have started yet
+
+
+class _Opening(NamedTuple):
+    width: float
+    opening: float
+
+
+class Holding:
+    def __init__(self, planner: PickPlanner, ports: Ports) -> None:
+        self._planner, (self._arm, self._port, self._surroundings) = planner, ports
+        self.control = planner.gripper.control(ports.hand, planner.options)
+
+    @property
+    def held(self) -> Body | None:
+        return self._surroundings.world.held
+
+    def notice_emptied_hand(self) -> None:
+        """Someone may have opened the gripper since the last goal."""
+        if self.held and self.held.hold and not self.control.holds(self.held.hold):
+            self._surroundings.edit(EMPTY_HAND)
+
+    def notice_unknown_hold(self, max_force: float) -> None:
+        """Before the hand opens: if it may hold something that the world does not know of, find out.
+
+        It does so by closing with `max_force`, in N, since less could drop what it holds.
+        """
+        hand, reading = self._planner.gripper, self._port.read()
+        openings = (hand.max_opening, reading.commanded or 0.0) if hand.joints else ()
+        is_open = any(opening and abs(reading.width - opening) < _AS_OPENED for opening in openings)
+        if self.held or is_open or reading.width <= self._planner.options.empty_width:
+            return
+        state = self._planner.state(self._surroundings.world, self._arm.read().q, reading.width)
+        self.grip(blind_grip(self._planner.context(state, Goal()), max_force))
+
+    def check(self, phase: str, is_last_look: bool = False) -> None:
+        """Raises `Stop` if the object has gone."""
+        held = self.held
+        if (
+            held
+            and held.hold
+            and (not self.control.holds(held.hold) if is_last_look else self.control.has_lost())
+        ):
+            self._surroundings.edit(EMPTY_HAND)
+            raise Stop(Outcome.DROPPED, f"the object fell during {phase}")
+
+    def grip(self, step: Grip) -> bool:
+        """Whether the hand then holds something."""
+        hold, world = step.held.holding, self._surroundings.world
+        names = {body.name for body in step.taken}
+        lying = tuple(body for body in world.obstacles if body.name in names)
+        # From here on, a cancel may leave it holding.
+        self._surroundings.edit(dataclasses.replace(step, taken=lying).effect)
+        put_back, before = dataclasses.replace(EMPTY_HAND, add=lying), self._port.read()
+        try:
+            width = self.control.grip(hold, hold.grip_force)
+            if not hold.contacts and width is not None and abs(width - before.width) < _UNMOVED:
+                while self._port.read().time < before.time + _DEAD_TIME:
+                    self._port.wait()
+                width = self.control.grip(hold, hold.grip_force)
+        except HandError:
+            self._surroundings.edit(put_back)
+            raise
+        if width is None:
+            self._surroundings.edit(put_back)
+            return False
+        held = dataclasses.replace(step.held, hold=dataclasses.replace(hold, width=width))
+        self._surroundings.edit(Edit(add=(held,)))
+        return True
+
+    def release(self, step: Release) -> None:
+        held = self.held
+        if held is None and step.X_WO is not None:
+            raise Stop(Outcome.DROPPED, "the held object was removed from the world")
+        force = held.holding.grip_force if held else self._planner.gripper.min_force
+        fit = _Opening(held.holding.width if held else 0.0, step.opening)
+        self.control.start_opening(fit, force)
+        try:
+            self.control.finish_opening(fit, force)
+        except Stop as stop:
+            if stop.outcome is Outcome.CANCELED:  # the fingers go on opening
+                self._surroundings.edit(step.effect)
+            raise
+        self._surroundings.edit(step.effect)

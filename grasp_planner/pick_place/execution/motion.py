@@ -1,0 +1,119 @@
+"""Runs one motion of a plan, and checks before and during it that the plan still holds."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from grasp_planner.errors import GraspPlannerError
+from grasp_planner.motion.following.execution import Ending
+from grasp_planner.motion.following.validation import START_TOLERANCE
+from grasp_planner.motion.move import pose_distance
+from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
+from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.plan import Follow, Part
+from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.routes.route import obstruction
+from grasp_planner.robot import Arm
+from grasp_planner.spatial import Array
+from grasp_planner.world import World
+
+_ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
+_HEADWAY = 0.005  # rad
+_RETRY_WAIT = 0.1  # s
+
+Pause = Callable[[], None]
+Watch = Callable[[Follow, float], Pause | None]
+"""Called each period with a motion and its time. What it returns is done with the arm at rest."""
+
+
+class Diverged(GraspPlannerError):
+    """The arm or the world is not as the plan assumes. `outcome` is the goal's, if no other plan is found."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+class Mover:
+    """It waits only inside the ports' methods."""
+
+    def __init__(self, planner: PickPlanner, ports: Ports) -> None:
+        self._planner, (self._arm, self._hand, self._surroundings) = planner, ports
+        self._collision = planner.collision
+
+    def run(self, step: Follow, is_exact: bool, watch: Watch) -> MotionEnd:
+        """A motion that the servo breaks off, as for a pause, goes on from there until `blocked_timeout`.
+
+        Raises `Diverged` or `Stop`.
+        """
+        arm, mark = self._arm, self._arm.read()
+        if pause := watch(step, 0.0):
+            pause()
+        self.check_arm(step.trajectory.start, _ASTRAY, step.phase)
+        while True:
+            checked, odometer = self._check_path(step, 0.0), _Odometer(self._planner.arm, step.trajectory)
+            arm.start(step, is_exact)
+            pause = None
+            while not pause and not (end := arm.advance()):
+                if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
+                    mark = reading
+                time = odometer.time_at(reading.q)
+                if self._surroundings.world is not checked:
+                    checked = self._check_path(step, time)
+                pause = watch(step, time)
+            if end and end.ending is Ending.ARRIVED:
+                return end
+            arm.halt()
+            if pause:
+                pause()
+                mark = arm.read()
+            until = arm.read().time + _RETRY_WAIT
+            while (reading := arm.read()).time < until:
+                self._hand.wait()
+            time = odometer.time_at(reading.q)
+            phase = step.part_at(time).phase
+            is_stuck = reading.time - mark.time > self._planner.options.blocked_timeout
+            if end and end.ending is not Ending.STOPPED:
+                raise Stop(Outcome.ARM_BLOCKED, f"the arm was blocked during {phase}: {end.message}")
+            self.check_arm(step.trajectory.positions(time), _ASTRAY, phase)
+            self._check_path(step, time)
+            if end and is_stuck:
+                raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {phase}: {end.message}")
+            step = step.resumed(time) if time else step
+
+    def check_arm(self, planned: Array, tolerance: float, phase: str) -> None:
+        """Raises `Diverged` unless the tool is within `tolerance`, in m, of where those joints put it."""
+        arm, q = self._planner.arm, self._arm.read().q
+        distance = pose_distance(arm.tool_pose(q), arm.tool_pose(planned))
+        joint_error = np.abs(arm.difference(q, planned)).max()
+        if distance > tolerance or joint_error > START_TOLERANCE:
+            how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{joint_error:.2f} rad"
+            raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
+
+    def _check_path(self, step: Follow, since: float) -> World:
+        """Returns the world in which the rest of the path is free."""
+        world = self._surroundings.world
+        for part in (part for part in step.parts if part.end >= since):
+            self._check_part(step, part, world, since)
+        return world
+
+    def _check_part(self, step: Follow, part: Part, world: World, since: float) -> None:
+        self._collision = self._collision.in_world(part.margins.overlay.over(world), part.margins.fingers)
+        if hit := obstruction(step, part, self._collision, since):
+            raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {part.phase} {hit}")
+
+
+class _Odometer:
+    """How far along a trajectory the arm is. It looks only ahead, since a path may pass a posture twice."""
+
+    def __init__(self, arm: Arm, trajectory: Trajectory) -> None:
+        self._arm, self._times, self._row = arm, trajectory.sample_times(), 0
+        self._path = trajectory.positions(self._times)
+
+    def time_at(self, q: Array) -> float:
+        ahead = self._path[self._row :]
+        distances = np.abs(ahead - ahead[0] - self._arm.difference(q, ahead[0])).max(axis=1)
+        passed = np.flatnonzero(distances > np.minimum.accumulate(distances) + START_TOLERANCE)
+        self._row += int(distances[: passed[0] if len(passed) else None].argmin())
+        return float(self._times[self._row])

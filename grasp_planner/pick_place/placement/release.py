@@ -1,0 +1,58 @@
+"""What opening the hand does to the world."""
+
+import itertools
+from collections.abc import Sequence
+
+from grasp_planner.errors import InputError
+from grasp_planner.geometry import Surface
+from grasp_planner.geometry.proximity.probe import Landing, Probe
+from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.plan import Release
+from grasp_planner.pick_place.routes.keyframes import UP, moved
+from grasp_planner.spatial import Array
+from grasp_planner.world import Body, BodyState
+from grasp_planner.world.edit import HAND, PLACED, UPDATE, Edit, Key
+
+_OVERLAP = 0.003  # m by which two shapes must overlap to be in one another's place
+
+
+def placed_in_the_way(context: Context, shape: Surface, X_WO: Array) -> list[Body]:
+    """The objects that were placed without a name, and that a shape at that pose would overlap."""
+    placed = [body for body in context.obstacles if body.owner == PLACED]
+    distances = Probe(shape, placed).distances(X_WO, 0.0) if placed else []
+    return [body for body, distance in zip(placed, distances, strict=True) if distance < -_OVERLAP]
+
+
+def landing_of(context: Context, shape: Surface, X_WO: Array) -> Landing | None:
+    """What is known to be beneath a shape at that pose, and how far."""
+    return Probe(shape, context.obstacles).fall(X_WO)
+
+
+def is_drop(context: Context, landing: Landing | None) -> bool:
+    return landing is not None and landing.height > context.options.max_drop
+
+
+def drop_error(what: str, landing: Landing) -> InputError:
+    return InputError(
+        f"{what} is {landing.height * 1000:.0f} mm above {landing.obstacle.name}; lower it, or set allow_drop"
+    )
+
+
+def release_of(
+    context: Context, held: Body, X_WO: Array, gone: Sequence[Body] = (), may_be_clamped: bool = False
+) -> Release:
+    """The object stays in the world where it lands, and the bodies that are `gone` leave it.
+
+    One that `may_be_clamped` over a drop could be at either end of it, so the world gets both.
+    """
+    landing = landing_of(context.hiding(gone), held.shape, X_WO)
+    poses = [moved(X_WO, -landing.height * UP) if landing else X_WO]
+    if may_be_clamped and is_drop(context, landing):
+        poses.insert(0, X_WO)
+    taken = {body.name for body in context.world.bodies}
+    names = (name for number in itertools.count(1) if (name := f"placed_{number}") not in taken)
+    left = [Body(next(names), held.shape, X, BodyState.FREE, PLACED) for X in poses]
+    if held.holding.stays:
+        left[0] = Body(held.name, held.shape, poses[0], BodyState.FREE, UPDATE)
+    effect = Edit(clear=frozenset([HAND]), remove=tuple(map(Key.of, gone)), add=tuple(left))
+    return Release(X_WO, held.holding.opening, landing, effect)
