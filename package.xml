@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>grasp_planner</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Grasp scoring in newtons, safe differential IK, and pick and place with both.</description>
   <maintainer email="maintainers@example.invalid">The grasp_planner maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -38,7 +38,6 @@
   <exec_depend>xacro</exec_depend>
 
   <!-- The rest comes from pip, as docs/install.md says. rosdep's -pip keys fail on Python 3.11 and later. -->
-  <exec_depend>coal</exec_depend>
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
@@ -48,6 +47,7 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>coal</test_depend>
   <test_depend>domain_coordinator</test_depend>
   <test_depend>launch_testing</test_depend>
   <test_depend>launch_testing_ros</test_depend>

@@ -1,8 +1,6 @@
 """CPU time to open large files of each kind.
 
-    python benchmark/file_reading.py
-
-It uses only `load_surface` and `read_document`, so it can time another checkout through PYTHONPATH.
+python benchmark/file_reading.py
 """
 
 import sys

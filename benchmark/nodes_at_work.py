@@ -1,8 +1,6 @@
 """On sim.launch.py: idle nodes' CPU, the brick's pick, and the control loop as large shapes arrive.
 
-    ./run python benchmark/nodes_at_work.py [--no-shapes]
-
-It uses only the nodes' interfaces, so it also runs in a checkout of an earlier release, for comparison.
+./run python benchmark/nodes_at_work.py [--no-shapes]
 """
 
 import contextlib

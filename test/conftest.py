@@ -1,8 +1,11 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from grasp_planner.errors import InputError
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -17,3 +20,22 @@ def real_data():
     if not folder:
         pytest.skip("set GRASP_PLANNER_TEST_DATA to a folder of real URDFs and point clouds")
     return Path(folder)
+
+
+@pytest.fixture
+def may_refuse():
+    """For fuzz tests. A block may end in our own error, `unless` its input is valid. Some input must pass."""
+    accepted = []
+
+    @contextlib.contextmanager
+    def block(unless=False, naming="", kind=InputError):
+        try:
+            yield
+            accepted.append(True)
+        except kind as error:
+            if unless:
+                raise
+            assert str(error) and naming in str(error)
+
+    yield block
+    assert accepted, "every input was refused"

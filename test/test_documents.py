@@ -1,8 +1,7 @@
-import contextlib
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grasp_planner.documents import read_document
@@ -43,6 +42,9 @@ def read(tmp_path_factory):
         CLEAN.replace("0.005", "5e-3").replace("10", "010"),
         "---\nMass: '0.005'\nCOUNT: 10.0\nfirm: Yes\nmodel: Soft-Elliptic\naxis: ['1', 0, 0]\n---\n",
         '{"mass": 5e-3, "count": 10, "firm": true, "model": "soft_elliptic", "axis": [1, 0, 0],}',
+        '// a\n{"mass": 5e-3, // kg\n /* b\n */ "count": 10, "firm": true, '
+        '"model": "soft_elliptic", "axis": [1, 0, 0]}',
+        "count: &n 10\nmass:\t0.005\nfirm: &n 1\nmodel: soft_elliptic\naxis: [*n, 0, 0]",
         "<<: {mass: 0.005, count: 3}\n" + CLEAN.split("\n", 1)[1],
     ],
 )
@@ -62,6 +64,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("mass: 1\nmass: 2", "line 2.*twice"),
         ("mass: 1\nMass: 2", "line 2.*twice"),
         ('{"mass": 1,\n"mass": 2}', "line 2.*twice"),
+        ('{"mass": 1, // kg\n"mass": 2}', "line 2.*twice"),
+        ('{/* a\n */ "count": 2,\n"model": "a // b"}', "line 3.*'a // b'"),
         ("mass: 0,5", "line 1.*write 0.5"),
         ("{mass: 0,5}", "line 1.*write 0.5"),
         ("mass: .nan", "expected a number"),
@@ -94,6 +98,8 @@ def test_an_oversized_file_is_refused(read):
     st.integers(0, 9),
     st.binary(max_size=4) | st.text("[]{}&*!,:-?'\"\n\t <").map(str.encode),
 )
-def test_a_damaged_file_reads_or_raises_our_error(read, at, cut, inserted):
-    with contextlib.suppress(InputError):
+@example(0, 0, b"\n\n")
+@example(5, 0, b"\t")
+def test_a_damaged_file_reads_or_raises_our_error(read, may_refuse, at, cut, inserted):
+    with may_refuse(unless=(at, cut, inserted) in [(0, 0, b"\n\n"), (5, 0, b"\t")]):
         assert read(CLEAN.encode()[:at] + inserted + CLEAN.encode()[at + cut :]).mass > 0

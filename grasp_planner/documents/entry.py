@@ -21,11 +21,11 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 POSE_KEYS = ("position", "orientation", "rpy")
 
 
-def read_document(path: str | Path) -> "Entry":
-    """The top of a YAML or JSON file."""
+def read_document(path: str | Path, allow_repeated_keys: bool = False) -> "Entry":
+    """The top of a YAML or JSON file. Where a key may be repeated, its last value counts."""
     text = read_text(path, syntax.MAX_JSON_BYTES)
     try:
-        raw = syntax.parse(text)
+        raw = syntax.parse(text, allow_repeated_keys)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if raw is None:

@@ -6,7 +6,6 @@ from grasp_planner.documents import Entry, read_bytes
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry.cloud import PointCloud
 from grasp_planner.geometry.formats import assimp, meshes
-from grasp_planner.geometry.formats.pcd import parse_pcd
 from grasp_planner.geometry.formats.ply import parse_ply
 from grasp_planner.geometry.formats.raw import RawShape
 from grasp_planner.geometry.mesh import Mesh
@@ -20,11 +19,18 @@ SHAPE_KEYS = ("box", "sphere", "cylinder", "mesh", "units")
 MAX_FILE_BYTES = 2**28
 MAX_OBJECT_SIZE = 2.5  # m
 
+
+def _parse_pcd(data: bytes) -> RawShape:
+    from grasp_planner.geometry.formats.pcd import parse_pcd  # pypcd4 takes 0.1 s to import
+
+    return parse_pcd(data)
+
+
 _PARSERS = {
     "stl": meshes.parse_stl,
     "obj": meshes.parse_obj,
     "ply": parse_ply,
-    "pcd": parse_pcd,
+    "pcd": _parse_pcd,
     "off": meshes.parse_off,
     "dae": meshes.parse_collada,
     "3mf": meshes.parse_3mf,

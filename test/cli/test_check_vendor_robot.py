@@ -1,6 +1,7 @@
 """A vendor's xacro and MoveIt configuration, and descriptions that invite a wrong guess."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -182,3 +183,26 @@ def test_a_gripper_file_that_disagrees_with_its_model_is_noticed(check, tmp_path
     (tmp_path / "hand.yaml").write_text(locate("gripper", "panda").read_text().replace(old, new))
     status, report, _ = check(ALONG_X, "--gripper", tmp_path / "hand.yaml")
     assert status == 1 and fault in report
+
+
+def test_moveits_files_may_repeat_a_key_and_the_last_value_counts(check, tmp_path):
+    config = shutil.copytree(CONFIG, tmp_path / "acme_moveit_config")
+    for name, more in {
+        ".setup_assistant": "  control_xacro: {command: [position]}\n" * 2,
+        "config/moveit_controllers.yaml": "trajectory_execution: {}\n" * 2,
+        "config/joint_limits.yaml": "joint_limits: {j1: {has_velocity_limits: true, max_velocity: 0.7}}\n",
+    }.items():
+        (config / name).write_text((config / name).read_text() + more)
+    status, _, path = check(config, "--package-dir", FILES / "acme")
+    assert (status, load_robot(path).driver.max_velocity[1]) == (0, 0.7)
+
+
+@pytest.mark.parametrize("name", ["arm.xacro", "arm.urdf"])
+def test_expressions_are_expanded_without_any_xacro_tag(check, tmp_path, name):
+    (tmp_path / name).write_text(re.sub(r'upper="[^"]*"', 'upper="${pi / 2}"', ALONG_X))
+    status, _, path = check(tmp_path / name)
+    assert (status, Arm(load_robot(path).description()).limits.upper[0]) == (0, pytest.approx(np.pi / 2))
+
+
+def test_a_plain_urdf_may_have_an_expression_in_a_plug_in(check):
+    assert check(ALONG_X.replace("</robot>", '<gazebo><plugin name="${unset}"/></gazebo></robot>'))[0] == 0

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.pcd import pcd_bytes
 
@@ -150,13 +150,13 @@ def test_no_export_is_read_in_part(write, name, lost):
 @pytest.mark.parametrize("name", BOXES)
 @settings(max_examples=40)
 @given(st.floats(0, 1), st.integers(0, 9), st.binary(max_size=4) | st.sampled_from([b"-", b"99999", b"\n"]))
-def test_a_damaged_export_is_read_or_refused_in_our_words(write, name, place, removed, inserted):
+@example(1, 0, b"")
+def test_a_damaged_export_is_read_or_refused_in_our_words(write, may_refuse, name, place, removed, inserted):
     data = (FILES / name).read_bytes()
     at = int(place * len(data))
-    with contextlib.suppress(InputError):
-        assert np.isfinite(
-            load_surface(write(name, data[:at] + inserted + data[at + removed :])).bounds
-        ).all()
+    damaged = data[:at] + inserted + data[at + removed :]
+    with may_refuse(unless=damaged == data):
+        assert np.isfinite(load_surface(write(name, damaged)).bounds).all()
 
 
 def test_a_pcd_tells_its_rows_and_where_its_sensor_was(write):

@@ -1,10 +1,9 @@
-import contextlib
 import struct
 
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.pcd import pcd_bytes
 
@@ -125,12 +124,13 @@ EDITS = st.lists(
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=80)
 @given(edits=EDITS)
-def test_a_damaged_file_is_read_or_refused_in_our_words(load, name, edits):
+@example(edits=[(1, 0, b"\n")])
+def test_a_damaged_file_is_read_or_refused_in_our_words(load, may_refuse, name, edits):
     data = FILES[name]
     for place, removed, inserted in edits:
         at = int(place * len(data))
         data = data[:at] + inserted + data[at + removed :]
-    with contextlib.suppress(InputError):
+    with may_refuse(unless=data in (FILES[name], FILES[name] + b"\n")):
         surface = load(name, data)
         assert np.isfinite([*surface.bounds, surface.center_of_mass]).all()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grasp_planner.errors import InputError
@@ -121,22 +121,19 @@ junk = st.recursive(
 @given(
     st.sampled_from(["pinch.yaml", "stance.yaml"]), st.integers(0, 10**6), junk | st.floats(), st.booleans()
 )
-def test_any_changed_value_is_scored_or_refused(read, name, where, value, as_json):
-    document = yaml.load((EXAMPLES / name).read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+def test_any_changed_value_is_scored_or_refused(read, may_refuse, name, where, value, as_json):
+    document = yaml.load((EXAMPLES / name).read_text(), yaml.CSafeLoader)
     holder, key = (options := list(places(document)))[where % len(options)]
     holder[key] = value
-    try:
-        file = read(json.dumps(document) if as_json else yaml.safe_dump(document))
-    except InputError as error:
-        assert "grasps.yaml: " in str(error)
-        return
-    scores = score_batch(file.batch, file.load, file.options)
-    assert not np.isnan([scores.required_force, scores.epsilon]).any()
+    with may_refuse(naming="grasps.yaml: "):
+        file = read(json.dumps(document) if as_json else yaml.dump(document, Dumper=yaml.CSafeDumper))
+        scores = score_batch(file.batch, file.load, file.options)
+        assert not np.isnan([scores.required_force, scores.epsilon]).any()
 
 
 @given(st.integers(0, len(CLEAN)), st.integers(0, 20), st.binary(max_size=4))
-def test_any_damaged_file_is_read_or_refused(read, start, length, inserted):
-    try:
-        assert len(read(CLEAN.encode()[:start] + inserted + CLEAN.encode()[start + length :]).batch)
-    except InputError as error:
-        assert "grasps.yaml: " in str(error)
+@example(0, 0, b"\r\n")
+def test_any_damaged_file_is_read_or_refused(read, may_refuse, start, length, inserted):
+    damaged = CLEAN.encode()[:start] + inserted + CLEAN.encode()[start + length :]
+    with may_refuse(unless=damaged.lstrip(b"\r\n") == CLEAN.encode(), naming="grasps.yaml: "):
+        assert len(read(damaged).batch)

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support.arms import LIMIT, MIXED_URDF, planar_urdf, serial_urdf
 
@@ -72,13 +72,13 @@ def test_soft_limits_tighten_the_hard_ones(soft, expected):
 
 
 @given(st.integers(0, len(MIXED_URDF)), st.integers(0, 8), st.text('0-.e "<>/j14', max_size=4))
-def test_damaged_text_either_loads_or_raises_our_own_error(start, length, patch):
-    try:
-        arm = Arm(MIXED_URDF[:start] + patch + MIXED_URDF[start + length :])
-    except InputError:
-        return
-    assert np.isfinite(arm.jacobian(np.zeros(len(arm.joint_names)))).all()
-    assert CollisionModel(arm).warnings
+@example(0, 0, "  ")
+def test_damaged_text_either_loads_or_raises_our_own_error(may_refuse, start, length, patch):
+    damaged = MIXED_URDF[:start] + patch + MIXED_URDF[start + length :]
+    with may_refuse(unless=damaged.strip() == MIXED_URDF.strip()):
+        arm = Arm(damaged)
+        assert np.isfinite(arm.jacobian(np.zeros(len(arm.joint_names)))).all()
+        assert CollisionModel(arm).warnings
 
 
 def test_meshes_are_found_by_package_file_address_and_path(tmp_path, monkeypatch):

@@ -2,13 +2,12 @@
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3, Wrench
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from support.random_grasps import mixed_grasp
 
 from grasp_planner import msg
-from grasp_planner.errors import InputError
 from grasp_planner.mechanics import ForceOutcome, Load, ScoreOptions, score_batch
 from grasp_planner.mechanics.distribution import distribute
 from grasp_planner.mechanics.models import MODELS
@@ -30,6 +29,7 @@ contacts = st.builds(
 )
 loads = st.builds(msg.Load, mass=numbers, center_of_mass=points, radius=numbers, wrench=wrenches)
 shares = st.builds(msg.ContactShare, preferred=wrenches, weight=numbers, min_normal_force=numbers)
+PINCH = [msg.Contact(position=Point(x=0.05 * x), normal=Vector3(x=-x), model="soft") for x in (-1.0, 1.0)]
 
 
 def test_contacts_and_loads_survive_the_round_trip():
@@ -55,21 +55,20 @@ def test_a_message_with_no_mass_takes_the_parameters_object():
 
 @settings(max_examples=150)
 @given(st.lists(contacts, max_size=2), loads, shares, numbers)
-def test_any_nested_request_is_answered_or_refused(grasp, load, share, limit):
-    try:
+@example(PINCH, msg.Load(mass=0.5), msg.ContactShare(weight=1.0), 20.0)
+def test_any_nested_request_is_answered_or_refused(may_refuse, grasp, load, share, limit):
+    with may_refuse(unless=grasp is PINCH):
         options = messages.options_from_message(msg.ScoreSettings(max_normal_force=limit), ScoreOptions())
         batch = messages.batch_from_contacts([grasp], "medium")
         load = messages.load_from_message(load, np.eye(4), DEFAULTS)
         (verdict,) = score_batch(batch, load, options).verdicts(["only"])
         assert messages.verdict_to_message(verdict, batch.contacts(0)).outcome != ForceOutcome.SOLVER_FAILED
         assert distribute(batch.contacts(0), load, [messages.share_from_message(share)] * len(grasp)).reason
-    except InputError as error:
-        assert str(error)
 
 
 @settings(max_examples=150)
 @given(st.data(), st.integers(0, 3))
-def test_any_flat_request_is_answered_or_refused(data, count):
+def test_any_flat_request_is_answered_or_refused(may_refuse, data, count):
     def some(values, size):
         return data.draw(st.lists(values, min_size=size, max_size=size) | st.lists(values, max_size=2))
 
@@ -81,7 +80,8 @@ def test_any_flat_request_is_answered_or_refused(data, count):
         vertex_counts=some(counts, 0),
         friction=some(numbers, count),
     )
-    try:
+    is_whole = len(request.points) == len(request.normals) == 3 * len(request.friction) == 3 * count > 0
+    is_plain = list(request.contact_counts) == [1] * count and not request.vertex_counts
+    is_ordinary = all(0.01 <= x <= 1 for x in (*request.points, *request.normals, *request.friction))
+    with may_refuse(unless=is_whole and is_plain and is_ordinary):
         assert not np.isnan(score_batch(messages.batch_from_arrays(request, "high"), Load(1)).epsilon).any()
-    except InputError as error:
-        assert str(error)

@@ -1,10 +1,9 @@
 import array
-import contextlib
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import PointCloud2, PointField
@@ -61,10 +60,8 @@ def test_a_request_needs_exactly_one_shape():
         shape_messages.surface_from_messages(SolidPrimitive(type=1), Mesh(), PointCloud2(width=1))
 
 
-def works_or_is_refused(convert, message):
-    with contextlib.suppress(InputError):
-        surface = convert(message)
-        assert np.isfinite([*surface.bounds, surface.center_of_mass]).all()
+def assert_finite(surface):
+    assert np.isfinite([*surface.bounds, surface.center_of_mass]).all()
 
 
 COUNTS = st.integers(0, 4) | st.just(2**32 - 1)
@@ -83,18 +80,28 @@ CLOUD_FAULTS = {
 @given(
     st.fixed_dictionaries({}, optional=CLOUD_FAULTS), st.integers(0, 5), st.integers(0, 24), st.integers(6, 9)
 )
-def test_a_broken_cloud_works_or_is_refused(faults, field, offset, datatype):
+@example({}, 0, 0, PointField.FLOAT32)
+def test_a_broken_cloud_works_or_is_refused(may_refuse, faults, field, offset, datatype):
     message = shape_messages.cloud_message(SHAPES[-1])
     message.fields[field].offset, message.fields[field].datatype = offset, datatype
     for name, value in faults.items():
         setattr(message, name, value)
-    works_or_is_refused(shape_messages.cloud_from_message, message)
+    with may_refuse(unless=not faults and (offset, datatype) == (4 * field, PointField.FLOAT32)):
+        assert_finite(shape_messages.cloud_from_message(message))
 
 
 @settings(max_examples=200)
 @given(st.integers(0, 6), st.lists(NUMBERS, max_size=3))
-def test_a_broken_primitive_works_or_is_refused(kind, sizes):
-    works_or_is_refused(shape_messages.primitive_from_message, SolidPrimitive(type=kind, dimensions=sizes))
+@example(SolidPrimitive.BOX, [0.1, 0.2, 0.3])
+@example(SolidPrimitive.SPHERE, [0.1])
+@example(SolidPrimitive.CYLINDER, [0.1, 0.2])
+def test_a_broken_primitive_works_or_is_refused(may_refuse, kind, sizes):
+    counts = {SolidPrimitive.BOX: 3, SolidPrimitive.SPHERE: 1, SolidPrimitive.CYLINDER: 2}
+    with may_refuse(unless=len(sizes) == counts.get(kind) and all(0.01 < size < 1 for size in sizes)):
+        assert_finite(shape_messages.primitive_from_message(SolidPrimitive(type=kind, dimensions=sizes)))
+
+
+CORNERS = [Point(), Point(x=0.1), Point(y=0.1), Point(z=0.1)]
 
 
 @settings(max_examples=200)
@@ -102,9 +109,12 @@ def test_a_broken_primitive_works_or_is_refused(kind, sizes):
     st.lists(st.builds(Point, x=NUMBERS, y=st.floats(-1, 1), z=st.floats(0, 1)), max_size=6),
     st.lists(st.lists(st.integers(0, 4), min_size=3, max_size=3), max_size=6),
 )
-def test_a_broken_mesh_works_or_is_refused(vertices, faces):
+@example(CORNERS, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+@example(CORNERS, [[0, 1, 2], [0, 1, 3], [0, 3, 2]])
+def test_a_broken_mesh_works_or_is_refused(may_refuse, vertices, faces):
     message = Mesh(vertices=vertices, triangles=[MeshTriangle(vertex_indices=face) for face in faces])
-    works_or_is_refused(shape_messages.mesh_from_message, message)
+    with may_refuse(unless=vertices is CORNERS):
+        assert_finite(shape_messages.mesh_from_message(message))
 
 
 def test_markers_clear_the_stale_ones_and_draw_true_cones():

@@ -1,6 +1,5 @@
 """Scene, robot and gripper files as people save them, and as they break them."""
 
-import contextlib
 import dataclasses
 import json
 import re
@@ -10,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from grasp_planner.documents.shipped import locate
@@ -138,8 +137,10 @@ def broken(data, kind, name):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("kind", "name"), SAMPLES)
 @given(data=st.data())
-def test_a_file_with_any_one_value_broken_simulates_or_raises_our_error(tmp_path, kind, name, data):
-    with contextlib.suppress(GraspPlannerError):
+def test_a_file_with_any_one_value_broken_simulates_or_raises_our_error(
+    tmp_path, may_refuse, kind, name, data
+):
+    with may_refuse(kind=GraspPlannerError):
         loaded = load(tmp_path, kind, name, broken(data, kind, name))
         robot = loaded if kind == "robot" else load_robot("panda")
         if kind == "gripper":
@@ -151,12 +152,12 @@ def test_a_file_with_any_one_value_broken_simulates_or_raises_our_error(tmp_path
 
 @pytest.mark.parametrize(("kind", "name"), SAMPLES)
 @given(start=st.integers(0, 2000), length=st.integers(0, 40), patch=st.binary(max_size=8))
-def test_a_file_with_damaged_bytes_loads_or_raises_our_error(tmp_path, kind, name, start, length, patch):
+@example(start=0, length=0, patch=b"\r\n")
+def test_a_file_with_damaged_bytes_loads_or_raises_our_error(
+    tmp_path, may_refuse, kind, name, start, length, patch
+):
     content = locate(kind, name).read_bytes()
     start %= len(content)
-    try:
-        loaded = load(tmp_path, kind, name, content[:start] + patch + content[start + length :])
-    except InputError as error:
-        assert f"{name}.yaml" in str(error)
-    else:
-        assert type(loaded) is type(LOADERS[kind](name))
+    damaged = content[:start] + patch + content[start + length :]
+    with may_refuse(unless=damaged.lstrip(b"\r\n") == content, naming=f"{name}.yaml"):
+        assert type(load(tmp_path, kind, name, damaged)) is type(LOADERS[kind](name))

@@ -1,1 +1,1 @@
-"""The files of a MoveIt configuration. MoveIt itself is not needed."""
+"""The files of a MoveIt configuration. As in MoveIt, the last value of a repeated key counts."""

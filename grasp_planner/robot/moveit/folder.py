@@ -57,7 +57,7 @@ class MoveItConfig:
     def controller(self, joints: Sequence[str]) -> tuple[str, list[str]] | None:
         """The trajectory controller of exactly those joints, and its order of them."""
         for path in sorted(self.folder.glob("config/*controllers.yaml")):
-            top = read_document(path).raw
+            top = read_document(path, allow_repeated_keys=True).raw
             listed = top.get("moveit_simple_controller_manager", top) if isinstance(top, dict) else None
             for name, each in listed.items() if isinstance(listed, dict) else ():
                 is_trajectory = isinstance(each, dict) and each.get("type") == "FollowJointTrajectory"
@@ -69,7 +69,8 @@ class MoveItConfig:
         """What the Setup Assistant wrote down. Under ROS 1 it wrote these keys in capitals."""
         if not (path := self.folder / ".setup_assistant").is_file():
             return {}
-        for part in (part for top in read_document(path).named().values() for part in top.named().values()):
+        document = read_document(path, allow_repeated_keys=True)
+        for part in (part for top in document.named().values() for part in top.named().values()):
             if str(part.place[-1]).lower() == kind:
                 return {key: value for key, value in part.named().items() if value.raw}
         return {}

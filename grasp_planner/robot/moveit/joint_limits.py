@@ -23,7 +23,7 @@ _WRAPPERS = ("ros__parameters", "robot_description_planning")
 
 def read_joint_limits(path: Path, joints: Sequence[str]) -> dict[str, list[float | None]]:
     """For each limit that some joint states, its value or None for each of `joints`."""
-    table = _table(read_document(path))
+    table = _table(read_document(path, allow_repeated_keys=True))
     stated = table.named()
     if not stated.keys() & set(joints):
         raise table.error(f"names none of the arm's joints: {', '.join(joints)}")

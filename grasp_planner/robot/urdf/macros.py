@@ -14,13 +14,17 @@ from grasp_planner.robot.urdf.packages import find_package
 
 MAX_BYTES = 16 * 2**20
 MAX_SECONDS = 60
+# Expressions count only where a number belongs: a plain URDF may have `${...}` in a plug-in's settings.
+_MACRO = re.compile(
+    r"""<xacro:|\$\((arg|find) |\s(xyz|rpy|lower|upper|velocity|effort|size|radius|length)=["'][^"']*\$[{(]"""
+)
 
 
 def read_xml(path: Path, arguments: Mapping[str, str], package_dirs: Sequence[Path] = ()) -> str:
     """A URDF's or an SRDF's text, with its macros expanded if it has any."""
     path = path.expanduser()
     text = read_text(path, MAX_BYTES)
-    if not re.search(r"<xacro:|\$\((arg|find) ", re.sub(r"(?s)<!--.*?-->", "", text)):
+    if path.suffix.lower() != ".xacro" and not _MACRO.search(re.sub(r"(?s)<!--.*?-->", "", text)):
         return text
     folders = [str(folder.absolute()) for folder in (*package_dirs, *path.absolute().parents)]
     try:
