@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grasp_planner import mechanics
 from grasp_planner.mechanics.load import GRAVITY
@@ -31,37 +32,37 @@ class Payload(NamedTuple):
         return min(max(self.force / self.safety_factor, _NEARLY_STILL * at_rest), self.force)
 
 
-def load_on(held: Body, R_WG: Array, twist: Array, acceleration: Array, gravity: float = 1.0) -> Array:
+def load_on(held: Body, R_WG: Array, twist: Array, acceleration: Array, gravity: ArrayLike = GRAVITY) -> Array:
     """Weight and inertia (d'Alembert), in the object's axes and about its centre of mass.
 
-    The grasp frame's twist and acceleration are in W's axes. All three may have any leading axes.
+    The grasp frame's twist and acceleration, and gravity, are in W's axes. The first two may have any leading
+    axes, as may `R_WG`.
     """
     hold, R_WO = held.holding, R_WG @ held.X_WO[:3, :3]
     omega, linear, alpha = (
         np.einsum("...i,...ij->...j", part, R_WO)
         for part in (
             twist[..., 3:],
-            acceleration[..., :3] - gravity * np.array(GRAVITY),
+            acceleration[..., :3] - np.asarray(gravity),
             acceleration[..., 3:],
         )
     )
     arm = hold.p_OM + held.X_WO[:3, 3] @ held.X_WO[:3, :3]
     linear = linear + np.cross(alpha, arm) + np.cross(omega, np.cross(omega, arm))
-    squares = held.shape.extents**2
-    inertia = hold.mass / 12 * (squares.sum() - squares)  # of its bounding box, for want of better
+    inertia = held.moments
     return -np.concatenate([hold.mass * linear, inertia * alpha + np.cross(omega, inertia * omega)], axis=-1)
 
 
 class GraspRows:
     """`can_hold` is false if the object would slip somewhere on the path, however slowly it went."""
 
-    def __init__(self, payload: Payload, grid: Grid) -> None:
+    def __init__(self, payload: Payload, grid: Grid, gravity: ArrayLike) -> None:
         held, slope, bend = payload.held, grid.tool[:, :, 0], grid.tool[:, :, 1]
         self._hold, still = held.holding, np.zeros_like(slope)
         self._terms = np.array(
             [
                 load_on(held, grid.R_BT, *rates)
-                for rates in ((still, slope, 0), (slope, bend, 0), (still, still))
+                for rates in ((still, slope, 0), (slope, bend, 0), (still, still, gravity))
             ]
         )
         self._one = mechanics.GraspBatch.from_contacts([self._hold.contacts])

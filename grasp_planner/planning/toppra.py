@@ -16,10 +16,12 @@ from grasp_planner.planning.grid import Grid, grid_on
 from grasp_planner.planning.payload import GraspRows, Payload
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
+from grasp_planner.world import Body
 
 Rows = tuple[Array, Array, Array]  # a, b and c, at both ends of each cell
 
 _MOST_CUTS = 25
+_LEAST_TORQUE = 0.1  # of a joint's limit, which moving may always use
 _MOST_POINTS = 2000
 _CRAWL = 30  # times as long as without the object: it is then as good as unable to hold it
 
@@ -38,16 +40,18 @@ class Pace(NamedTuple):
 class Timed(NamedTuple):
     trajectory: Trajectory
     starts: Array  # s, when it enters each curve
-    worst_load: Array | None  # on the payload, as `holding.load_on` gives it
+    worst_load: Array | None  # on the payload, as `payload.load_on` gives it
+    overload: str = ""  # why the arm cannot carry the payload on this path, so that the timing must not be used
 
 
 def quickest(arm: Arm, curves: Array, pace: Pace, limit_jerk: bool = True) -> Timed | None:
     """From rest to rest along curves as in `planning.curves`. None if the payload cannot be held on them."""
-    grid = grid_on(arm, curves)
+    grid = grid_on(arm.carrying(pace.payload and pace.payload.held), curves)
+    overload = _overload(arm, grid, pace.payload.held) if pace.payload else ""
     top, rows = _limits(arm, grid, pace)
     speeds, worst = _speeds(grid, top, rows), None
     if pace.payload:
-        grasp, longest = GraspRows(pace.payload, grid), _CRAWL * _times(grid, speeds)[-1]
+        grasp, longest = GraspRows(pace.payload, grid, arm.chain.gravity), _CRAWL * _times(grid, speeds)[-1]
         for _ in range(_MOST_CUTS if grasp.can_hold else 0):
             x = np.column_stack([speeds[:-1], speeds[1:]]) ** 2
             loads = grasp.loads(np.diff(x) / (2 * grid.lengths[:, None]), x)
@@ -64,9 +68,27 @@ def quickest(arm: Arm, curves: Array, pace: Pace, limit_jerk: bool = True) -> Ti
     q, slope = (np.vstack([part[:, 0], part[-1, 1]]) for part in (grid.q, grid.slope))
     trajectory, starts = Trajectory(times, q, slope * speeds[:, None]), times[grid.first_cells]
     if not limit_jerk:
-        return Timed(trajectory, starts, worst)
+        return Timed(trajectory, starts, worst, overload)
     period = max(arm.limits.jerk_time, trajectory.duration / _MOST_POINTS)
-    return Timed(_jerk_limited(trajectory, period), np.where(starts > 0, starts + period, 0.0), worst)
+    return Timed(_jerk_limited(trajectory, period), np.where(starts > 0, starts + period, 0.0), worst, overload)
+
+
+def _overload(arm: Arm, grid: Grid, held: Body) -> str:
+    """Past the arm's rating, or so near a joint's torque limit that no timing keeps within it."""
+    if (reason := arm.overload(held.holding.mass)) or not arm.has_inertias:
+        return reason
+    shares = np.abs(grid.torque[:, :, 2]) / arm.limits.torque
+    cell, end, joint = np.unravel_index(shares.argmax(), shares.shape)
+    if shares.max() <= 1 - _LEAST_TORQUE:
+        return ""
+    q, limit = grid.q[cell, end], arm.limits.torque[joint]
+    if abs(arm.dynamics(q, 0 * q)[1][joint]) > limit:  # even with an empty hand, so the URDF's figures are wrong
+        return ""
+    unit = "N" if arm.slides[joint] else "N·m"
+    return (
+        f"{arm.joint_names[joint]} would need {shares.max() * limit:.3g} of its {limit:g} {unit} "
+        f"only to hold {held.holding.mass:.3g} kg still"
+    )
 
 
 def _limits(arm: Arm, grid: Grid, pace: Pace) -> tuple[Array, list[Rows]]:
@@ -89,7 +111,7 @@ def _limits(arm: Arm, grid: Grid, pace: Pace) -> tuple[Array, list[Rows]]:
         a, b, gravity = grid.torque.transpose(2, 0, 1, 3)
         limit = np.minimum(limits.torque, 1e12)
         # As in the servo, an arm that the model says cannot hold itself up must still move.
-        rows += [(s * a, s * b, ratio**2 * np.maximum(limit - s * gravity, 0.1 * limit)) for s in (1, -1)]
+        rows += [(s * a, s * b, ratio**2 * np.maximum(limit - s * gravity, _LEAST_TORQUE * limit)) for s in (1, -1)]
     return top, rows
 
 

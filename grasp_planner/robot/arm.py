@@ -1,20 +1,23 @@
 """Kinematics and dynamics of one chain of a robot, from a base frame B to a tool frame T."""
 
+import copy
 import math
 import threading
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from grasp_planner import spatial
+from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, brief, unknown_name
 from grasp_planner.robot.kinematics import Chain, Linkage
 from grasp_planner.robot.limits import LimitOptions, joint_limits
 from grasp_planner.robot.urdf.model import TreeModel
-from grasp_planner.robot.urdf.tree import LinkTree
+from grasp_planner.robot.urdf.tree import LinkTree, attributes
 from grasp_planner.spatial import Array
+from grasp_planner.world import Body
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
 
@@ -53,7 +56,8 @@ class Arm:
         commanded = [tree.joints[name] for name in self.joint_names]
         followers = [joint for joint in chain if joint.leader != joint.name]
         self.limits = joint_limits(commanded, followers, limits or LimitOptions())
-        self._continuous = [index for index, joint in enumerate(commanded) if joint.kind == "continuous"]
+        self.slides = np.array([joint.kind == "prismatic" for joint in commanded])
+        self.continuous = [index for index, joint in enumerate(commanded) if joint.kind == "continuous"]
 
         moving = {joint.name for joint in chain}
         built = TreeModel(tree, moving, self.base_frame)
@@ -72,6 +76,9 @@ class Arm:
             for link, mount in built.mounts.items()
             if above_base ^ set(tree.joints_above(link)) <= moving
         }
+        self.up = -self._model.gravity.linear / np.linalg.norm(self._model.gravity.linear)
+        """Against gravity, in the base's axes."""
+        self.hand_mass = _mass_beyond(tree, self.tool_frame)
         self.has_inertias = all(inertia.mass > 0 for inertia in list(self._model.inertias)[1:])
         self.warnings = self._torque_warnings()
 
@@ -124,10 +131,28 @@ class Arm:
         b = pin.nonLinearEffects(self._model, self._scratch.data, positions, v if self._is_plain else C @ v)
         return (M, b) if self._is_plain else (C.T @ M @ C, b @ C)
 
+    def carrying(self, held: Body | None) -> "Arm":
+        """The same arm, with the inertia of a held body in `dynamics` and in `chain`."""
+        if held is None or held.hold is None:
+            return self
+        load, tool = pin.Inertia(held.hold.mass, held.hold.p_OM, np.diag(held.moments)), self._model.frames[self._tool]
+        loaded = copy.copy(self)
+        loaded._model = model = self._model.copy()
+        model.appendBodyToJoint(tool.parentJoint, load, tool.placement * pin.SE3(np.array(held.X_WO)))
+        loaded._scratch, loaded.chain = _Scratch(model), self.chain._replace(**_inertial_arrays(model))
+        return loaded
+
+    def overload(self, mass: float) -> str:
+        """Why the arm may not hold an object of `mass` kg, or "" if it may."""
+        if mass + self.hand_mass <= (rated := self.limits.rated_payload):
+            return ""
+        load = f"{mass:.3g} kg and the hand's {self.hand_mass:.2g} kg are" if self.hand_mass else f"{mass:.3g} kg is"
+        return f"{load} over the arm's rated_payload of {rated:g} kg"
+
     def difference(self, q: Array, q_from: Array) -> Array:
         """`q - q_from`, the short way round for continuous joints and for no others."""
         change = q - q_from
-        for joint in self._continuous:
+        for joint in self.continuous:
             change[joint] = math.remainder(change[joint], math.tau)
         return change
 
@@ -164,11 +189,22 @@ def _compiled_chain(built: TreeModel, coupling: Array, X_JT: Array) -> Chain:
         joints=np.array([count]),
         X_JS=np.array([X_JT]),
     )
-    masses, centers, inertias = (
-        np.array([getattr(body, part) for body in model.inertias]) for part in ("mass", "lever", "inertia")
-    )
     x, y, z = model.gravity.linear.tolist()
-    return Chain(linkage, coupling, built.offsets.astype(float), masses, centers, inertias, (x, y, z))
+    return Chain(linkage, coupling, built.offsets.astype(float), gravity=(x, y, z), **_inertial_arrays(model))
+
+
+def _inertial_arrays(model: pin.Model) -> dict[str, Any]:
+    parts = {"masses": "mass", "centers": "lever", "inertias": "inertia"}
+    return {name: np.array([getattr(body, part) for body in model.inertias]) for name, part in parts.items()}
+
+
+def _mass_beyond(tree: LinkTree, flange: str) -> float:
+    links = {flange}
+    for joint in tree.walk():
+        if joint.parent in links:
+            links.add(joint.child)
+    masses = (attributes(inertial, "mass") for link in links - {flange} for inertial in tree.links[link].findall("inertial"))
+    return math.fsum(values.as_number(mass.get("value", 0.0)) for mass in masses)
 
 
 def _only_tip(tree: LinkTree) -> str:

@@ -19,7 +19,7 @@ _SPEED_MARGIN = 0.001  # rad/s, which Franka's arms take off a speed limit that 
 
 @dataclass(frozen=True, kw_only=True)
 class LimitOptions(Options):
-    """Each is one number, or one for each joint in command order. A prismatic joint's are in m and N."""
+    """A list has one number, or one for each joint in command order. A prismatic joint's are in m and N."""
 
     min_position: tuple[float, ...] = option(
         (), "Lower joint limits. Empty: the URDF's.", unit="rad", high=math.inf
@@ -41,6 +41,9 @@ class LimitOptions(Options):
         (), "b in a speed limit of √(2 b d) − c at a distance d from a joint's end.", unit="rad/s²", above=0
     )
     velocity_offset: tuple[float, ...] = option((), "c in that limit.", unit="rad/s", low=0, high=100)
+    rated_payload: float = option(
+        math.inf, "The most that the flange may carry, the hand included.", unit="kg", above=0
+    )
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class JointLimits:
     deceleration: Array
     speed_offset: Array
     """At a distance d from a limit, the speed toward it is at most √(2 deceleration d + offset²) − offset."""
+    rated_payload: float
+    """kg at the flange."""
 
     @property
     def jerk_time(self) -> float:
@@ -106,7 +111,7 @@ def joint_limits(joints: Sequence[Joint], followers: Sequence[Joint], options: L
     _require(names, lower < upper, "no range of positions", "min_position and max_position")
     _require(names, np.isfinite(velocity), "a missing or zero velocity limit", "max_velocity")
     deceleration = np.minimum(deceleration, acceleration)
-    return JointLimits(lower, upper, velocity, acceleration, torque, jerk, deceleration, offset)
+    return JointLimits(lower, upper, velocity, acceleration, torque, jerk, deceleration, offset, options.rated_payload)
 
 
 def per_joint(numbers: Sequence[float] | Array, count: int, name: str) -> Array:

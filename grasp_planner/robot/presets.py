@@ -112,7 +112,7 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
     # The form of command is never assumed: a position controller would take velocities for angles.
     own = fields["driver"].mapping(["output"], vars(driver))
     for name, value in vars(driver).items():
-        if name in vars(LimitOptions()) and len(value) not in (0, 1, len(joints)):
+        if name in vars(LimitOptions()) and isinstance(value, tuple) and len(value) not in (0, 1, len(joints)):
             raise fields["driver"].error(
                 f"'{name}' must be one number, or one for each of {len(joints)} joints"
             )

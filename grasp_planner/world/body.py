@@ -3,6 +3,7 @@
 import enum
 from dataclasses import dataclass
 
+from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Obstacle
 from grasp_planner.mechanics.contact import Contact
 from grasp_planner.spatial import Array
@@ -12,6 +13,7 @@ class BodyState(enum.IntEnum):
     FIXED = 0
     FREE = 1  # it was set down by a place
     HELD = 2
+    ATTACHED = 3  # to a link of the robot
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,13 +35,16 @@ class Hold:
     contact_depth: float = 0.0
     """m by which it seemed to be sunk into what it lay on. A place may seem to sink it as far."""
     stays: bool = False
-    """It was a body of the world before the pick, and so is one after the place."""
+    """It was a body of the world before the pick, and so keeps its name after the place."""
+    owner: str = ""
+    """Whose body it was before the pick, if it `stays`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Body(Obstacle):
-    """An obstacle with a state. While it is held, `X_WO` is its pose in the grasp frame.
+    """An obstacle with a state.
 
+    `X_WO` is its pose in the grasp frame while it is held, and in `link` while it is attached.
     Its name is a label and not an identity: bodies may share one, and none hides another.
     """
 
@@ -47,10 +52,16 @@ class Body(Obstacle):
     owner: str = ""
     """What put it there, so that each sender can replace its own bodies."""
     hold: Hold | None = None
+    link: str = ""
+    """The link that carries an attached body."""
+    touch_links: tuple[str, ...] = ()
+    """The other links that an attached body may touch."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.X_WO.flags.writeable = False
+        if self.state is BodyState.ATTACHED and not self.link:
+            raise InputError(f"{brief(self.name)} is attached, and names no link")
 
     @classmethod
     def of(cls, obstacle: Obstacle, owner: str = "") -> "Body":
@@ -67,5 +78,16 @@ class Body(Obstacle):
         return self.hold
 
     @property
+    def moments(self) -> Array:
+        """Of inertia of a held body, in kg·m², about its own axes: those of its solid bounding box."""
+        squares = self.shape.extents**2
+        return self.holding.mass / 12 * (squares.sum() - squares)
+
+    @property
     def is_held(self) -> bool:
         return self.state is BodyState.HELD
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether it moves with the robot, held or attached."""
+        return self.state >= BodyState.HELD

@@ -61,4 +61,6 @@ class Edit:
 
     def _bodies_from(self, bodies: tuple[Body, ...]) -> tuple[Body, ...]:
         gone = {*self.remove, *map(Key.of, self.add)}
-        return (*(b for b in bodies if b.owner not in self.clear and Key.of(b) not in gone), *self.add)
+        if gone or self.clear:
+            bodies = tuple(b for b in bodies if b.owner not in self.clear and (b.owner, b.name) not in gone)
+        return bodies + self.add

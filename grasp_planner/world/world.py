@@ -24,23 +24,30 @@ class World:
     """It grows with each change."""
 
     def __init__(self, obstacles: Iterable[Obstacle] = (), version: int = 0) -> None:
-        given = list(obstacles)
+        given = tuple(obstacles)
         if len(given) > MAX_BODIES:
             raise InputError(f"{len(given):,} bodies are past the limit of {MAX_BODIES:,}")
-        for obstacle in given:
-            if not isinstance(obstacle, Obstacle):
-                raise InputError(f"a world is made of Obstacle, got {brief(obstacle)}")
-        object.__setattr__(self, "bodies", tuple(map(Body.of, given)))
+        if set(map(type, given)) - {Body}:
+            for obstacle in given:
+                if not isinstance(obstacle, Obstacle):
+                    raise InputError(f"a world is made of Obstacle, got {brief(obstacle)}")
+            given = tuple(map(Body.of, given))
+        object.__setattr__(self, "bodies", given)
         object.__setattr__(self, "version", version)
 
     @cached_property
+    def carried(self) -> tuple[Body, ...]:
+        """The bodies that move with the robot: the held one, and those attached to its links."""
+        return tuple(body for body in self.bodies if body.is_carried)
+
+    @cached_property
     def obstacles(self) -> tuple[Body, ...]:
-        """Every body that is not held."""
-        return tuple(body for body in self.bodies if not body.is_held)
+        """Every body that stands still."""
+        return self.without(*self.carried).bodies if self.carried else self.bodies
 
     @property
     def held(self) -> Body | None:
-        return next((body for body in self.bodies if body.is_held), None)
+        return next((body for body in self.carried if body.is_held), None)
 
     def body(self, name: str) -> Body:
         """The one of that name. Raises `InputError` if there is none, or several."""

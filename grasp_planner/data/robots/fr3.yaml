@@ -16,5 +16,6 @@ driver:
   joint_states_topic: franka/joint_states  # joint_states is only a 30 Hz merge
   rate: 100
   max_acceleration: 5                      # half of the arm's limit
+  rated_payload: 3
   deceleration_limit: [6, 2.585, 3.5, 4, 17, 5.5, 17]
   velocity_offset: [0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35]

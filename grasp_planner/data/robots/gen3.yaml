@@ -14,3 +14,4 @@ driver:
   command_topic: joint_trajectory_controller/joint_trajectory
   rate: 100
   max_acceleration: 4
+  rated_payload: 4  # at mid-range; 2 at full reach

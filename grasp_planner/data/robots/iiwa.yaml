@@ -12,3 +12,4 @@ driver:
   trajectory_controllers: [joint_trajectory_controller]  # the driver's default
   rate: 100
   max_acceleration: 5
+  rated_payload: 7  # the iiwa 7's; 14 for an iiwa 14

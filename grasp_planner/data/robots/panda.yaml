@@ -9,6 +9,7 @@ driver:
   output: velocity
   command_topic: forward_velocity_controller/commands
   max_acceleration: [15, 7.5, 10, 12.5, 15, 20, 20]
+  rated_payload: 3
 model:
   distribution: example-robot-data
   urdf: cmeel.prefix/share/example-robot-data/robots/panda_description/urdf/panda.urdf

@@ -10,6 +10,7 @@ driver:
   command_topic: forward_velocity_controller/commands
   trajectory_controllers: [scaled_joint_trajectory_controller, joint_trajectory_controller]  # the driver's default
   max_acceleration: 5
+  rated_payload: 5
 model:
   distribution: airo-models
   urdf: airo_models/arms/ur5e/ur5e.urdf

@@ -1,7 +1,7 @@
 """Shapes as trees of convex pieces, in flat arrays that a kernel can walk."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -58,7 +58,15 @@ class Geometry:
         return self if self.is_convex else self._hull
 
 
+class Packed(NamedTuple):
+    """Many shapes in one set of arrays, and the root node of each."""
+
+    pieces: Pieces
+    roots: dict[Geometry, int]
+
+
 _prepared: "weakref.WeakKeyDictionary[Surface, Geometry]" = weakref.WeakKeyDictionary()
+_primitives: "weakref.WeakValueDictionary[tuple[int, bytes], Geometry]" = weakref.WeakValueDictionary()
 
 
 def geometry_of(shape: Surface) -> Geometry:
@@ -76,7 +84,11 @@ def geometry_of(shape: Surface) -> Geometry:
 
 
 def primitive(kind: int, half_sizes: ArrayLike) -> Geometry:
-    return _single(kind, np.zeros(3), np.asarray(half_sizes, float), np.empty((0, 3)))
+    """Equal ones are one object for as long as any is in use, so that it is packed only once."""
+    half = np.array(half_sizes, float)
+    if (found := _primitives.get(key := (kind, half.tobytes()))) is None:
+        found = _primitives[key] = _single(kind, np.zeros(3), half, np.empty((0, 3)))
+    return found
 
 
 def from_triangles(vertices: Array, faces: np.ndarray) -> Geometry:
@@ -84,18 +96,25 @@ def from_triangles(vertices: Array, faces: np.ndarray) -> Geometry:
     return _tree(vertices[faces]) if hull is None else _from_hull(hull)
 
 
-def pack(geometries: Sequence[Geometry]) -> tuple[Pieces, dict[Geometry, int]]:
-    """All their pieces in one set of arrays, and the root of each."""
-    parts = {geometry: geometry.pieces for geometry in geometries or [primitive(BOX, [0, 0, 0])]}
-    sizes = [(len(part.nodes), len(part.points), len(part.edges)) for part in parts.values()]
+def pack(geometries: Iterable[Geometry], before: Packed | None = None) -> Packed:
+    """All their pieces in one set of arrays, after those of `before`, whose roots stay as they are."""
+    roots = before.roots if before else {}
+    new = [geometry for geometry in dict.fromkeys(geometries) if geometry not in roots]
+    if before and not new:
+        return before
+    parts = [geometry.pieces for geometry in new or [primitive(BOX, [0, 0, 0])]]
+    if before:
+        parts.insert(0, before.pieces._replace(edge_starts=before.pieces.edge_starts[:-1]))
+    sizes = [(len(part.nodes), len(part.points), len(part.edges)) for part in parts]
     starts = np.cumsum([(0, 0, 0), *sizes], axis=0, dtype=np.int32)
-    joined = Pieces(*map(np.concatenate, zip(*parts.values(), strict=True)))
+    joined = Pieces(*map(np.concatenate, zip(*parts, strict=True)))
     node, point, edge = starts[:-1].T
     node_counts, point_counts, _ = np.transpose(sizes)
     joined.nodes[:, FIRST] += np.repeat(point, node_counts)
     joined.nodes[:, CHILD] += np.repeat(node, node_counts) * (joined.nodes[:, CHILD] > 0)
     edge_starts = np.concatenate([joined.edge_starts + np.repeat(edge, point_counts), starts[-1, 2:]])
-    return joined._replace(edge_starts=edge_starts), dict(zip(parts, node.tolist(), strict=True))
+    added = zip(new, node[len(parts) - len(new) :].tolist(), strict=True)
+    return Packed(joined._replace(edge_starts=edge_starts), roots | dict(added))
 
 
 def _single(kind: int, center: Array, half: Array, points: Array, *edges: np.ndarray) -> Geometry:

@@ -85,26 +85,37 @@ class CollisionModel:
             frozenset(map(frozenset, allowed_pairs)),
         )
         self._layout = Layout(arm, robot, World(), self._touching, self._allowed, None)
+        self._newest = [self._layout]  # of this model and all its copies, which share the list
         self._touching |= self._mostly_touching()
         self.set_world(World(obstacles))
 
     @property
     def world(self) -> World:
-        return self._layout.world
+        return self._world
 
     def set_world(self, world: World) -> None:
-        self._layout = Layout(self.arm, self._robot, world, self._touching, self._allowed, self._layout)
+        """Raises `InputError`, and changes nothing, for a body attached to a link that the robot lacks."""
+        unchecked, (newest,) = (self._touching, self._allowed), self._newest
+        if not self._layout.is_of(world, *unchecked):
+            if not newest.is_of(world, *unchecked):
+                newest = self._newest[0] = Layout(self.arm, self._robot, world, *unchecked, newest)
+            self._layout = newest
+        self._world = world
 
     def in_world(self, world: World, joints: Mapping[str, float] | None = None) -> "CollisionModel":
-        """A copy in another world, and with other joints placed as by `set_joints`."""
+        """A copy in another world, and with other joints placed as by `set_joints`.
+
+        It works out only the bodies that the last world lacked.
+        """
         other = self.copy()
         other.set_world(world)
-        other.set_joints(joints or {})
+        if joints:
+            other.set_joints(joints)
         return other
 
     def take_world_from(self, other: "CollisionModel") -> None:
         """As `set_world`, but at no cost, from a copy that another thread has prepared with `in_world`."""
-        self._layout = other._layout
+        self._layout, self._world = other._layout, other._world
 
     def copy(self) -> "CollisionModel":
         """A model that can be changed apart from this one. It is much cheaper than loading another."""
@@ -221,7 +232,7 @@ class CollisionModel:
         slacks = np.where(limits > 0, np.minimum(limits / 2, _MOST_SLACK), _CREEP)
 
         extremes = np.nan_to_num([arm.limits.lower, arm.limits.upper], posinf=0.0, neginf=0.0)
-        levers = np.zeros((len(layout.bodies), len(coupling)))
+        levers = np.zeros((len(layout.linkage.joints), len(coupling)))
         positions = np.vstack([extremes, *ends]) @ coupling.T + self._rest
         levers[: len(layout.carried)] = self._robot.levers(layout.carried, positions)
         first, second = levers[layout.pairs.T]
@@ -230,8 +241,8 @@ class CollisionModel:
         )  # a shared joint moves both
 
         joint, X_JF = self._robot.mounts[arm.tool_frame]
-        up_in_joint = (X_JF @ arm.tool_offset)[:3, :3] @ arm.tool_pose(ends[0])[2, :3]
-        up = self._robot.mounts[arm.base_frame][1][:3, 2]
+        up_in_joint = (X_JF @ arm.tool_offset)[:3, :3] @ (arm.up @ arm.tool_pose(ends[0])[:3, :3])
+        up = self._robot.mounts[arm.base_frame][1][:3, :3] @ arm.up
         upright = Upright(int(joint), tuple(up_in_joint.tolist()), tuple(up.tolist()), float(max_tilt))
         parts = layout.linkage, layout.shapes, layout.pairs, (limits, slacks), relative, coupling, self._rest
         return new_checker(*parts, len(layout.carried), upright)

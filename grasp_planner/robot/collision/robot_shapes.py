@@ -45,10 +45,9 @@ class RobotShapes:
     def rest(self, other_positions: Mapping[str, float]) -> Array:
         return self._other_coupling.dot(list(other_positions.values())) + self._built.offsets
 
-    def linkage(self, bodies: Sequence[Mounted]) -> Linkage:
-        joints = np.array([body.joint for body in bodies], np.int64)
-        X_JS = np.array([body.X_JS for body in bodies]).reshape(-1, 4, 4)
-        return Linkage(self._parents, self._X_PJ, self._axes, self._slides, joints, X_JS)
+    def linkage(self, joints: np.ndarray, X_JS: Array) -> Linkage:
+        """With a body on each of `joints`."""
+        return Linkage(self._parents, self._X_PJ, self._axes, self._slides, joints.astype(np.int64), X_JS)
 
     def levers(self, bodies: Sequence[Mounted], positions: Array) -> Array:
         """For each body and each joint, the most that any of its points moves for a unit of that joint.

@@ -68,7 +68,7 @@ def new_checker(
     """`margins` are the limits and the slacks."""
     X_WJ, X_WS = np.empty((len(linkage.parents), 4, 4)), linkage.X_JS.copy()  # obstacles are on the base
     open_pairs = np.empty((_LEVELS + 2, len(pairs) + 1), np.int32)  # a count, and then the pairs
-    open_pairs[0] = [len(pairs), *range(len(pairs))]
+    open_pairs[0] = np.append(len(pairs), np.arange(len(pairs)))
     given = linkage, shapes, pairs, *margins, levers, np.ascontiguousarray(coupling), rest, carried, upright
     scratch = (
         X_WJ,

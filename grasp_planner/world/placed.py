@@ -1,0 +1,49 @@
+"""Objects that the arm has put down. Each stays in the world until it is picked, removed or seen to be gone."""
+
+import itertools
+from collections.abc import Container
+
+from grasp_planner import spatial
+from grasp_planner.geometry import Surface
+from grasp_planner.spatial import Array
+from grasp_planner.world.body import Body, BodyState
+from grasp_planner.world.edit import PLACED, SCENE, UPDATE, VIEW
+from grasp_planner.world.world import World
+
+_MARGIN = 0.005  # m round a box, for a flat object or a seen face
+
+
+def placed_body(world: World, held: Body, X_WO: Array) -> Body:
+    """What a release at `X_WO` leaves in the world.
+
+    A body that the user or the scene gave is the user's again. Any other has the owner `PLACED`. It keeps a
+    name that a detector or MoveIt gave it, and otherwise takes the first free one of `placed_0`, `placed_1`...
+    """
+    hold, name, owner = held.holding, held.name, PLACED
+    names = {body.name for body in world.obstacles}
+    if hold.stays and hold.owner in ("", SCENE, UPDATE):
+        owner = UPDATE
+    elif not hold.stays or hold.owner == VIEW or name in names:  # each view uses its names again
+        name = free_name(PLACED, names)
+    return Body(name, held.shape, X_WO, BodyState.FREE, owner)
+
+
+def placed_at(world: World, shape: Surface, X_WO: Array) -> list[Body]:
+    """The `PLACED` bodies that a shape at `X_WO` stands for: the middle of each is in the box of the other."""
+    placed = (body for body in world.obstacles if body.owner == PLACED)
+    return [body for body in placed if coincide(shape, body.shape, spatial.invert(X_WO) @ body.X_WO)]
+
+
+def coincide(first: Surface, second: Surface, X_AB: Array) -> bool:
+    """Whether two shapes are likely one object, with the second at `X_AB` in the first."""
+    return _has_middle_of(first, second, X_AB) and _has_middle_of(second, first, spatial.invert(X_AB))
+
+
+def free_name(stem: str, taken: Container[str]) -> str:
+    """The first of `stem_0`, `stem_1`... that is not taken."""
+    return next(name for count in itertools.count() if (name := f"{stem}_{count}") not in taken)
+
+
+def _has_middle_of(first: Surface, second: Surface, X_AB: Array) -> bool:
+    middle, (low, high) = X_AB[:3] @ [*second.bounds.mean(axis=0), 1.0], first.bounds
+    return bool(((low - _MARGIN <= middle) & (middle <= high + _MARGIN)).all())
