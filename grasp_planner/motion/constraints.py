@@ -14,6 +14,7 @@ from grasp_planner.motion.solver.braking import REACTION_TIME, STOPPING_RATIO
 from grasp_planner.motion.solver.linalg import largest
 from grasp_planner.motion.status import Reason
 from grasp_planner.motion.step import Rows, Step
+from grasp_planner.motion.touch.contact import touchable
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.robot.collision.model import NearPairs
@@ -200,15 +201,19 @@ class Clearance(Constraint):
         if self._cached is None or self._cached[0] is not step:
             horizon, options = (step.stop_time / 2 + REACTION_TIME + step.dt) / STOPPING_RATIO, self.options
             within, sweep = self._top_acceleration * step.dt * horizon, step.v * horizon
-            self._cached = (
-                step,
-                self.collision.near(step.q, options.clearance, options.self_clearance, within, sweep),
-            )
+            near = self.collision.near(step.q, options.clearance, options.self_clearance, within, sweep)
+            self._cached = step, self._forbidden(step, near)
         return self._cached[1]
+
+    def _forbidden(self, step: Step, near: NearPairs) -> NearPairs:
+        if not step.may_touch:
+            return near
+        kept = ~touchable(self.collision, near.pairs, step.may_touch)
+        return NearPairs(*(column[kept] for column in near))
 
     def _when_coasting(self, step: Step, q_stop: Array) -> int | None:
         """A tool that skims a surface curves into it, if the joints keep their speeds. It must not touch."""
-        then = self.collision.near(q_stop, 0.0, 0.0)
+        then = self._forbidden(step, self.collision.near(q_stop, 0.0, 0.0))
         return (
             _first_nearer(self.collision.near(step.q, 0.0, 0.0), then, -_ROUNDING)
             if len(then.pairs)
@@ -224,7 +229,7 @@ class Clearance(Constraint):
             then = self.collision.near(
                 step.q + ratio * path, self.options.clearance, self.options.self_clearance
             )
-            if (pair := _first_nearer(near, then, -self._allowance)) is not None:
+            if (pair := _first_nearer(near, self._forbidden(step, then), -self._allowance)) is not None:
                 return pair
         return None
 

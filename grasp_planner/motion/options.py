@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
+from grasp_planner.robot.wrench_source import WrenchSource
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 
@@ -58,8 +59,8 @@ class DiffIKOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServoOptions(DiffIKOptions):
-    """Those of a step, and of the commands, time-outs and feedback around it."""
+class ServoOptions(WrenchSource, DiffIKOptions):
+    """Those of a step, and of the commands, time-outs, feedback and touch around it."""
 
     output: str = option(
         "velocity", "What the controller takes.", choices=("velocity", "position", "trajectory")
@@ -86,3 +87,20 @@ class ServoOptions(DiffIKOptions):
     )
     pose_linear_speed: float = option(0.25, "Top speed toward a pose target.", unit="m/s", above=0)
     pose_angular_speed: float = option(1.0, "Top turning speed toward a pose target.", unit="rad/s", above=0)
+    contact_force: float | None = option(
+        None,
+        "Contact above it stops the arm. Empty: 10, or 25 from currents.",
+        unit="N",
+        above=0,
+        high=math.inf,
+    )
+    max_unknown_load: float = option(
+        3.0,
+        "The undeclared mass that may be lifted without counting as contact.",
+        unit="kg",
+        low=0,
+        high=1000,
+    )
+    wrench_timeout: float = option(
+        0.1, "How long the wrench may be missing or unchanged.", unit="s", above=0, high=60
+    )

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     twist: Array  # what the command asks of the tool
     top_speed: float = math.inf  # at which the joints can still hold the tool on its line
     coasting: float = 0.0  # s for which the arm would keep its velocity, if the servo died now
+    may_touch: frozenset[str] = frozenset()  # the bodies from which the hand need keep no clearance
 
     def approach_limits(self, distances: Array, rows: Array) -> Array:
         """Upper bounds for `rows @ v`, the rates at which `distances` close, that let the arm stop."""

@@ -19,6 +19,7 @@ from grasp_planner.robot.limits import LimitOptions
 from grasp_planner.robot.sources import SOURCE_KEYS, Sources
 from grasp_planner.robot.urdf import description
 from grasp_planner.robot.urdf.tree import LinkTree
+from grasp_planner.robot.wrench_source import WrenchSource
 from grasp_planner.spatial import Array
 
 _MAX_JOINTS = 100
@@ -26,7 +27,7 @@ _MAX_HOME = 4 * np.pi
 
 
 @dataclass(frozen=True, kw_only=True)
-class Driver(LimitOptions):
+class Driver(LimitOptions, WrenchSource):
     """How the arm takes commands, with its limits. Topics are relative, so they follow the namespace."""
 
     output: str = option("velocity", "The form of command.", choices=USUAL_TOPICS)
@@ -34,13 +35,19 @@ class Driver(LimitOptions):
     joint_states_topic: str = option("joint_states", "Where the arm's joints are published at full rate.")
     rate: float = option(250.0, "How often commands are sent.", unit="Hz", above=0, high=2000)
     trajectory_controllers: tuple[str, ...] = option((), "Others that are used in its place when active.")
+    joint_stiffness: tuple[float, ...] = option(
+        (), "The controller's proportional gains, if a load makes it sag.", unit="N·m/rad", above=0
+    )
+    payload_service: str = option("", "Where the driver is told its payload: UR's or Franka's service.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(
             self, "command_topic", check_ros_name(self.command_topic or USUAL_TOPICS[self.output])
         )
-        for name in (self.joint_states_topic, *self.trajectory_controllers):
+        for name in filter(
+            None, (self.joint_states_topic, self.payload_service, *self.trajectory_controllers)
+        ):
             check_ros_name(name)
 
     @property
@@ -112,7 +119,8 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
     # The form of command is never assumed: a position controller would take velocities for angles.
     own = fields["driver"].mapping(["output"], vars(driver))
     for name, value in vars(driver).items():
-        if name in vars(LimitOptions()) and isinstance(value, tuple) and len(value) not in (0, 1, len(joints)):
+        is_per_joint = name in (*vars(LimitOptions()), "joint_stiffness") and isinstance(value, tuple)
+        if is_per_joint and len(value) not in (0, 1, len(joints)):
             raise fields["driver"].error(
                 f"'{name}' must be one number, or one for each of {len(joints)} joints"
             )

@@ -82,6 +82,8 @@ class _Stack:
     def _control(self) -> list[Action]:
         robot, driver = self._robot, self._robot.driver
         settings = {name: value for name, value in vars(driver).items() if value != ()}
+        for unused in ("joint_stiffness", "payload_service"):
+            settings.pop(unused, None)
         guarded = {name: settings[name] for name in ("command_topic", "max_acceleration") if name in settings}
         if settings.pop(
             "trajectory_controllers", ()

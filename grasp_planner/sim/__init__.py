@@ -13,11 +13,13 @@ from grasp_planner.world.scene import Bin, Scene, SceneObject, load_scene
 
 if TYPE_CHECKING:
     from grasp_planner.sim.display import Recorder, Viewer
+    from grasp_planner.sim.force_sensor import ForceSensor
     from grasp_planner.sim.simulator import Simulator
 
 __all__ = [
     "Bin",
     "Camera",
+    "ForceSensor",
     "Recorder",
     "Scene",
     "SceneObject",
@@ -29,6 +31,11 @@ __all__ = [
 ]
 
 _load, _, _ = lazy_loader.attach(
-    __name__, submod_attrs={"display": ["Recorder", "Viewer"], "simulator": ["Simulator"]}
+    __name__,
+    submod_attrs={
+        "display": ["Recorder", "Viewer"],
+        "force_sensor": ["ForceSensor"],
+        "simulator": ["Simulator"],
+    },
 )
 __getattr__ = needs_extra("sim")(_load)

@@ -15,6 +15,8 @@ from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
 from grasp_planner.sim.depth_camera import RANGE, Renderer, miscalibrated, with_faults
 from grasp_planner.sim.drives import DRIVES
+from grasp_planner.sim.force_sensor import ForceSensor, WristSensor, add_force_sensor
+from grasp_planner.sim.friction import PairFriction
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
 from grasp_planner.sim.pouring import pour
@@ -24,6 +26,7 @@ from grasp_planner.world.camera import Camera
 from grasp_planner.world.scene import Bin, Scene
 
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
+_USUAL_SENSOR = ForceSensor()
 _LONGEST_STRIDE = 10  # steps of physics between updates of the drives
 
 
@@ -33,12 +36,24 @@ class JointReadings(NamedTuple):
 
 
 class Simulator:
-    """Poses are in the arm's base frame, and joints in the preset's order. A seed fixes the run."""
+    """Poses are in the arm's base frame, and joints in the preset's order. A seed fixes the run.
 
-    def __init__(self, robot: RobotPreset, scene: Scene, seed: int = 0) -> None:
-        self.robot, self.scene = robot, scene
+    With `force_sensor=None` the arm has no sensor at its wrist.
+    """
+
+    def __init__(
+        self,
+        robot: RobotPreset,
+        scene: Scene,
+        seed: int = 0,
+        force_sensor: ForceSensor | None = _USUAL_SENSOR,
+    ) -> None:
+        values.check_range(values.as_integer(seed), low=0)
+        self.robot, self.scene, self.force_sensor = robot, scene, force_sensor
         spec = build_spec(robot, scene, Purpose.PHYSICS)
         exclude_neighbours(spec, robot)
+        if force_sensor:
+            add_force_sensor(spec, robot.flange_frame)
         self.model = compile_spec(spec)
         self.data = mujoco.MjData(self.model)
         self._arm = ArmDrive(self.model, self.data, robot)
@@ -46,6 +61,8 @@ class Simulator:
         shapes = {body.id: body.item.shape for body in self._bodies.values()}
         self._gripper = DRIVES[robot.gripper.kind](self.model, self.data, robot.gripper, shapes)
         self._referee = Referee(self.model, self.data)
+        self._friction = PairFriction(self.model, self.data, scene) if scene.frictions else None
+        self._sensor = WristSensor(self.model, self.data, force_sensor, seed) if force_sensor else None
         self.reset(seed)
 
     def reset(self, seed: int = 0, q: ArrayLike | None = None, width: float | None = None) -> None:
@@ -70,19 +87,30 @@ class Simulator:
         self.data.time = self._owed = 0.0
         self._referee.forget()
         mujoco.mj_forward(self.model, self.data)
+        self._motor_efforts = np.zeros(self.model.nv)
+        if self._sensor:
+            self._sensor.reset(seed)
 
     def step(self, duration: float = TIME_STEP) -> None:
         """Advance in steps of 2 ms. What is left over is carried to the next call."""
         self._owed += values.as_number(duration)
+        efforts, count = np.zeros(self.model.nv), 0
         while due := int(max(self._owed, 0) / TIME_STEP + 1e-6):
             steps = self._arm.update(min(due, _LONGEST_STRIDE))
             self._gripper.update()
             for _ in range(steps):
                 mujoco.mj_step1(self.model, self.data)
+                if self._friction:
+                    self._friction.apply()
                 self._gripper.touch()
                 mujoco.mj_step2(self.model, self.data)
                 self._referee.watch()
-            self._owed -= steps * TIME_STEP
+                efforts += self.data.qfrc_actuator
+                if self._sensor:
+                    self._sensor.sample()
+            self._owed, count = self._owed - steps * TIME_STEP, count + steps
+        if count:
+            self._motor_efforts = efforts / count
         if self.data.warning.number[_DIVERGED].any():
             raise SolverError("the physics diverged; check the scene for overlapping or very light objects")
 
@@ -112,6 +140,28 @@ class Simulator:
 
     def joint_state(self) -> JointReadings:
         return JointReadings(self.data.qpos[self._arm.qpos_index], self.data.qvel[self._arm.dof_index])
+
+    def joint_efforts(self) -> Array:
+        """The torque of each joint's motor in N·m, as the mean over the last `step`."""
+        return (self._motor_efforts + self.data.qfrc_gravcomp)[self._arm.dof_index]
+
+    def wrench(self) -> Array | None:
+        """The wrist sensor's reading: what the tool applies to it, in the flange's frame, with its weight.
+
+        It is None if there is no sensor, or that is silent.
+        """
+        return self._sensor.read() if self._sensor else None
+
+    @property
+    def sensor_fault(self) -> str:
+        """Set it to `stale`, `frozen`, `nan` or `saturated` to break the wrist sensor, and to "" to mend it."""
+        return self._sensor.fault if self._sensor else ""
+
+    @sensor_fault.setter
+    def sensor_fault(self, fault: str) -> None:
+        if self._sensor is None:
+            raise InputError("this simulator has no force sensor")
+        self._sensor.fault = fault
 
     @property
     def gripper_width(self) -> float:
@@ -158,6 +208,18 @@ class Simulator:
     def pad_force(self) -> float:
         """N along the closing axis, as the mean of the two pads; or a cup's vacuum force."""
         return self._gripper.force
+
+    def contact_force(self, held: str = "") -> Array:
+        """N in the base's axes, that all else applies to the hand and to the object `held`."""
+        own = self.model.geom_group == Group.GRIPPER
+        if held:
+            own |= self.model.geom_bodyid == self._body(held).id
+        contacts, total, wrench = self.data.contact, np.zeros(3), np.zeros(6)
+        signs = np.diff(own[contacts.geom].astype(int)).ravel()
+        for index in np.flatnonzero(signs):
+            mujoco.mj_contactForce(self.model, self.data, index, wrench)
+            total += signs[index] * wrench[:3] @ contacts.frame[index].reshape(3, 3)
+        return total
 
     def is_at_rest(self, name: str) -> bool:
         """Whether an object is still, and leans on something other than the robot."""

@@ -18,6 +18,7 @@ Color = tuple[float, ...]  # red, green and blue, from 0 to 1
 
 GREY = (0.6, 0.6, 0.6)
 RED = (0.8, 0.12, 0.1)
+HAND = "hand"  # in `Scene.frictions`, the whole gripper
 _MAX_ITEMS = 500
 _MAX_DISTANCE = 100.0  # m from the arm
 _RANGES = {"mass": (1e-4, 1e3), "friction": (0.0, 10.0)}
@@ -54,7 +55,7 @@ class Bin:
 
 @dataclass(frozen=True, eq=False)
 class SceneObject:
-    """A free body of uniform density. Its friction holds against everything that it touches."""
+    """A free body of uniform density. Its friction holds against all that `Scene.frictions` omits."""
 
     name: str
     shape: Surface
@@ -79,6 +80,8 @@ class Scene:
     objects: tuple[SceneObject, ...] = ()
     cameras: tuple[Camera, ...] = ()
     colors: dict[str, Color] = dataclasses.field(default_factory=dict)  # of fixtures and bins, by name
+    # Of pairs of objects, fixtures, bins and the `HAND`, by name, in place of an object's own.
+    frictions: dict[tuple[str, str], float] = dataclasses.field(default_factory=dict)
 
     @property
     def obstacles(self) -> list[Obstacle]:
@@ -101,7 +104,9 @@ class Scene:
 
 def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
     """`two_bins`, `three_objects`, `shelf`, or a YAML file like theirs."""
-    fields = read_fields(locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "cameras"))
+    fields = read_fields(
+        locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "cameras", "frictions")
+    )
     colors: dict[str, Color] = {}
 
     def named_items(key: str, required: tuple[str, ...], optional: tuple[str, ...]) -> list[dict[str, Entry]]:
@@ -127,7 +132,19 @@ def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
     cameras = cameras_around(bins[0].X_WB[:3, 3]) if bins else ()
     if "cameras" in fields:
         cameras = tuple(read_camera(entry) for entry in fields["cameras"].items(_MAX_ITEMS))
-    return Scene(fixtures, bins, objects, cameras, colors)
+    entries = fields["frictions"].items(_MAX_ITEMS) if "frictions" in fields else []
+    frictions = dict(_read_friction(entry, [*colors, HAND]) for entry in entries)
+    return Scene(fixtures, bins, objects, cameras, colors, frictions)
+
+
+def _read_friction(entry: Entry, known: list[str]) -> tuple[tuple[str, str], float]:
+    fields = entry.mapping(("between", "friction"), ())
+    names = [read_name(name) for name in fields["between"].items(_MAX_ITEMS)]
+    if len(names) != 2:
+        raise fields["between"].error(f"expected two names, got {len(names)}")
+    if unknown := [name for name in names if name not in known]:
+        raise fields["between"].error(str(unknown_name("surface", unknown[0], known)))
+    return (names[0], names[1]), fields["friction"].number(*_RANGES["friction"])
 
 
 def _read_bin(fields: dict[str, Entry]) -> Bin:

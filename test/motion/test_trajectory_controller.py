@@ -173,7 +173,7 @@ def test_an_arm_that_deviates_gets_a_cancel(fault):
     cell.plant.speed_cap = 0.0 if fault == "held back" else np.inf
     cell.plant.bias = 0.03 * np.eye(6)[4] * (fault == "pushed aside")
     cell.run(1.0 if "tolerance" in fault else 0.3)
-    assert (running.ending, running.is_done, cell.controller.cancels) == ("off_path", True, 1)
+    assert (running.ending, running.is_done, cell.controller.cancels) == ("blocked", True, 1)
 
 
 def test_a_goal_that_succeeds_in_the_wrong_place_does_not():
@@ -182,7 +182,7 @@ def test_a_goal_that_succeeds_in_the_wrong_place_does_not():
     cell.run(1.0)
     cell.controller.stream([(0.05, cell.controller.output, np.zeros(6))])  # another sender's
     cell.run(1.3)
-    assert (cell.controller.result, running.ending, running.is_done) == ("", "short_of_goal", True)
+    assert (cell.controller.result, running.ending, running.is_done) == ("", "blocked", True)
 
 
 def test_a_controller_that_gives_up_or_goes_silent_ends_it_with_that_reason():

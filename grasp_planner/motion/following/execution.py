@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.motion.following.validation import Admitted
+from grasp_planner.motion.status import Reason
+from grasp_planner.motion.touch.contact import least_distances
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
@@ -19,9 +21,11 @@ class Ending(enum.StrEnum):
     """Why a trajectory ended."""
 
     ARRIVED = enum.auto()
-    STOPPED = enum.auto()  # by a cancel, a pause, a fault in the inputs, or something new across the path
-    OFF_PATH = enum.auto()
-    SHORT_OF_GOAL = enum.auto()
+    TOUCHED = enum.auto()  # it met the force that its policy stops at, and still touches
+    CONTACT = enum.auto()  # it met too great a force, and has backed off
+    BLOCKED = enum.auto()  # the arm did not follow, and has backed off
+    SENSOR_FAULT = enum.auto()
+    INTERRUPTED = enum.auto()  # by a cancel, a pause, a fault in the inputs, or something new across the path
 
 
 class Tolerances(NamedTuple):
@@ -37,30 +41,52 @@ class Tolerances(NamedTuple):
 
 
 class Execution:
-    """`ending` and `message` are set as soon as it begins to stop, and `is_done` once it is at rest.
+    """`ending` and `message` are set as soon as it begins to stop, and `is_done` once all is over.
 
-    `time` is how far it has come, on the trajectory's own clock.
+    `time` is how far it has come, on the trajectory's own clock. `wrench` is the one that ended it, as
+    `Touch.wrench` gives it, and `reason` names a `SENSOR_FAULT`.
     """
 
+    moves = True
+
     def __init__(self, admitted: Admitted, tolerances: Tolerances, collision: CollisionModel | None) -> None:
-        self.trajectory, self._top_rate, self._world = admitted
+        self.trajectory, self._top_rate, self._world, self.contact = admitted
         self._tolerances, self._collision = tolerances, collision
         self._times = self.trajectory.sample_times()
         self._path = self.trajectory.positions(self._times)
         self._checked_row, self._limits = len(self._times), np.empty(0)
         self._least_error, self._unimproved, self._overtime = math.inf, 0.0, 0.0
         self.ending: Ending | None = None
-        self.time, self.message, self.is_done = 0.0, "", False
+        self.time, self.message = 0.0, ""
+        self.wrench: Array | None = None
+        self.reason: Reason | None = None
+        self.is_at_rest = self.must_back_off = False
 
-    def stop(self, message: str, ending: Ending = Ending.STOPPED) -> None:
+    @property
+    def is_done(self) -> bool:
+        """It has come to rest, and has backed off if it had to."""
+        return self.is_at_rest and not self.must_back_off
+
+    @property
+    def is_at_end(self) -> bool:
+        """Whether the commands have reached the last point, wherever the arm is."""
+        return self._overtime > 0
+
+    @property
+    def slowdown(self) -> float:
+        """By how much the limits stretch its duration: 1 for not at all."""
+        return 1 / self._top_rate
+
+    def stop(self, message: str, ending: Ending = Ending.INTERRUPTED) -> None:
         """Brake along the path. The first cause stands."""
         if self.ending is None:
             self.ending, self.message = ending, message
+            self.must_back_off = ending is Ending.BLOCKED
 
-    def abandon(self, message: str, ending: Ending = Ending.STOPPED) -> None:
+    def abandon(self, message: str, ending: Ending = Ending.INTERRUPTED) -> None:
         """End at once, since the arm is no longer where this had put it."""
         self.stop(message, ending)
-        self.is_done = True
+        self.is_at_rest = True
 
     def _watch_world(self, q: Array, stop_time: float) -> None:
         """In a new world, check the rest of the path a stretch at each step, so that no step is long."""
@@ -68,7 +94,7 @@ class Execution:
             return
         if self._collision.world is not self._world:
             self._world = self._collision.world
-            self._limits = self._collision.limits_from(q, 0, 0, self._path[[0, -1]])
+            self._limits = least_distances(self._collision, q, self._path[[0, -1]], self.contact.may_touch)
             self._checked_row = int(np.searchsorted(self._times, self.time))
         if (first := self._checked_row) < len(self._times) - 1:
             horizon = self._times[first] + stop_time + _LOOK_AHEAD
@@ -87,7 +113,7 @@ class Execution:
             if (distances <= tolerances.arrival).all() or self._unimproved > SETTLING:
                 self.stop("arrived", Ending.ARRIVED)
         elif self._unimproved > STUCK or self._overtime > tolerances.goal_time:
-            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.SHORT_OF_GOAL)
+            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)
 
 
 def farthest(distances: Array, names: tuple[str, ...]) -> str:

@@ -42,10 +42,10 @@ class Follower(Execution):
         self._watch_world(desired, stop_time)
         self._watch_arm(error, arm.difference(desired, measured), arm.joint_names, scale, dt)
         if self.ending and (
-            self._rate == 0 or self.time >= trajectory.duration or self.ending != Ending.STOPPED
+            self._rate == 0 or self.time >= trajectory.duration or self.ending is Ending.BLOCKED
         ):
             solution = solver.brake(q, v, dt)
-            self.is_done = not solution.velocity.any()
+            self.is_at_rest = not solution.velocity.any()
             return solution
 
         wanted = 0.0 if self.ending else min(scale, self._top_rate, self._rate_when_held_back(slope))
@@ -78,8 +78,8 @@ class Follower(Execution):
         if self.time >= self._marked_time + _LEAST_PROGRESS * min(scale, self._top_rate):
             self._marked_time, self._waited = self.time, 0.0
         if np.abs(error).max() > _OFF_PATH or (distances > self._tolerances.path).any():
-            self.stop(farthest(distances, names), Ending.OFF_PATH)
+            self.stop(farthest(distances, names), Ending.BLOCKED)
         elif self.time >= self.trajectory.duration:
             self._watch_arrival(distances, names, dt)
         elif self._waited > STUCK:
-            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.OFF_PATH)
+            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)

@@ -86,9 +86,22 @@ class Handover(Execution):
         """Where the controller was last known to be holding the arm."""
         return self.trajectory.positions(self._seen_path_time)
 
-    def abandon(self, message: str, ending: Ending = Ending.STOPPED) -> None:
+    def velocity(self, now: float) -> Array:
+        """That the controller is about to command."""
+        if self._timing is None:
+            return 0 * self.trajectory.start
+        time = self._seen_time + self._slider * (now - self._seen_at + 2 * _LATENCY)
+        _, path_time, rate = self._timing.at(np.array(time))
+        return self.trajectory.velocities(path_time) * (rate * self._slider)
+
+    def trail(self) -> Array:
+        """The changes of position that have brought the arm here, newest first."""
+        passed = np.vstack([self._path[self._times < self._seen_path_time], self.set_point])
+        return np.diff(passed, axis=0)[::-1]
+
+    def abandon(self, message: str, ending: Ending = Ending.INTERRUPTED) -> None:
         """End at once, and cancel the goal."""
-        if self._timing and not self.is_done:
+        if self._timing and not self.is_at_rest:
             self._controller.cancel()
         super().abandon(message, ending)
 
@@ -106,8 +119,8 @@ class Handover(Execution):
         self._watch_world(on_path, solver.stop_time(on_path, v))
 
         wanted = 0.0 if self.ending else min(scale, self._top_rate)
-        if self.is_done or (self.ending and self._timing is None):
-            self.is_done, feedback.is_frozen = True, is_frozen
+        if self.is_at_rest or (self.ending and self._timing is None):
+            self.is_at_rest, feedback.is_frozen = True, is_frozen
         elif self._timing is None and wanted and self._seen_path_time < self.trajectory.duration:
             self._start(solver, q, wanted, now)
         elif self._timing and wanted != self._rate and (not wanted or now > self._sent_at + _RETIMING_PERIOD):
@@ -172,7 +185,7 @@ class Handover(Execution):
         if self._deviated > _DEVIATING and is_frozen:
             self.stop("the joint states have frozen")
         elif self._deviated > _DEVIATING:
-            self.abandon(f"the arm is not following: {farthest(behind, names)}", Ending.OFF_PATH)
+            self.abandon(f"the arm is not following: {farthest(behind, names)}", Ending.BLOCKED)
 
     def _start(self, solver: DiffIK, q: Array, wanted: float, now: float) -> None:
         """With no point at time zero, the controller goes to the first from where it measures the arm."""

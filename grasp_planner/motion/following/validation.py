@@ -7,6 +7,7 @@ import numpy as np
 
 from grasp_planner.errors import InputError
 from grasp_planner.motion.options import DiffIKOptions
+from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy, least_distances
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
@@ -28,6 +29,7 @@ class Admitted(NamedTuple):
     trajectory: Trajectory
     top_rate: float  # of its clock, at which it keeps every limit
     world: World | None  # in which it is free
+    contact: ContactPolicy
 
 
 def admit(
@@ -37,6 +39,7 @@ def admit(
     options: DiffIKOptions,
     collision: CollisionModel | None,
     may_slow: bool = False,
+    contact: ContactPolicy = USUAL_POLICY,
 ) -> Admitted:
     """Check a trajectory for an arm at rest at q. Raises `InputError`, which names the limit or the pair.
 
@@ -63,10 +66,12 @@ def admit(
     if slowdown > _ROUNDING and not may_slow:
         raise InputError(f"it breaks the limit of {limit}; it needs {slowdown:.2f} times as long")
     if collision and (
-        hit := collision.first_collision(path, collision.limits_from(path[0], 0, 0, path[[0, -1]]))
+        hit := collision.first_collision(
+            path, least_distances(collision, path[0], path[[0, -1]], contact.may_touch)
+        )
     ):
         raise InputError(f"{hit} at {times[hit.row]:.2f} s")
-    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None)
+    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None, contact)
 
 
 def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:

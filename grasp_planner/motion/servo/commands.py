@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +12,20 @@ from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import AXES, ServoOptions
 from grasp_planner.motion.solver.diff_ik import DiffIK, Solution
 from grasp_planner.motion.solver.linalg import largest
+from grasp_planner.motion.touch.contact import USUAL_POLICY
 from grasp_planner.spatial import Array
 
 _ARRIVED = 1e-6  # m and rad. Without it, the arm would never come quite to rest.
 _LARGEST = 1e6  # no command is this large in SI units
 
 
-class TwistCommand(NamedTuple):
+@dataclass
+class TwistCommand:
     """m/s and rad/s at the tool point, in the axes of `frame`."""
 
     twist: Array
     frame: str
+    contact = USUAL_POLICY
 
     @property
     def moves(self) -> bool:
@@ -44,6 +46,7 @@ class JogCommand:
     """A velocity for each of the arm's joints."""
 
     velocity: Array
+    contact = USUAL_POLICY
 
     @classmethod
     def of(cls, names: Sequence[str], velocities: ArrayLike, joint_names: Sequence[str]) -> "JogCommand":
@@ -72,6 +75,7 @@ class PoseCommand:
     X_BT: Array
     options: ServoOptions
     moves = True
+    contact = USUAL_POLICY
 
     def solve(self, solver: DiffIK, q: Array, v: Array, scale: float, dt: float) -> Solution:
         """One step toward the target, or of braking once it is there."""

@@ -58,6 +58,11 @@ class JointFeedback:
         return np.array(self._positions)
 
     @property
+    def position_list(self) -> list[float]:
+        """The same, with no copy."""
+        return self._positions
+
+    @property
     def shares_clock(self) -> bool:
         """Whether the driver stamps by a clock that agrees with ours."""
         return self.complete_at - self._timely_at < _TIMELY_MEMORY

@@ -19,7 +19,7 @@ from grasp_planner.spatial import Array
 
 SAG = 0.002  # rad: an arm this near its last command has not been moved by anything else
 _ROUNDING = 1e-9
-_HISTORY = 256  # steps: the longest jerk time at the highest rate, and some more
+_HISTORY = 1024  # steps that a retreat can undo, which is more than the longest jerk time at the highest rate
 _LIMITS = ("acceleration", "velocity", "position")
 _NONE, _ACCELERATION, _VELOCITY, _POSITION = range(-1, 3)  # indices of those
 _SPLINE_SLACK = 1.05  # of a limit: a spline through samples of a motion overshoots its rates a little
@@ -62,6 +62,7 @@ class CommandGuard:
         state, self._newest = self._filter, (self._newest + 1) % _HISTORY
         state.position[...], state.wanted[...] = q if self._output == "velocity" else self.position, wanted
         joint, limit = self._next_command(self._newest, dt)
+        self._steps += 1
         self.position, self.velocity = state.position.copy(), state.velocity.copy()
         self.unsmoothed, self.violation = (
             state.before.copy(),
@@ -73,6 +74,11 @@ class CommandGuard:
         self._filter.position[...] = q
         self._set_braking(dt)
         return self._filter.wanted.copy()
+
+    def trail(self) -> Array:
+        """The changes of position that were commanded since the last restart, newest first."""
+        rows = self._newest - np.arange(min(self._steps, _HISTORY))
+        return self._filter.velocities[rows] * self._filter.durations[rows, None]
 
     def restart(self, q: Array, v: Array, measured: Array, gap: float) -> bool:
         """Go on from q and v, after `gap` seconds without commands. False if the arm cannot be there.
@@ -110,7 +116,7 @@ class CommandGuard:
         return "it does not end at rest" if velocities[-1].any() else ""
 
     def _coast(self, v: Array) -> None:
-        state, self.velocity, self.unsmoothed = self._filter, v, v
+        state, self.velocity, self.unsmoothed, self._steps = self._filter, v, v, 0
         state.before[...], state.lead[...] = v, v * (state.window / 2)
         state.velocities[...], state.durations[...] = v, state.window
 

@@ -3,14 +3,14 @@
 import dataclasses
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion.constraints import Constraint
-from grasp_planner.motion.following.execution import Execution, Tolerances
+from grasp_planner.motion.following.execution import Ending, Execution, Tolerances
 from grasp_planner.motion.following.follower import Follower
 from grasp_planner.motion.following.handover import Handover, TrajectoryController
 from grasp_planner.motion.following.validation import Admitted, admit, check_start
@@ -18,11 +18,17 @@ from grasp_planner.motion.options import ServoOptions
 from grasp_planner.motion.servo.commands import Command, JogCommand, PoseCommand, TwistCommand, checked
 from grasp_planner.motion.servo.feedback import JointFeedback
 from grasp_planner.motion.servo.output import JointCommand, Waypoint
+from grasp_planner.motion.servo.reflex import alarm, sensor_fault
 from grasp_planner.motion.servo.stream import REST_TIME, Stream
 from grasp_planner.motion.servo.watchdog import WatchdogOptions
 from grasp_planner.motion.solver.diff_ik import DiffIK
 from grasp_planner.motion.solver.step_solver import FULL_SPEED, Solution
 from grasp_planner.motion.status import Reason, State, Status
+from grasp_planner.motion.touch.admittance import Compliance, CompliantCommand
+from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy
+from grasp_planner.motion.touch.residual import MOVING, RESTING, TOUCHING
+from grasp_planner.motion.touch.retreat import Retreat
+from grasp_planner.motion.touch.sense import Touch
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
@@ -34,6 +40,7 @@ _JUMP_CONFIRMED = 0.2  # s for which reports that jumped must last, at rest, to 
 _WATCHDOG_DELAY = WatchdogOptions().timeout + 2 / WatchdogOptions().rate
 _OTHER_SENDER_SHOWN = 0.5  # s for which the status tells of a command that was ignored
 _BLOCKED = 0.02  # of the commanded speed. An approach to a limit slows for ever, and never reaches zero.
+_PRESSING = {Reason.CONTACT, Reason.NOT_FOLLOWING, Reason.SATURATED_WRENCH}  # faults that a retreat answers
 _RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
 
 
@@ -44,6 +51,7 @@ class Servo:
     One sender has the arm at a time: while a trajectory runs, or `is_reserved` is set, commands are ignored.
     Set `has_watchdog` while a watchdog guards the output, and pass its stops to `note_watchdog_stop`.
     Set `controller` while a trajectory controller's action is there, and trajectories go to that whole.
+    Give `touch` the readings of any force sensor, and contact then stops the arm.
     """
 
     def __init__(
@@ -56,10 +64,12 @@ class Servo:
         self.arm, self.collision = arm, collision
         self.options = options or ServoOptions()
         self.solver = DiffIK(arm, self.options, collision, extra_constraints)
+        self.touch = Touch(arm, self.options, collision)
         self._holds: dict[str, str] = {}
         self.has_watchdog = self.is_reserved = False
         self._speed_scale = 1.0
         self._execution: Follower | Handover | None = None
+        self._retreat: Retreat | None = None
         self.controller: TrajectoryController | None = None
         self.last_error: Exception | None = None
         self._forget(-math.inf)
@@ -70,7 +80,7 @@ class Servo:
         self.abandon_trajectory("the clock was set back")
         self._feedback = JointFeedback(self.arm)
         self._stream = Stream(self.arm, self.options, self._feedback)
-        self._command: Command | None = None
+        self._command: Command | CompliantCommand | None = None
         self._ended: dict[str, str] = {}
         self._latched: dict[str, str] = {}  # faults that last until the sender lets go
         self._solution: Solution | None = None
@@ -95,12 +105,18 @@ class Servo:
 
     @property
     def _is_moving(self) -> bool:
-        return self._stream.reference.is_moving or isinstance(self._execution, Handover)
+        return self._stream.reference.is_moving or self._handover is not None
+
+    @property
+    def _handover(self) -> Handover | None:
+        """The trajectory that the controller is running."""
+        execution = self._execution
+        return execution if isinstance(execution, Handover) and not execution.is_at_rest else None
 
     @property
     def is_in_use(self) -> bool:
         """A trajectory runs, or a command is moving the arm."""
-        return self._execution is not None or self._stream.reference.is_moving
+        return bool(self._execution or self._retreat or self._stream.reference.is_moving)
 
     @property
     def speed_scale(self) -> float:
@@ -171,11 +187,26 @@ class Servo:
             except InputError as error:
                 self.refuse(Reason.INVALID_COMMAND, str(error), now)
 
+    def command_compliant(
+        self, compliance: Compliance, now: float, stamp: float = 0.0, is_owner: bool = False
+    ) -> None:
+        """Yield, or press, along some axes. It too must be repeated. `is_owner` passes `is_reserved`."""
+        if self._admit(now, stamp, is_owner=is_owner):
+            if isinstance(self._command, CompliantCommand):
+                self._command.compliance = compliance
+            else:
+                self._command = CompliantCommand(compliance, self.touch)
+
     def follow(
-        self, trajectory: Trajectory | Admitted, now: float, tolerances: Tolerances | None = None
+        self,
+        trajectory: Trajectory | Admitted,
+        now: float,
+        tolerances: Tolerances | None = None,
+        contact: ContactPolicy = USUAL_POLICY,
     ) -> Execution:
         """Start a trajectory. What it returns tells how it goes and ends, and can stop it.
 
+        One that has been admitted has its own `contact`.
         Raises `InputError` if it breaks a limit or collides, or if the arm is elsewhere, in use or halted.
         """
         self._notice_rewind(now)
@@ -185,10 +216,15 @@ class Servo:
             raise InputError("another sender is moving the arm")
         q = self._feedback.positions
         if isinstance(trajectory, Trajectory):
-            trajectory = admit(trajectory, q, self.arm, self.options, self.collision)
+            trajectory = admit(trajectory, q, self.arm, self.options, self.collision, contact=contact)
         check_start(trajectory.trajectory, q, self.arm)
         self._command, self._ended = None, {}
         watched = trajectory, tolerances or Tolerances(), self.collision
+        if fault := sensor_fault(self.touch, trajectory.contact):
+            refused = Execution(*watched)
+            fault.end(refused, self.touch)
+            refused.is_at_rest, refused.must_back_off = True, False
+            return refused
         # Only the stream is smoothed, so a jerk limit below the usual one needs that.
         if self.controller and self.arm.limits.jerk_time <= USUAL_JERK_TIME + 1e-9:
             self._execution = Handover(*watched, self.controller, self._stream.guard, self.options)
@@ -205,7 +241,8 @@ class Servo:
         """End any that runs at once. The arm then brakes as after any other command."""
         if self._execution:
             self._execution.abandon(message)
-        self._execution = None
+            self._execution.must_back_off = False
+        self._execution = self._retreat = None
 
     def refuse(self, reason: str, detail: str, now: float) -> None:
         """Note a command that cannot be used. The arm stops, and the reason stands until the next command."""
@@ -285,6 +322,8 @@ class Servo:
         speed_factor = 1.0 if self._is_quiet else self._stream.reference.speed_factor
         if self._solution and (scale := self._speed_scale * speed_factor) < 1:
             state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
+        if self.touch.fault:
+            reasons.setdefault(self.touch.fault, "")
         if self._is_unsteady:
             reasons[Reason.UNSTEADY_JOINT_STATES] = "the arm must be still before commands start"
         if now - self._other_sender_heard < _OTHER_SENDER_SHOWN:
@@ -304,9 +343,13 @@ class Servo:
         if isinstance(self._execution, Follower) and not was_quiet and elapsed > _STALL + stream.longest_step:
             self.abandon_trajectory(f"the servo stalled for {elapsed:.2f} s")
         self._review_feedback(now)
+        self._feel(now)
         if faults := self._faults(now):
-            self.stop_trajectory(f"the servo is {Status(State.HALTED, faults)}")
-        command = self._execution or (None if faults or self.is_reserved else self._command)
+            self.stop_trajectory(message := f"the servo is {Status(State.HALTED, faults)}")
+            if self._retreat and faults.keys() - _PRESSING:
+                self.abandon_trajectory(message)
+        is_shut_out = faults or (self.is_reserved and not isinstance(self._command, CompliantCommand))
+        command = self._retreat or self._execution or (None if is_shut_out else self._command)
         if isinstance(command, Handover):
             if was_quiet:
                 self._watch_handover(command, now, min(elapsed, stream.longest_step))
@@ -316,7 +359,7 @@ class Servo:
         if was_quiet or (command and not stream.reference.has_started):
             self._is_unsteady = not stream.may_start(now)
             if self._is_unsteady:
-                if self._execution and self._execution.ending:
+                if self._execution and self._execution.ending and not self._retreat:
                     self.abandon_trajectory(self._execution.message)
                 return None
             stream.start(now)
@@ -324,8 +367,12 @@ class Servo:
             coasted = stream.go_on(now, elapsed, dt, self.solver.stop_time)
             if isinstance(command, Follower):
                 command.skip(coasted)
-            if stuck := stream.reference.stuck():
-                self._latched.setdefault(Reason.NOT_FOLLOWING, ", ".join(stuck))
+            if (stuck := stream.reference.stuck()) and Reason.NOT_FOLLOWING not in self._latched:
+                self._latched[Reason.NOT_FOLLOWING] = joints = ", ".join(stuck)
+                if self._execution:
+                    self._execution.stop(f"the arm is not following: {joints}", Ending.BLOCKED)
+                elif not self._retreat:
+                    self._back_off(stream.guard.trail)
         if self._heed_guard():
             return None
 
@@ -334,13 +381,67 @@ class Servo:
         q, v = stream.reference.q + stream.guard.lead, stream.guard.unsmoothed
         if command is None:
             return self.solver.brake(q, v, dt).velocity
+        if isinstance(command, Retreat):
+            stream.keep_up(now)
+            return self._go_back(command, q, v, dt)
         if isinstance(command, Follower):
             self._solution = command.solve(self.solver, q, v, self._feedback.positions, scale, dt)
-            self._execution = None if command.is_done else command
+            if command.is_at_rest:
+                self._finish(command, stream.guard.trail)
         else:
+            self.solver.may_touch = command.contact.may_touch
             self._solution = command.solve(self.solver, q, v, scale, dt)
         stream.keep_up(now)
         return self._solution.velocity
+
+    def _feel(self, now: float) -> None:
+        """Bring `touch` up to date, and stop the motion in force if it says so."""
+        touch, execution, feedback = self.touch, self._execution, self._feedback
+        command = execution or (None if self._latched else self._command)
+        policy, force, is_sought = command.contact if command else USUAL_POLICY, 0.0, False
+        is_backing_off = self._retreat or (execution and execution.must_back_off)
+        if touch.is_present and feedback.complete_at > -math.inf:
+            handover = execution and self._handover
+            v = handover.velocity(now) if handover else self._stream.guard.velocity
+            is_moving = self._stream.reference.is_moving or (command and command.moves)
+            is_compliant = isinstance(command, CompliantCommand)
+            mode = TOUCHING if is_backing_off or is_compliant else MOVING if is_moving else RESTING
+            is_sought = bool(execution and policy.stop_at and execution.time >= policy.stop_from)
+            touch.step(feedback.position_list, v, now, feedback.complete_at, mode, is_sought)
+            if mode == RESTING:
+                return
+            force = command.force if isinstance(command, CompliantCommand) else touch.force
+        if is_backing_off or not (found := alarm(touch, policy, force, is_sought)):
+            return
+        if execution:
+            found.end(execution, touch)
+            if execution.ending in (Ending.CONTACT, Ending.SENSOR_FAULT):
+                self._ended = {found.reason: found.detail}
+        elif found.reason not in self._latched:
+            self._latched[found.reason] = found.detail
+            if found.backs_off and self._stream.reference.is_moving:
+                self._back_off(self._stream.guard.trail)
+
+    def _finish(self, execution: Execution, trail: Callable[[], Array]) -> None:
+        """A trajectory has come to rest."""
+        if execution.must_back_off:
+            self._back_off(trail, execution.contact.stop_at if execution.ending is Ending.TOUCHED else None)
+        else:
+            self._execution = None
+
+    def _back_off(self, trail: Callable[[], Array], kept_force: float | None = None) -> None:
+        self._retreat = Retreat(trail, kept_force or self.touch.least_force / 2, kept_force is not None)
+
+    def _go_back(self, retreat: Retreat, q: Array, v: Array, dt: float) -> Array:
+        touch, execution = self.touch, self._execution
+        is_blocked = Reason.NOT_FOLLOWING in self._latched or (
+            execution and execution.ending is Ending.BLOCKED
+        )
+        force = touch.force if touch.is_present and not touch.fault and not is_blocked else None
+        velocity = retreat.solve(self.solver, q, v, self._feedback.positions, force, dt).velocity
+        if retreat.is_done:
+            self.abandon_trajectory("")
+        return velocity
 
     def _heed_guard(self) -> bool:
         """Whether it has had to step in."""
@@ -353,8 +454,10 @@ class Servo:
 
     def _watch_handover(self, handover: Handover, now: float, dt: float) -> None:
         self._solution = handover.step(self.solver, self._feedback, self._speed_scale, now, dt)
-        if handover.is_done:  # the next command starts from a measurement, once the arm has had time to stop
-            self._execution = None
+        if (
+            handover.is_at_rest
+        ):  # the next command starts from a measurement, once the arm has had time to stop
+            self._finish(handover, handover.trail)
             self._stream = Stream(self.arm, self.options, self._feedback)
             reference = self._stream.reference
             reference.q, reference.moved_at = handover.set_point, now
@@ -380,7 +483,7 @@ class Servo:
         is_confirmed = now - feedback.doubted_since > _JUMP_CONFIRMED
         if not (self._latched or is_confirmed) or self._is_moving:
             return
-        is_let_go = not (self._execution or (self._command and self._command.moves))
+        is_let_go = not (self._execution or self._retreat or (self._command and self._command.moves))
         if is_let_go and self.is_silent:
             self._latched = {}
         # To a position controller, a jump that is wrongly believed is a lunge. So that takes a pause.
@@ -389,14 +492,15 @@ class Servo:
         if may_believe and is_confirmed and feedback.believe_doubted():
             self._stream.move_to_measured(now)
 
-    def _has_other_sender(self, now: float) -> bool:
-        if self._execution or self.is_reserved:
+    def _has_other_sender(self, now: float, is_owner: bool = False) -> bool:
+        is_taken = self._execution is not None or (self.is_reserved and not is_owner)
+        if is_taken:
             self._other_sender_heard = now
-        return self._execution is not None or self.is_reserved
+        return is_taken
 
-    def _admit(self, now: float, stamp: float, frame: str = "") -> bool:
+    def _admit(self, now: float, stamp: float, frame: str = "", is_owner: bool = False) -> bool:
         self._notice_rewind(now)
-        if self._has_other_sender(now):
+        if self._has_other_sender(now, is_owner):
             return False
         if stamp and not abs(stamp - now) <= self.options.max_stamp_skew:
             side = "ahead of" if stamp > now else "behind"

@@ -28,11 +28,13 @@ class DiffIK:
 
     It remembers nothing of earlier steps, and serves one thread at a time. Everything is compiled or loaded
     when it is made. `extra_constraints` are `Constraint` classes to apply after those of `CONSTRAINTS`.
-    Set `coasting` to the seconds that would pass before a stop began, if the steps ceased.
+    Set `coasting` to the seconds that would pass before a stop began, if the steps ceased,
+    and `may_touch` to the names of the bodies that a twist may bring the hand against.
     Raises `InputError` if the arm has fewer joints than `options.axes`, or if an array has the wrong length.
     """
 
     coasting = 0.0
+    may_touch: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -101,7 +103,8 @@ class DiffIK:
         if not _STILL < speed < math.inf:
             return self.brake(q, v, dt)
         if constraints:
-            step = Step(q, v, dt, time_to_stop, self._tracking.J_tool.copy(), twist, top_speed, self.coasting)
+            J = self._tracking.J_tool.copy()
+            step = Step(q, v, dt, time_to_stop, J, twist, top_speed, self.coasting, self.may_touch)
         if conditioning >= SINGULAR and not self._closed_form:
             return self._twist_solver.solve(constraints, step, dt, damping_scale, top_speed)
 

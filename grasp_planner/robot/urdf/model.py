@@ -35,7 +35,7 @@ class TreeModel:
                 self.joints.append(joint)
             self.mounts[joint.child] = index, X_JC
             with place(f"link '{joint.child}'"):
-                model.appendBodyToJoint(index, _read_inertia(tree.links[joint.child]), pin.SE3(X_JC))
+                model.appendBodyToJoint(index, read_inertia(tree.links[joint.child]), pin.SE3(X_JC))
         self.offsets = np.array([joint.offset for joint in self.joints])
 
     def coupling(self, leaders: Sequence[str]) -> Array:
@@ -44,7 +44,7 @@ class TreeModel:
         return np.array(rows, dtype=float)
 
 
-def _read_inertia(link: Element) -> pin.Inertia:
+def read_inertia(link: Element) -> pin.Inertia:
     inertial = link.find("inertial")
     if inertial is None:
         return pin.Inertia.Zero()

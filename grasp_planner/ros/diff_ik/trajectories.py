@@ -27,12 +27,6 @@ from grasp_planner.spatial import Array
 Result = FollowJointTrajectory.Result
 
 _FEEDBACK_PERIOD = 0.05  # s
-_CODES = {
-    Ending.ARRIVED: Result.SUCCESSFUL,
-    Ending.STOPPED: Result.PATH_TOLERANCE_VIOLATED,
-    Ending.OFF_PATH: Result.PATH_TOLERANCE_VIOLATED,
-    Ending.SHORT_OF_GOAL: Result.GOAL_TOLERANCE_VIOLATED,
-}
 
 
 class _StampError(InputError):
@@ -89,7 +83,7 @@ class TrajectoryServer:
             follower, ended = self._start(handle)
             await ended
             assert follower.ending is not None
-            code, message = _CODES[follower.ending], follower.message
+            code, message = _code(follower), follower.message
         except InputError as error:
             codes = {WrongJointsError: Result.INVALID_JOINTS, _StampError: Result.OLD_HEADER_TIMESTAMP}
             code, message = codes.get(type(error), Result.INVALID_GOAL), str(error)
@@ -160,6 +154,13 @@ class TrajectoryServer:
             )
             feedback.header.stamp = time_message(self._clock.stamp())
             handle.publish_feedback(feedback)
+
+
+def _code(execution: Execution) -> int:
+    if execution.ending is Ending.ARRIVED:
+        return int(Result.SUCCESSFUL)
+    is_short = execution.ending is Ending.BLOCKED and execution.is_at_end
+    return int(Result.GOAL_TOLERANCE_VIOLATED if is_short else Result.PATH_TOLERANCE_VIOLATED)
 
 
 def _token(handle: ServerGoalHandle) -> str:
