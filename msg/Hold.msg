@@ -8,4 +8,5 @@ float64 mass                        # kg
 geometry_msgs/Point center_of_mass  # in the body's frame
 geometry_msgs/Pose picked_from      # where the body lay, in the arm's base frame
 float64 contact_depth               # m by which it seemed to be sunk into what it lay on
-bool stays                          # it is a named body, and stays in the world after a place
+bool stays                          # it was a body of the world, and keeps its name after a place
+string owner                        # whose body it was

@@ -15,5 +15,9 @@ string[] details          # for each reason: the joints, the pair of bodies or t
 float64 speed_fraction    # of the command, achieved in the last step
 float64 command_age       # s since the last command arrived; infinite before the first
 float64 joint_state_age   # s since the arm's longest-silent joint was reported
-uint32 obstacle_count     # the world's, the running goal's, and those given to this node
+uint32 obstacle_count     # the world's and the running goal's
 float64 speed_scale 1.0   # the parameter of that name
+
+geometry_msgs/Wrench[<=1] wrench  # what the world applies to the tool, in the base's axes; none with no working sensor
+float64 least_force               # N: the lightest touch that the sensor feels for certain; 0 with no sensor
+Weight[<=1] weight                # of what was lifted, after `set_payload` asked for it

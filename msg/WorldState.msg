@@ -2,7 +2,10 @@
 std_msgs/Header header
 Body[] bodies
 uint64 version  # grows with each change
-bool paused     # diff_ik's pause, kept here so that it outlives that node
+
+# diff_ik's, kept here so that they outlive that node
+bool paused
+float64[<=1] speed_scale  # none until it has been set
 
 # These let the followers give a restarted world node what it knew.
 string history                # differs for each start of the node

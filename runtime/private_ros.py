@@ -67,7 +67,10 @@ TEST_INTERFACES = {
         ["builtin_interfaces"],
         ["msg/GraspEpsilon.msg", "action/Grasp.action", "action/Move.action"],
     ),
-    "ur_msgs": (["std_msgs"], ["msg/Digital.msg", "msg/IOStates.msg", "srv/SetIO.srv"]),
+    "ur_msgs": (
+        ["geometry_msgs", "std_msgs"],
+        ["msg/Digital.msg", "msg/IOStates.msg", "srv/SetIO.srv", "srv/SetPayload.srv"],
+    ),
     "moveit_msgs": (
         ["geometry_msgs", "sensor_msgs", "shape_msgs", "std_msgs", "trajectory_msgs"],
         sorted(f"{file.parent.name}/{file.name}" for file in ROOT.glob("runtime/moveit_msgs/*/*")),

@@ -36,6 +36,9 @@ class _Setup(Options):
     seed: int = option(0, "Chooses the object's pose.", low=0, high=2**31)
     from_depth: bool = option(False, "Plan from the scene's depth cameras, with no model of the object.")
     clear: bool = option(False, "Move every object of the first bin to the second.")
+    regrasp: bool = option(False, "Set the object down on the way, if no one grasp suits both ends.")
+    push: bool = option(False, "Slide an object away from what blocks every grasp.")
+    no_force_sensor: bool = option(False, "Leave out the sensor at the wrist.")
     full_speed: bool = option(False, "Let only the joints' limits and the grasp bound the timing.")
     view: bool = option(False, "Watch in MuJoCo's viewer.")
 
@@ -64,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     robot = load_robot(setup.robot)
     robot = robot.with_gripper(setup.gripper) if setup.gripper else robot
     with progress("Building the scene") as say:
-        simulator = sim.Simulator(robot, _scene(setup), setup.seed)
+        simulator = sim.Simulator(
+            robot, _scene(setup), setup.seed, None if setup.no_force_sensor else sim.ForceSensor()
+        )
         say("Loading the solvers; the first run compiles them")
         planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=setup.full_speed))
         warm_up(robot.gripper)  # so that `planning_time` has no compiling in it
@@ -102,7 +107,15 @@ def run(args: argparse.Namespace) -> int:
             return clear(simulator, planner, setup.from_depth, setup.max_grip_force, show, replay, args.json)
 
         perceive = trials.depth_views if setup.from_depth else trials.exact_model
-        trial = trials.run_trial(simulator, planner, perceive, setup.max_grip_force, watch)
+        trial = trials.run_trial(
+            simulator,
+            planner,
+            perceive,
+            setup.max_grip_force,
+            watch,
+            allow_regrasp=setup.regrasp,
+            allow_push=setup.push,
+        )
     if args.plot:
         plot(args.plot, planner, trial.result.planning, samples, trial.message)
     replay.write(trial.result.planning, trial.success, trial.outcome, _verdict(trial))
@@ -157,5 +170,6 @@ def _as_json(trial: "Trial") -> dict[str, Any]:
         "planning_time": trial.planning_time,
         "placement_error": trial.placement_error,
         "required_force": plan.required_force if plan else None,
+        "measured_mass": trial.result.measured_mass,
         "grip_force": plan.grip_force if plan else None,
     }

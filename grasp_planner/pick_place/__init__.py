@@ -3,7 +3,16 @@
 from grasp_planner.pick_place.context import Score, Services
 from grasp_planner.pick_place.execution.executor import Executor, Hooks
 from grasp_planner.pick_place.execution.ports import ArmPort, ArmReading, LocalWorld, MotionEnd, Ports
-from grasp_planner.pick_place.goal import CloseHand, MoveTo, OpenHand, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place.goal import (
+    CloseHand,
+    MoveTo,
+    OpenHand,
+    PalletPattern,
+    Pick,
+    PickGoal,
+    Place,
+    Straight,
+)
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Attempt, Fault, Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.plan import CellState, Follow, Grip, Plan, Release, Site
@@ -25,6 +34,7 @@ __all__ = [
     "MoveTo",
     "OpenHand",
     "Outcome",
+    "PalletPattern",
     "Pick",
     "PickGoal",
     "PickOptions",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from grasp_planner.mechanics import Candidate, Load, ScoreOptions, score_grasps
 from grasp_planner.motion.move import MoveLimits
+from grasp_planner.motion.touch.contact import approach_speed
 from grasp_planner.pick_place.goal import Goal
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Outcome, Stop
@@ -50,6 +51,8 @@ class Context:
     state: CellState
     overlay: Overlay
     services: Services
+    max_force: float | None = None  # N of contact that stops the goal. None: the servo's own limit.
+    joint_stiffness: tuple[float, ...] = ()  # as in the preset
 
     @property
     def arm(self) -> Arm:
@@ -70,6 +73,11 @@ class Context:
     @cached_property
     def obstacles(self) -> tuple[Body, ...]:
         return self.overlay.over(self.world).obstacles
+
+    @property
+    def touch_speed(self) -> float:
+        """m/s at which a touch presses with no more than `touch_force`, and the goal's `max_force`."""
+        return approach_speed(min(self.options.touch_force, self.max_force or math.inf))
 
     def hiding(self, bodies: Sequence[Body]) -> "Context":
         """Without the world's bodies of those names."""

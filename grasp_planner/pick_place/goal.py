@@ -1,8 +1,10 @@
 """What the arm is asked to do. W is its level base frame, whose z is up. A bad goal raises `InputError`."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from grasp_planner.spatial import Array
 
 MAX_DISTANCE = 100.0  # m from the arm
 _LONGEST_STRAIGHT = 2.0  # m
+_MOST_IN_A_ROW = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +54,23 @@ class Goal:
     """m/s of the tool. Below the options' `linear_speed`, turning and acceleration scale with it."""
     clearance: float | None = None
     safety_factor: float | None = None
+    max_force: float | None = None
+    """N. Contact above it stops the goal. It needs a force sensor."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that pass on to the goals which this one is made of."""
+        names = ("obstacles", "speed", "clearance", "safety_factor", "max_force")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def needs_touch(self) -> str:
+        """The name of a field that cannot be honoured without a force sensor, or ""."""
+        names = ("insert", "until_contact", "max_force")
+        return next((name for name in names if getattr(self, name, None)), "")
 
     def __post_init__(self) -> None:
+        _check_number(self, "max_force", above=0)
         _check_number(self, "speed", low=0.001, high=100)
         _check_number(self, "clearance", low=0, high=1)
         _check_number(self, "safety_factor", low=1, high=100)
@@ -65,6 +83,8 @@ class MoveTo(Goal):
     named: str = ""
     joints: Array | None = None
     X_WG: Array | None = None
+    until_contact: bool = False
+    """Make the approach slowly, and end at the first touch. It fails if nothing is touched."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,6 +116,8 @@ class Pick(Goal):
     mass_is_assumed: bool = False
     place_hint: "Place | None" = None
     """A place that the grasp must also suit. The pick still ends with the object in the hand."""
+    allow_push: bool = False
+    """Slide the object to where it can be grasped, if a wall or a neighbour blocks every grasp."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -117,6 +139,25 @@ class Pick(Goal):
         return self.shape.center_of_mass if given is None else spatial.as_array(given, (3,), "center_of_mass")
 
 
+@dataclass(frozen=True)
+class PalletPattern:
+    """Equal places in a grid. Columns run along the x of the surface or region, and rows along its y."""
+
+    rows: int
+    columns: int
+    layers: int = 1
+    gap: float = 0.008
+    """m between neighbours."""
+    alternate: bool = False
+    """Turn every second layer by a quarter turn."""
+
+    def __post_init__(self) -> None:
+        for name in ("rows", "columns", "layers"):
+            _check_number(self, name, required=True, low=1, high=_MOST_IN_A_ROW)
+            object.__setattr__(self, name, values.as_integer(getattr(self, name)))
+        _check_number(self, "gap", required=True, low=0, high=1)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Place(Goal):
     """A pose for the held object; or a surface, a region or both, in which to find a free, stable spot."""
@@ -130,6 +171,12 @@ class Place(Goal):
     """It may end turned about the vertical through its middle, when that suits the arm."""
     allow_drop: bool = False
     """Release it even when `X_WO` is over `max_drop` above what is known to be beneath it."""
+    insert: bool = False
+    """Find the opening by touch, and seat the object at `X_WO`, along the approach."""
+    allow_regrasp: bool = False
+    """It may be set down and grasped anew on the way, if this grasp cannot place it."""
+    pattern: PalletPattern | None = None
+    """Of the places on the surface or in the region."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,6 +184,12 @@ class Place(Goal):
             raise InputError("give either place_pose, or a surface or a region")
         if self.region and not isinstance(self.region.shape, Box):
             raise InputError("region: must be a box")
+        if self.X_WO is None and self.insert:
+            raise InputError("insert needs a place_pose")
+        if self.pattern is not None and (
+            self.X_WO is not None or not isinstance(self.pattern, PalletPattern)
+        ):
+            raise InputError("pattern: must be a PalletPattern, for a surface or a region")
         _check_pose(self, "X_WO", "the place pose")
 
 
@@ -149,6 +202,10 @@ class PickGoal(Pick):
     """It may end turned about the vertical through its middle, when that suits the arm."""
     allow_drop: bool = False
     """Release it even when `X_WO_placed` is over `max_drop` above what is known to be beneath it."""
+    insert: bool = False
+    """Find the opening by touch, and seat the object at `X_WO_placed`, along `place_approach`."""
+    allow_regrasp: bool = False
+    """It may be set down and grasped anew on the way, if no one grasp suits both ends."""
     place_approach: Straight = field(default_factory=Straight)
     place_retreat: Straight = field(default_factory=Straight)
 
@@ -158,9 +215,21 @@ class PickGoal(Pick):
 
     @cached_property
     def place(self) -> Place:
-        shared = {name: getattr(self, name) for name in ("obstacles", "speed", "clearance", "safety_factor")}
-        shared |= {"approach": self.place_approach, "retreat": self.place_retreat}
-        return Place(X_WO=self.X_WO_placed, allow_turn=self.allow_turn, allow_drop=self.allow_drop, **shared)
+        flags = {
+            name: getattr(self, name) for name in ("allow_turn", "allow_drop", "insert", "allow_regrasp")
+        }
+        moves = {"approach": self.place_approach, "retreat": self.place_retreat}
+        return Place(X_WO=self.X_WO_placed, **flags, **moves, **self.settings)
+
+    @classmethod
+    def of(cls, pick: Pick, place: Place) -> "PickGoal":
+        """`place` must have a pose."""
+        assert place.X_WO is not None
+        own = {each.name: getattr(pick, each.name) for each in dataclasses.fields(Pick)}
+        own |= {
+            name: getattr(place, name) for name in ("allow_turn", "allow_drop", "insert", "allow_regrasp")
+        }
+        return cls(X_WO_placed=place.X_WO, place_approach=place.approach, place_retreat=place.retreat, **own)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -145,7 +145,7 @@ class Searches:
         safety_factor = self._picking.context.options.safety_factor
         return (
             grasp.robustness >= _ROBUST
-            and safety_factor * grasp.required_force < 0.8 * self._picking.max_force
+            and safety_factor * grasp.required_force < 0.8 * self._picking.grip_limit
         )
 
     def _may_come_from_the_side(self, is_quick: bool) -> bool:

@@ -40,10 +40,16 @@ class PickOptions(HandOptions, MoveLimits):
         0.1, "Of the lift after a grip, and of the descent to a place.", unit="m", above=0, high=2
     )
     release_height: float = option(
-        0.001, "Above the place pose, at which to release.", unit="m", low=0, high=1
+        0.001, "Above the place pose, at which to release with no force sensor.", unit="m", low=0, high=1
     )
     max_drop: float = option(
         0.01, "From the place pose down to a known surface. More is a drop.", unit="m", low=0, high=10
+    )
+    touch_force: float = option(
+        30.0, "The most that a touch may press. It sets the speed of one.", unit="N", low=5, high=500
+    )
+    touch_distance: float = option(
+        0.006, "How far from its told height a surface may be, for a set-down.", unit="m", low=0.001, high=0.2
     )
     clearance: float = option(
         0.01, "Kept from obstacles, away from the pick and place.", unit="m", low=0, high=1

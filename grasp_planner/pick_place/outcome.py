@@ -35,6 +35,10 @@ class Outcome(enum.StrEnum):
     INTERNAL_ERROR = enum.auto()
     WORLD_UNAVAILABLE = enum.auto()
     CAMERA_UNAVAILABLE = enum.auto()
+    CONTACT = enum.auto()
+    NOT_SEATED = enum.auto()
+    SENSOR_UNAVAILABLE = enum.auto()
+    CONTAINER_FULL = enum.auto()
 
 
 class Clash(NamedTuple):
@@ -142,3 +146,5 @@ class PickResult:
     """The last one that was begun, or the one that `plan_only` made."""
     planning: Attempt | None = None
     """The last, which a record stores and the replay page shows."""
+    measured_mass: float = 0.0
+    """kg, as weighed during the last lift. Zero with no force sensor."""

@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +13,16 @@ import numpy as np
 
 from grasp_planner.geometry.proximity.probe import Landing
 from grasp_planner.grasping import Grasp
+from grasp_planner.motion.move import progress
+from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 from grasp_planner.world.edit import Edit, Key
 from grasp_planner.world.overlay import Overlay
+
+_REJOINING_POINTS = 60
+_FADING = 0.6  # of a motion's time, at its end, in which an offset is taken out
 
 
 class CellState(NamedTuple):
@@ -25,6 +31,12 @@ class CellState(NamedTuple):
     world: World
     positions: Mapping[str, float]
     """Of the arm's and the hand's joints, by name. Others, such as a second arm's, may be there too."""
+    least_force: float = math.inf
+    """N: the lightest touch that the arm feels. It is infinite with no force sensor."""
+
+    @property
+    def can_feel(self) -> bool:
+        return self.least_force < math.inf
 
     def q(self, joints: tuple[str, ...]) -> Array:
         return np.array([self.positions[name] for name in joints])
@@ -47,6 +59,7 @@ class Margins(NamedTuple):
     may_land: bool  # the held body may touch what it is lifted from or set on
     tolerance: float = 0.0  # m of the clearance, and up to half of it, that timing the path may have used
     arm_clearance: float = 0.0  # m, where it is more than `clearance`, of the links behind the tool
+    may_touch: frozenset[str] = frozenset()  # the bodies that the hand and what it holds may press on
 
 
 class Part(NamedTuple):
@@ -57,6 +70,31 @@ class Part(NamedTuple):
     end: float
     margins: Margins
     site: Site = Site.TRANSFER
+
+
+class Guard(NamedTuple):
+    """A motion that goes on until it touches something."""
+
+    motion: "Follow"  # as far as it may go, which can be past where the touch is expected
+    must_touch: bool
+
+
+class Insertion(NamedTuple):
+    """How to seat the held object by touch. The axes F have z into the opening, and x toward its far wall."""
+
+    R_WF: Array
+    p_GL: Array  # the object's leading point, which enters first
+    p_GT: Array  # the middle of its tip
+    X_WG_seated: Array
+    depth: float | None  # m from the rim to the seat, if the opening is known
+    bearable: Array  # N at the tip along x, y and z, at which the grasp slips
+
+
+class Drag(NamedTuple):
+    """Press down on an object, and slide it."""
+
+    force: float  # N
+    travel: Array  # m in W
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +108,9 @@ class Follow:
     tilt: float = 0.0
     """rad by which a held object tips on the way, beyond what its two ends need."""
     effect: Edit = dataclasses.field(default_factory=Edit)
+    contact: ContactPolicy = USUAL_POLICY
+    by_touch: Guard | Insertion | Drag | None = None
+    """How the arm feels its way. The trajectory then shows only what is expected."""
 
     @property
     def phase(self) -> str:
@@ -91,6 +132,20 @@ class Follow:
         spans = zip([*left, self.parts[-1]], itertools.pairwise([0.0, *ends, rest.duration]), strict=True)
         parts = tuple(part._replace(start=start, end=end) for part, (start, end) in spans)
         return dataclasses.replace(self, trajectory=rest, parts=parts)
+
+    def rejoined(self, q: Array) -> "Follow":
+        """From q, which a touch has left a little off its start. It keeps that offset at first."""
+        times, offset = np.linspace(0, self.trajectory.duration, _REJOINING_POINTS), q - self.trajectory.start
+        fading = self.trajectory.duration * _FADING
+        done, rate, _ = progress(np.clip(1 - (times[-1] - times[:, None]) / fading, 0, 1))
+        positions = self.trajectory.positions(times) + (1 - done) * offset
+        velocities = self.trajectory.velocities(times) - rate / fading * offset
+        return dataclasses.replace(self, trajectory=Trajectory(times, positions, velocities))
+
+    def rewound(self, time: float, phase: str) -> "Follow":
+        """Back to its start, from standing still at `time`."""
+        back = self.trajectory.reversed().resumed(self.trajectory.duration - time)
+        return Follow(back, (self.parts[0]._replace(phase=phase, start=0.0, end=back.duration),))
 
     def retraced(self, phase: str) -> "Follow":
         """Back along its last part."""
@@ -140,6 +195,11 @@ class Release:
     effect: Edit
     phase: str = "release"
 
+    def moved(self, X: Array) -> "Release":
+        """For a hand that has ended elsewhere than planned, by the motion `X` in W."""
+        left = tuple(dataclasses.replace(body, X_WO=X @ body.X_WO) for body in self.effect.add)
+        return dataclasses.replace(self, effect=dataclasses.replace(self.effect, add=left))
+
 
 Step = Follow | Grip | Release
 
@@ -156,7 +216,11 @@ class Plan:
         world = self.start.world
         for step in self.steps:
             world = step.effect.applied_to(world)
-        return CellState(world, self.end_positions)
+        return self.start._replace(world=world, positions=self.end_positions)
+
+    def then(self, later: "Plan") -> "Plan":
+        """`later` must start from this one's `end`."""
+        return Plan(self.start, self.steps + later.steps, later.end_positions)
 
     @property
     def motions(self) -> list[Follow]:

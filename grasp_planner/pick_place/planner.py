@@ -78,13 +78,20 @@ class PickPlanner:
             given = dataclasses.replace(given, refusal=refusal)
         return dataclasses.replace(given, grasps=searches.found if searches else None)
 
-    def state(self, world: World, q: ArrayLike, width: float | None = None) -> CellState:
-        """With the arm at `q`, and an empty hand `width` m open, or by default fully."""
+    def state(
+        self, world: World, q: ArrayLike, width: float | None = None, least_force: float = np.inf
+    ) -> CellState:
+        """With the arm at `q`, and an empty hand `width` m open, or by default fully.
+
+        `least_force` is the lightest touch that the arm feels, in N. With one, a place sets down by touch.
+        """
         positions = spatial.as_array(q, self.robot.home.shape, "q").tolist()
         if world.held and world.held.hold:
             width = world.held.hold.width
         fingers = self.gripper.posture(self.gripper.max_opening if width is None else width)
-        return CellState(world, dict(zip(self.arm.joint_names, positions, strict=True)) | fingers)
+        return CellState(
+            world, dict(zip(self.arm.joint_names, positions, strict=True)) | fingers, least_force
+        )
 
     def with_options(self, **changes: object) -> "PickPlanner":
         """A copy that shares the robot's models."""
@@ -92,7 +99,7 @@ class PickPlanner:
         other.options = dataclasses.replace(self.options, **changes)  # type: ignore[arg-type]
         return other
 
-    def max_force(self, goal: Pick) -> float:
+    def grip_limit(self, goal: Pick) -> float:
         """N on each pad."""
         return min(self.gripper.max_force, goal.max_grip_force or np.inf)
 
@@ -115,9 +122,8 @@ class PickPlanner:
             taken = (held.name,)
         overlay = Overlay((*map(Body.of, goal.obstacles), *self.collision.world.obstacles), taken)
         options = options_for(goal, self.options)
-        return Context(
-            self.collision, self.gripper, self.robot.home, options, state, overlay, services or Services()
-        )
+        given = self.collision, self.gripper, self.robot.home, options, state, overlay
+        return Context(*given, services or Services(), goal.max_force, self.robot.driver.joint_stiffness)
 
     def _plans(self, context: Context, goal: MoveTo | Place | OpenHand | CloseHand) -> Iterable[Plan | Fault]:
         match goal:
@@ -145,7 +151,7 @@ class PickPlanner:
                 Outcome.STILL_HOLDING, "the gripper still holds an object; place it, or send open_hand"
             )
         goal = with_far_side(goal, self.gripper, self.options, context.obstacles)
-        picking = Picking(context, goal, self.max_force(goal))
+        picking = Picking(context, goal, self.grip_limit(goal))
         among = dataclasses.replace(goal, obstacles=picking.context.obstacles)
 
         def propose(search: Search) -> GraspPlan:

@@ -32,7 +32,9 @@ class Payload(NamedTuple):
         return min(max(self.force / self.safety_factor, _NEARLY_STILL * at_rest), self.force)
 
 
-def load_on(held: Body, R_WG: Array, twist: Array, acceleration: Array, gravity: ArrayLike = GRAVITY) -> Array:
+def load_on(
+    held: Body, R_WG: Array, twist: Array, acceleration: Array, gravity: ArrayLike = GRAVITY
+) -> Array:
     """Weight and inertia (d'Alembert), in the object's axes and about its centre of mass.
 
     The grasp frame's twist and acceleration, and gravity, are in W's axes. The first two may have any leading

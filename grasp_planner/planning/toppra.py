@@ -41,7 +41,9 @@ class Timed(NamedTuple):
     trajectory: Trajectory
     starts: Array  # s, when it enters each curve
     worst_load: Array | None  # on the payload, as `payload.load_on` gives it
-    overload: str = ""  # why the arm cannot carry the payload on this path, so that the timing must not be used
+    overload: str = (
+        ""  # why the arm cannot carry the payload on this path, so that the timing must not be used
+    )
 
 
 def quickest(arm: Arm, curves: Array, pace: Pace, limit_jerk: bool = True) -> Timed | None:
@@ -70,7 +72,9 @@ def quickest(arm: Arm, curves: Array, pace: Pace, limit_jerk: bool = True) -> Ti
     if not limit_jerk:
         return Timed(trajectory, starts, worst, overload)
     period = max(arm.limits.jerk_time, trajectory.duration / _MOST_POINTS)
-    return Timed(_jerk_limited(trajectory, period), np.where(starts > 0, starts + period, 0.0), worst, overload)
+    return Timed(
+        _jerk_limited(trajectory, period), np.where(starts > 0, starts + period, 0.0), worst, overload
+    )
 
 
 def _overload(arm: Arm, grid: Grid, held: Body) -> str:
@@ -82,7 +86,9 @@ def _overload(arm: Arm, grid: Grid, held: Body) -> str:
     if shares.max() <= 1 - _LEAST_TORQUE:
         return ""
     q, limit = grid.q[cell, end], arm.limits.torque[joint]
-    if abs(arm.dynamics(q, 0 * q)[1][joint]) > limit:  # even with an empty hand, so the URDF's figures are wrong
+    if (
+        abs(arm.dynamics(q, 0 * q)[1][joint]) > limit
+    ):  # even with an empty hand, so the URDF's figures are wrong
         return ""
     unit = "N" if arm.slides[joint] else "N·m"
     return (
@@ -111,7 +117,9 @@ def _limits(arm: Arm, grid: Grid, pace: Pace) -> tuple[Array, list[Rows]]:
         a, b, gravity = grid.torque.transpose(2, 0, 1, 3)
         limit = np.minimum(limits.torque, 1e12)
         # As in the servo, an arm that the model says cannot hold itself up must still move.
-        rows += [(s * a, s * b, ratio**2 * np.maximum(limit - s * gravity, _LEAST_TORQUE * limit)) for s in (1, -1)]
+        rows += [
+            (s * a, s * b, ratio**2 * np.maximum(limit - s * gravity, _LEAST_TORQUE * limit)) for s in (1, -1)
+        ]
     return top, rows
 
 

@@ -135,7 +135,10 @@ class Arm:
         """The same arm, with the inertia of a held body in `dynamics` and in `chain`."""
         if held is None or held.hold is None:
             return self
-        load, tool = pin.Inertia(held.hold.mass, held.hold.p_OM, np.diag(held.moments)), self._model.frames[self._tool]
+        load, tool = (
+            pin.Inertia(held.hold.mass, held.hold.p_OM, np.diag(held.moments)),
+            self._model.frames[self._tool],
+        )
         loaded = copy.copy(self)
         loaded._model = model = self._model.copy()
         model.appendBodyToJoint(tool.parentJoint, load, tool.placement * pin.SE3(np.array(held.X_WO)))
@@ -146,7 +149,11 @@ class Arm:
         """Why the arm may not hold an object of `mass` kg, or "" if it may."""
         if mass + self.hand_mass <= (rated := self.limits.rated_payload):
             return ""
-        load = f"{mass:.3g} kg and the hand's {self.hand_mass:.2g} kg are" if self.hand_mass else f"{mass:.3g} kg is"
+        load = (
+            f"{mass:.3g} kg and the hand's {self.hand_mass:.2g} kg are"
+            if self.hand_mass
+            else f"{mass:.3g} kg is"
+        )
         return f"{load} over the arm's rated_payload of {rated:g} kg"
 
     def difference(self, q: Array, q_from: Array) -> Array:
@@ -203,7 +210,11 @@ def _mass_beyond(tree: LinkTree, flange: str) -> float:
     for joint in tree.walk():
         if joint.parent in links:
             links.add(joint.child)
-    masses = (attributes(inertial, "mass") for link in links - {flange} for inertial in tree.links[link].findall("inertial"))
+    masses = (
+        attributes(inertial, "mass")
+        for link in links - {flange}
+        for inertial in tree.links[link].findall("inertial")
+    )
     return math.fsum(values.as_number(mass.get("value", 0.0)) for mass in masses)
 
 

@@ -111,7 +111,9 @@ def joint_limits(joints: Sequence[Joint], followers: Sequence[Joint], options: L
     _require(names, lower < upper, "no range of positions", "min_position and max_position")
     _require(names, np.isfinite(velocity), "a missing or zero velocity limit", "max_velocity")
     deceleration = np.minimum(deceleration, acceleration)
-    return JointLimits(lower, upper, velocity, acceleration, torque, jerk, deceleration, offset, options.rated_payload)
+    return JointLimits(
+        lower, upper, velocity, acceleration, torque, jerk, deceleration, offset, options.rated_payload
+    )
 
 
 def per_joint(numbers: Sequence[float] | Array, count: int, name: str) -> Array:

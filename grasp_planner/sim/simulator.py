@@ -154,7 +154,7 @@ class Simulator:
 
     @property
     def sensor_fault(self) -> str:
-        """Set it to `stale`, `frozen`, `nan` or `saturated` to break the wrist sensor, and to "" to mend it."""
+        """Set it to `stale`, `frozen`, `nan` or `saturated` to break the wrist sensor. "" mends it."""
         return self._sensor.fault if self._sensor else ""
 
     @sensor_fault.setter

@@ -69,8 +69,11 @@ class Judge:
         if self._sim.collisions:
             first = self._sim.collisions[0]
             return Foul("collision", f"{first.link} hit {first.other} at {first.time:.1f} s")
+        zone = (
+            _CONTACT_ZONE + self._item.insert * self._item.shape.extents.max()
+        )  # it slides down the opening
         for touch in self._touches:
-            if np.linalg.norm(touch.position - self._left_at) > _CONTACT_ZONE:
+            if np.linalg.norm(touch.position - self._left_at) > zone:
                 return Foul("collision", f"the held object hit {touch.other} at {touch.time:.1f} s")
         if self._foul:  # after the touches, since a knock is the cause of the drop that follows it
             return self._foul

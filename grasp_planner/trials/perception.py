@@ -83,17 +83,21 @@ def _partly_seen(points: Array, views: list[View]) -> Heap | None:
 
 
 def goal_in_bin(scene: Scene, item: SceneObject, shape: Surface, X_WO: Array) -> PickGoal:
-    """To move an object from the scene's first bin to the middle of its second, the same way up."""
-    if len(scene.bins) < 2:
-        raise InputError("the scene needs two bins: one to pick from, and one to place in")
-    source, target = (bin_.X_WB[:3, 3] for bin_ in scene.bins[:2])
-    shift = target - [*middle_of(shape.hull_points(), X_WO)[:2], source[2]]
+    """To move an object to its `place`, or else to the middle of the scene's second bin, the same way up."""
+    if item.X_WO_placed is None:
+        if len(scene.bins) < 2:
+            raise InputError("the scene needs a `place` for its object, or two bins to move it between")
+        source, target = (bin_.X_WB[:3, 3] for bin_ in scene.bins[:2])
+        X_WO_placed = spatial.pose(target - [*middle_of(shape.hull_points(), X_WO)[:2], source[2]]) @ X_WO
+    else:
+        X_WO_placed = item.X_WO_placed
     return PickGoal(
         shape=shape,
         mass=item.mass,
         friction=item.friction,
         X_WO=X_WO,
-        X_WO_placed=spatial.pose(shift) @ X_WO,
-        allow_turn=True,
+        X_WO_placed=X_WO_placed,
+        allow_turn=item.X_WO_placed is None,
+        insert=item.insert,
         obstacles=scene.obstacles,
     )

@@ -8,10 +8,12 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.motion.following.execution import Ending, Execution, Tolerances
 from grasp_planner.motion.following.validation import admit
+from grasp_planner.motion.touch.admittance import Compliance
 from grasp_planner.pick_place import ArmReading, Follow, LocalWorld, MotionEnd, PickPlanner, Ports
 from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.sim import Simulator
+from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
 _SERVO_RATE = 100.0  # Hz; at the node's 250, the servo would cost more than the physics
@@ -30,8 +32,11 @@ class SimulatedCell:
     ) -> None:
         self.simulator, self._watch = simulator, watch
         self._gripper, self.collision = planner.gripper, planner.collision.copy()
-        options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed)
+        ranges = simulator.force_sensor.range if simulator.force_sensor else ()
+        options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed, wrench_range=ranges)
         self.servo = Servo(planner.arm, options, self.collision)
+        self.report_joints()
+        self.servo.step(simulator.time)  # so that it has heard its sensor before the first plan
 
     def ports(self, world: World | None = None) -> Ports:
         """For an `Executor`. The servo then follows trajectories, and knows the world as the planner does."""
@@ -61,6 +66,8 @@ class SimulatedCell:
             [*sim.joint_state().position, *fingers.values()],
         )
         self.servo.update_joints(names, positions, sim.time)
+        if (wrench := sim.wrench()) is not None:
+            self.servo.touch.update_wrench(wrench, sim.time)
 
 
 class SimulatedArm:
@@ -69,12 +76,14 @@ class SimulatedArm:
     def __init__(self, cell: SimulatedCell, surroundings: LocalWorld) -> None:
         self._cell, self._surroundings = cell, surroundings
         self._refusal: MotionEnd | None = None
+        self._complying: Follow | None = None
         self.step: Follow | None = None
         self.follower: Execution | None = None
 
     def read(self) -> ArmReading:
-        sim = self._cell.simulator
-        return ArmReading(sim.time, sim.joint_state().position)
+        sim, touch = self._cell.simulator, self._cell.servo.touch
+        least_force = touch.least_force if touch.is_present else np.inf
+        return ArmReading(sim.time, sim.joint_state().position, touch.wrench, least_force, touch.weight)
 
     def start(self, step: Follow, is_exact: bool) -> None:
         cell, servo, reading = self._cell, self._cell.servo, self.read()
@@ -82,23 +91,41 @@ class SimulatedArm:
         cell.report_joints()
         try:
             admitted = admit(
-                step.trajectory, reading.q, servo.arm, servo.options, cell.collision, may_slow=True
+                step.trajectory, reading.q, servo.arm, servo.options, cell.collision, True, step.contact
             )
             self.follower = servo.follow(
                 admitted, reading.time, None if is_exact else Tolerances(arrival=NEAR_ENOUGH)
             )
             self.step, self._refusal = step, None
         except InputError as error:
-            self._refusal = MotionEnd(Ending.STOPPED, str(error))
+            self._refusal = MotionEnd(Ending.INTERRUPTED, str(error))
 
     def advance(self) -> MotionEnd | None:
         if self._refusal or (follower := self.follower) is None:
             return self._refusal
-        self._cell.step()
+        if not follower.is_done:
+            self._cell.step()
         return MotionEnd(follower.ending, follower.message) if follower.is_done and follower.ending else None
 
+    def comply(self, step: Follow, compliance: Compliance) -> MotionEnd | None:
+        cell = self._cell
+        if step is not self._complying:
+            self._complying = step
+            cell.collision.set_world(step.margins.overlay.over(self._surroundings.world))
+        cell.servo.command_compliant(compliance, cell.simulator.time)
+        for _ in range(round(cell.period * _SERVO_RATE)):
+            cell.step()
+        return MotionEnd.of(cell.servo.status)
+
+    def start_weighing(self) -> None:
+        self._cell.servo.touch.start_weighing()
+
+    def set_payload(self, mass: float, p_GM: Array) -> None:
+        self._cell.servo.touch.set_payload(mass, p_GM)
+
     def halt(self) -> None:
-        if self.follower:
+        was_complying, self._complying = self._complying, None
+        if self.follower and not was_complying:
             self.follower.stop("canceled")
             if self.follower.ending is Ending.ARRIVED:  # that one has stopped it already
                 return
@@ -106,7 +133,7 @@ class SimulatedArm:
         while reading.time < start.time + _HALTING_TIME:
             self._cell.rest()
             previous, reading = reading, self.read()
-            if np.abs(reading.q - previous.q).max() < 1e-5:
+            if np.abs(reading.q - previous.q).max() < 1e-5 and not self._cell.servo.is_in_use:
                 return
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Sample(NamedTuple):
     pad_force: float
     required_force: float
     """At this moment of the carry. NaN outside it."""
+    wrench: Array | None = None
+    """What the arm feels at the tool, in W's axes."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,12 @@ def run_trial(
     perceive: Perception = exact_model,
     max_grip_force: float | None = None,
     watch: Callable[[Sample], None] | None = None,
+    **fields: Any,
 ) -> Trial:
-    """Move the scene's first object to its `place`, or else from the first bin to the second."""
+    """Move the scene's first object to its `place`, or else from the first bin to the second.
+
+    `fields` are those of `PickGoal`, such as `allow_regrasp`.
+    """
     if not simulator.scene.objects:
         raise InputError("the scene has no object to pick")
     item, start = simulator.scene.objects[0], simulator.time
@@ -70,10 +76,10 @@ def run_trial(
 
     def look() -> PickGoal:
         _settle(simulator, item, judge)
-        goal = dataclasses.replace(perceive(simulator, item), max_grip_force=max_grip_force)
+        goal = dataclasses.replace(perceive(simulator, item), max_grip_force=max_grip_force, **fields)
         if item.X_WO_placed is not None:  # what was seen must move as the object has to
             X_WO = item.X_WO_placed @ spatial.invert(simulator.object_pose(item.name)) @ goal.X_WO
-            goal = dataclasses.replace(goal, X_WO_placed=X_WO, allow_turn=False)
+            goal = dataclasses.replace(goal, X_WO_placed=X_WO)
         seen.append((goal, judge.position))
         return goal
 
@@ -119,7 +125,7 @@ def _sample(cell: SimulatedCell, arm: SimulatedArm, progress: Progress, held: Bo
         wrench = moving_wrench(held, motion, now)
         required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
     error = pose_distance(kinematics.tool_pose(q), motion.pose(now))
-    return Sample(sim.time, progress, error, velocity, sim.pad_force, required)
+    return Sample(sim.time, progress, error, velocity, sim.pad_force, required, cell.servo.touch.wrench)
 
 
 def _ending(

@@ -1,4 +1,4 @@
-"""Objects that the arm has put down. Each stays in the world until it is picked, removed or seen to be gone."""
+"""Objects that the arm has put down. Each stays until it is picked, removed or seen to be gone."""
 
 import itertools
 from collections.abc import Container
@@ -17,7 +17,7 @@ def placed_body(world: World, held: Body, X_WO: Array) -> Body:
     """What a release at `X_WO` leaves in the world.
 
     A body that the user or the scene gave is the user's again. Any other has the owner `PLACED`. It keeps a
-    name that a detector or MoveIt gave it, and otherwise takes the first free one of `placed_0`, `placed_1`...
+    name that a detector or MoveIt gave it, or else takes the first free one of `placed_0`, `placed_1`...
     """
     hold, name, owner = held.holding, held.name, PLACED
     names = {body.name for body in world.obstacles}
@@ -26,12 +26,6 @@ def placed_body(world: World, held: Body, X_WO: Array) -> Body:
     elif not hold.stays or hold.owner == VIEW or name in names:  # each view uses its names again
         name = free_name(PLACED, names)
     return Body(name, held.shape, X_WO, BodyState.FREE, owner)
-
-
-def placed_at(world: World, shape: Surface, X_WO: Array) -> list[Body]:
-    """The `PLACED` bodies that a shape at `X_WO` stands for: the middle of each is in the box of the other."""
-    placed = (body for body in world.obstacles if body.owner == PLACED)
-    return [body for body in placed if coincide(shape, body.shape, spatial.invert(X_WO) @ body.X_WO)]
 
 
 def coincide(first: Surface, second: Surface, X_AB: Array) -> bool:

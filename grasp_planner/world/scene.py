@@ -13,6 +13,7 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import SHAPE_KEYS, Box, Obstacle, Surface, check_object_size, read_shape
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera, cameras_around, read_camera
+from grasp_planner.world.nest import Nest
 
 Color = tuple[float, ...]  # red, green and blue, from 0 to 1
 
@@ -64,6 +65,7 @@ class SceneObject:
     color: Color = RED
     X_WO: Array | None = None  # None: at rest in the first bin, where the seed puts it
     X_WO_placed: Array | None = None  # None: in the middle of the second bin, the same way up
+    insert: bool = False  # its place is an opening, to be found by touch
 
     def __post_init__(self) -> None:
         for key, (low, high) in _RANGES.items():
@@ -103,9 +105,9 @@ class Scene:
 
 
 def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
-    """`two_bins`, `three_objects`, `shelf`, or a YAML file like theirs."""
+    """A shipped scene's name, such as `two_bins`, or a YAML file like theirs."""
     fields = read_fields(
-        locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "cameras", "frictions")
+        locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "nests", "cameras", "frictions")
     )
     colors: dict[str, Color] = {}
 
@@ -124,6 +126,8 @@ def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
         Obstacle(item["name"].text(), read_shape(item), _read_nearby_pose(item))
         for item in named_items("obstacles", (), SHAPE_KEYS)
     )
+    for item in named_items("nests", ("opening", "depth"), ("wall",)):
+        fixtures += tuple(_read_nest(item).obstacles())
     bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall", "heaped")))
     objects = tuple(
         _read_object(item, colors[item["name"].text()], has_bin=bool(bins))
@@ -156,6 +160,14 @@ def _read_bin(fields: dict[str, Entry]) -> Bin:
     return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped)
 
 
+def _read_nest(fields: dict[str, Entry]) -> Nest:
+    entry, wall = fields["opening"], fields["wall"].number(0.001, 1) if "wall" in fields else Nest.wall
+    opening = [each.number(0.001, 1) for each in (entry.items(2) if isinstance(entry.raw, list) else [entry])]
+    with entry.blamed():
+        depth = fields["depth"].number(0.001, 1)
+        return Nest(fields["name"].text(), np.array(opening), depth, _read_nearby_pose(fields), wall)
+
+
 def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> SceneObject:
     if "position" not in fields and (not has_bin or any(key in fields for key in POSE_KEYS)):
         raise fields["name"].error(
@@ -166,10 +178,12 @@ def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> Scene
         check_object_size(shape)
     numbers = {key: fields[key].number(*_RANGES[key]) for key in _RANGES if key in fields}
     X_WO = _read_nearby_pose(fields) if "position" in fields else None
-    place = (
-        _read_nearby_pose(fields["place"].mapping(("position",), POSE_KEYS)) if "place" in fields else None
-    )
-    return SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, X_WO_placed=place, **numbers)
+    item = SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, **numbers)  # type: ignore[arg-type]
+    if "place" not in fields:
+        return item
+    place = fields["place"].mapping(("position",), (*POSE_KEYS, "insert"))
+    insert = "insert" in place and place["insert"].flag()
+    return dataclasses.replace(item, X_WO_placed=_read_nearby_pose(place), insert=insert)
 
 
 def _read_nearby_pose(fields: dict[str, Entry]) -> Array:

@@ -74,19 +74,22 @@ def test_a_pick_among_every_kind_of_shape_and_what_follows_replay_to_the_same_mo
     )
     assert_replays(planner, picked, tmp_path)
     for goal in (place, OpenHand(allow_drop=True), CloseHand(mass=0.3)):
-        assert (following := planner.attempt(picked.plan.end, goal)).plan
+        following = planner.attempt(picked.plan.end, goal)
+        assert following.plan
         assert_replays(planner, following, tmp_path)
 
 
 @pytest.mark.parametrize("goal", [CARRY, TOO_WIDE, MoveTo(X_WG=spatial.pose([3, 0, 0]))])
 def test_a_refusal_replays_in_the_same_words(planner, tmp_path, goal):
-    assert (first := attempt(planner, goal, WALL)).refusal
+    first = attempt(planner, goal, WALL)
+    assert first.refusal
     assert_replays(planner, first, tmp_path)
 
 
 def test_a_cups_goal_replays(tmp_path):
     planner = pick_cell.planner("panda+suction_cup")
-    assert (first := attempt(planner, CARRY)).plan
+    first = attempt(planner, CARRY)
+    assert first.plan
     assert_replays(planner, first, tmp_path)
 
 

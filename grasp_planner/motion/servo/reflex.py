@@ -8,7 +8,7 @@ from grasp_planner.motion.status import Reason
 from grasp_planner.motion.touch.contact import ContactPolicy
 from grasp_planner.motion.touch.sense import Touch
 
-_FAULTS = {
+SENSOR_FAULTS = {
     Reason.NO_WRENCH: "this motion needs touch, and no wrench has been heard",
     Reason.STALE_WRENCH: "the wrench has stopped arriving",
     Reason.FROZEN_WRENCH: "the wrench does not change",
@@ -45,7 +45,7 @@ def sensor_fault(touch: Touch, policy: ContactPolicy) -> Alarm | None:
         fault = Reason.FROZEN_WRENCH if touch.is_blank else None
         fault = fault if touch.is_present else Reason.NO_WRENCH
     if fault and (policy.needs_wrench or (policy.max_force or touch.contact_force) < math.inf):
-        return Alarm(Ending.SENSOR_FAULT, fault, _FAULTS[fault])
+        return Alarm(Ending.SENSOR_FAULT, fault, SENSOR_FAULTS[fault])
     return None
 
 

@@ -56,7 +56,11 @@ def touchable(collision: CollisionModel, pairs: np.ndarray, may_touch: Collectio
 
 def least_distances(collision: CollisionModel, q: Array, ends: Array, may_touch: Collection[str]) -> Array:
     """As `CollisionModel.limits_from`, for a path from q that may come as near as it likes."""
-    limits = collision.limits_from(q, 0, 0, ends)
+    return allow_touching(collision, collision.limits_from(q, 0, 0, ends), may_touch)
+
+
+def allow_touching(collision: CollisionModel, limits: Array, may_touch: Collection[str]) -> Array:
+    """Lift the `limits`, in place, of the hand and what it holds against the named bodies."""
     if may_touch:
         pairs = np.flatnonzero(collision.moves_with_tool())
         limits[pairs[touchable(collision, pairs, may_touch)]] = _ANY_DEPTH

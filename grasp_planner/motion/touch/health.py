@@ -32,7 +32,7 @@ class SensorHealth:
     def fault(self, joints_heard_at: float, moved_for: float) -> Reason | None:
         """`moved_for` is how long the arm has been commanded since the last call.
 
-        Only then must a reading change. Silence is measured against the joint states, whose own is another fault.
+        Only then must a reading change. Silence counts only while joint states arrive.
         """
         self._unchanged += moved_for
         if joints_heard_at - self.heard_at > self._timeout:

@@ -57,7 +57,7 @@ def spell_of(rows: Array, late_rows: Array, inertia: Array, carried: Array) -> S
 
 
 class ToolFilter:
-    """`bias` is a wrench, and `tool` is m and h, in the tool's frame. `wander` is in N for each metre moved."""
+    """`bias` is a wrench, and `tool` is m and h, in the tool's frame. `wander` is in N per m moved."""
 
     def __init__(self, tool: Array, wander: float) -> None:
         self._state, self._wander = np.r_[np.zeros(6), tool], wander

@@ -20,7 +20,7 @@ _CLEAR_LOAD = 2.0  # N·m of gravity, from which the efforts' sign is plain
 
 
 class MomentumObserver:
-    """`margin` is the force, in N, that errors of inertia may now add. Raises `InputError` with no inertias."""
+    """`margin` is the N that errors of inertia may now add. Raises `InputError` with no inertias."""
 
     def __init__(self, arm: Arm, source: WrenchSource) -> None:
         if not arm.has_inertias:

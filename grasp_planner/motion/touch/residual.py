@@ -44,8 +44,8 @@ TIME, HEIGHT, SPEED, ACCELERATION, SPREAD, U, OMEGA, ALPHA, READING, _COLUMNS = 
     14,
     20,
 )
-# Of `load`: the undeclared mass, what it was as the lift ended, the height at rest, and 1 during a lift.
-UNDECLARED, _LIFTED, _REST_HEIGHT, _IS_LIFTING = range(4)
+# Of `load`: the undeclared mass; that, as the lift ended; the height at rest; 1 during a lift; and its limit.
+UNDECLARED, _LIFTED, _REST_HEIGHT, _IS_LIFTING, MAX_LOAD = range(5)
 RESTING, MOVING, TOUCHING = range(3)  # the modes
 USUAL_LAG = 0.025  # s from a command to the reading that shows it
 
@@ -60,7 +60,6 @@ class Residual(NamedTuple):
 
     chain: Chain
     max_lag: float
-    max_load: float  # kg that may be undeclared
     q: Array
     v: Array
     reading: Array  # as the sensor gives it
@@ -78,15 +77,15 @@ class Residual(NamedTuple):
     scratch: Array  # the last velocity, the acceleration, and torques
 
 
-def new_residual(chain: Chain, rate: float, max_lag: float, max_load: float) -> Pinned[Residual]:
+def new_residual(chain: Chain, rate: float, max_lag: float) -> Pinned[Residual]:
     """For `explain`."""
     zeros, joints = np.zeros, chain.coupling.shape[1]
     history = zeros((math.ceil((_HISTORY + max_lag) * rate), _COLUMNS))
     history[:, TIME] = -np.inf
     given = zeros(joints), zeros(joints), zeros(6), np.full(6, np.inf), np.eye(6)
     model = zeros(6), zeros(4), zeros((3, 3)), zeros(5)
-    found = history, zeros(4), zeros(3), zeros(6), new_placement(chain), zeros((3, joints))
-    return _pin(Residual(chain, float(max_lag), float(max_load), *given, *model, *found))
+    found = history, zeros(5), zeros(3), zeros(6), new_placement(chain), zeros((3, joints))
+    return _pin(Residual(chain, float(max_lag), *given, *model, *found))
 
 
 def declare_load(load: Array, mass: float) -> None:
@@ -128,7 +127,7 @@ def explain(
         u = _vector(history, late, U)
         mass = load[UNDECLARED] + dot(_outside(force, low, high), u) / max(dot(u, u), 1.0)
         if mode == RESTING or (load[_IS_LIFTING] and climb > -1e-4):
-            load[UNDECLARED] = load[_LIFTED] = min(max(mass, 0.0), state.max_load)
+            load[UNDECLARED] = load[_LIFTED] = min(max(mass, 0.0), load[MAX_LOAD])
         elif lift:
             change = _REFINEMENT * load[_LIFTED]
             load[UNDECLARED] = min(max(mass, load[_LIFTED] - change), load[_LIFTED] + change)

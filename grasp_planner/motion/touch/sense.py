@@ -21,7 +21,7 @@ from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.robot.wrench_source import FROM_EFFORTS
 from grasp_planner.spatial import Array
 
-# For each source, in N: the usual limit of contact; the least force that is felt; and the bias per metre moved.
+# For each source, in N: the usual limit of contact; the least that is felt; and the bias per m moved.
 _SOURCES = {
     "sensor": (10.0, 3.0, 0.0),
     "compensated_sensor": (10.0, 3.0, 0.0),
@@ -36,6 +36,7 @@ _CLEAR_OF_SUPPORT = 0.01  # m of a rise, after which an object hangs free
 _SHORTEST_WEIGHING, _LONGEST_WEIGHING, _REWEIGHING = 0.1, 1.5, 0.04  # s
 _TOUCHING = 0.002  # m from a known body, within which the arm may be pressing on it
 _FREE_TRAVEL, _STEADY = 0.01, 1.0  # m over which a force that keeps within this many N is no contact
+_OVERLOAD, _USUAL_PAYLOAD = 1.5, 10.0  # a weighing bears so many times the arm's rating, or this many kg
 _HEAVIEST = 1000.0  # kg
 
 
@@ -53,8 +54,9 @@ class Touch:
         self.contact_force, self.least_force = options.contact_force or usual, least
         self._health = SensorHealth(options.wrench_timeout, options.wrench_dead_band > 0)
         self._observer = MomentumObserver(arm, options) if source in FROM_EFFORTS else None
-        pinned = residual.new_residual(arm.chain, options.rate, options.max_lag, options.max_unknown_load)
+        pinned = residual.new_residual(arm.chain, options.rate, options.max_lag)
         self._state, self._explain = pinned.value, pinned.bind(residual.explain)
+        self._state.load[residual.MAX_LOAD] = options.max_unknown_load
         self._state.ranges[...] = np.repeat(options.wrench_range or (math.inf, math.inf), 3)
         if not self._observer:
             is_link = options.wrench_frame in arm.tree.links
@@ -130,7 +132,7 @@ class Touch:
 
     @property
     def tool(self) -> tuple[float, Array]:
-        """The mass in kg that the readings include, as identified so far, and its first moment in the tool."""
+        """The mass in kg that the readings include, as identified so far, and its first moment."""
         return float(self._zero.tool[0]), self._zero.tool[1:].copy()
 
     @property
@@ -149,7 +151,7 @@ class Touch:
         if (force := math.hypot(*wrench[:3])) > self.least_force:
             self._is_zero_due = True
             raise InputError(
-                f"{force:.1f} N may be a contact. If it stays the same through the next move, it will be tared"
+                f"{force:.1f} N may be a contact; it is tared if the next move leaves it the same"
             )
         self._set_zero(self._spell(min(self._steps, round(_SPELL * self._options.rate))))
 
@@ -163,6 +165,7 @@ class Touch:
         residual.declare_load(self._state.load, mass - self._payload[0])
         self._end_weighing()
         self._payload, self._is_zero_due = payload, not mass
+        self._state.load[residual.MAX_LOAD] = self._options.max_unknown_load
         self._weight = self._weight if mass else None
         self._adopt_model()
 
@@ -177,6 +180,8 @@ class Touch:
         """Call it with the hand empty, just before it grips. `weight` follows from the lift."""
         self.set_payload(0.0)
         self._is_zero_due, self._hanging_from = False, 0
+        too_heavy = _OVERLOAD * min(self._arm.limits.rated_payload, _USUAL_PAYLOAD)
+        self._state.load[residual.MAX_LOAD] = max(self._options.max_unknown_load, too_heavy)
         if self._steps:
             self._lift_from = float(self._rows(1)[0, HEIGHT])
 

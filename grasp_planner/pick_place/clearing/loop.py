@@ -16,13 +16,13 @@ from grasp_planner.perception.updates import view_edit
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, room_of
 from grasp_planner.pick_place.clearing.planner import ClearPlanner, NextPick, Survey
 from grasp_planner.pick_place.context import Services
-from grasp_planner.pick_place.execution.executor import Executor, Hooks
+from grasp_planner.pick_place.execution.executor import Executor, Hooks, state_of
 from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.goal import MoveTo, Straight
 from grasp_planner.pick_place.outcome import Attempt, Outcome, Progress, Stop
 from grasp_planner.pick_place.placement.bin import placed_points
-from grasp_planner.pick_place.plan import CellState, Plan, Site
+from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
 from grasp_planner.robot.hands import HandError
@@ -149,10 +149,9 @@ class Clearing:
     def _planned_now(self, may_pick: bool = True) -> NextPick | None:
         for _ in range(_LOOKS):
             self._report("looking")
-            sight, (arm, hand, surroundings) = self._look(), self._ports
+            sight = self._look()
             self._report("planning")
-            state = self._planner.planner.state(surroundings.world, arm.read().q, hand.read().width)
-            survey = self._planner.survey(sight, state, self._failed)
+            survey = self._planner.survey(sight, state_of(self._planner.planner, self._ports), self._failed)
             self._note(survey)
             if survey.pick and may_pick:
                 return survey.pick
@@ -175,7 +174,7 @@ class Clearing:
             self._report(progress.phase, progress.plan)
             if looks_ahead and not self._ahead and progress.plan and progress.site is Site.PLACE:
                 placed = progress.plan.releases[-1].effect.applied_to(surroundings.world)
-                state, failed = CellState(placed, progress.plan.end_positions), tuple(self._failed)
+                state, failed = progress.plan.end._replace(world=placed), tuple(self._failed)
                 self._ahead = self._hooks.submit(lambda: self._planner.survey(self._look(), state, failed))
 
         surroundings.edit(pick.surroundings)

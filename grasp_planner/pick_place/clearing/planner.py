@@ -156,7 +156,7 @@ class ClearPlanner:
                 if plan := attempt.plan:
                     if not (self.goal.mass or thing.mass):  # what was seen may be only a part of the object
                         plan = plan.gripping_with(
-                            min(_FIRM * planner.gripper.min_force, planner.max_force(goal))
+                            min(_FIRM * planner.gripper.min_force, planner.grip_limit(goal))
                         )
                     return NextPick(planner, dataclasses.replace(attempt, plan=plan), edit)
                 refusal = attempt.refusal

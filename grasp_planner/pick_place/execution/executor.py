@@ -1,9 +1,11 @@
 """Carries a goal out: plans, runs, plans again when the plan no longer holds, and retries a lost object."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from grasp_planner import spatial
 from grasp_planner.errors import InputError, SolverError
 from grasp_planner.grasping import Grasp
 from grasp_planner.pick_place.context import Services
@@ -12,9 +14,10 @@ from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.motion import Diverged
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.execution.runner import Runner
-from grasp_planner.pick_place.goal import AnyGoal, OpenHand, Pick, PickGoal
+from grasp_planner.pick_place.execution.weighing import Heavier
+from grasp_planner.pick_place.goal import AnyGoal, MoveTo, OpenHand, Pick, PickGoal
 from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
-from grasp_planner.pick_place.plan import Plan, Site
+from grasp_planner.pick_place.plan import CellState, Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot.hands import HandError
 from grasp_planner.world import Body, BodyState
@@ -32,6 +35,12 @@ class Hooks(NamedTuple):
     report: Callable[[Progress], None] = lambda progress: None
 
 
+def state_of(planner: PickPlanner, ports: Ports) -> CellState:
+    """As it is now."""
+    arm = ports.arm.read()
+    return planner.state(ports.surroundings.world, arm.q, ports.hand.read().width, arm.least_force)
+
+
 class Executor:
     """Runs one goal at a time. What it knows between goals, such as what is held, is all in the world."""
 
@@ -39,7 +48,7 @@ class Executor:
         self._planner, self._ports, self._holding = planner, ports, Holding(planner, ports)
         self._hooks, self._progress = Hooks(), Progress()
         self._planning: Attempt | None = None
-        self._runner: Runner | None = None
+        self._runner: Runner | None = None  # of the last plan with a grip
 
     def run(
         self, goal: AnyGoal, hooks: Hooks | None = None, plan_only: bool = False, plan: Plan | None = None
@@ -48,8 +57,16 @@ class Executor:
 
         `plan` is one that was made for this goal already. It is tried first.
         """
-        self._hooks, self._progress, self._planning = hooks or Hooks(), Progress(), None
+        self._hooks, self._progress, self._planning, self._runner = hooks or Hooks(), Progress(), None, None
         try:
+            if (
+                (field := goal.needs_touch)
+                and self._ports.arm.read().least_force == math.inf
+                and not plan_only
+            ):
+                raise Stop(
+                    Outcome.SENSOR_UNAVAILABLE, f"{field} needs a force sensor, and the arm reports none"
+                )
             self._holding.notice_emptied_hand()
             outcome, message = (
                 Outcome.SUCCEEDED,
@@ -67,13 +84,13 @@ class Executor:
             if self._progress.attempt:
                 self._ports.arm.halt()
         progress, is_holding = self._progress, self._holding.held is not None
-        return PickResult(outcome, message, progress.attempt, is_holding, progress.plan, self._planning)
+        mass = self._runner.weighing.mass if self._runner and self._runner.weighing else 0.0
+        return PickResult(outcome, message, progress.attempt, is_holding, progress.plan, self._planning, mass)
 
     def _plan(self, goal: AnyGoal, failed: Sequence[Grasp] = ()) -> Plan:
         """From where the arm is now."""
         self._report("planning", 0.0, None)
-        arm, hand, surroundings = self._ports
-        state = self._planner.state(surroundings.world, arm.read().q, hand.read().width)
+        state = state_of(self._planner, self._ports)
         self._planning = self._planner.attempt(state, self._as_it_lies(goal), failed, self._hooks.services)
         return self._planning.planned()
 
@@ -83,42 +100,69 @@ class Executor:
 
     def _carry_out(self, goal: AnyGoal, plan: Plan | None) -> str:
         if isinstance(goal, Pick):
-            self._holding.notice_unknown_hold(self._planner.max_force(goal))
+            self._holding.notice_unknown_hold(self._planner.grip_limit(goal))
             plan = None if self._holding.held else plan  # planning then refuses it
         elif isinstance(goal, OpenHand) and not goal.allow_drop:
             self._holding.notice_unknown_hold(self._planner.gripper.max_force)
         failed: list[Grasp] = []
+        weighed = ""
         while True:
-            first = plan or self._plan(goal, failed)
+            try:
+                first = plan or self._plan(goal, failed)
+            except Stop as stop:
+                raise Stop(stop.outcome, weighed + str(stop), stop.faults) from None
             try:
                 last = self._attempt(goal, first, failed)
-                is_holding = self._holding.held is not None
-                return messages.succeeded(
-                    goal, first, last, len(failed) + 1, is_holding, self._planner.options
-                )
+                break
+            except Heavier as load:
+                assert isinstance(goal, Pick)
+                goal, plan, weighed = self._put_back(goal, load, failed), None, f"{load}, and was put back; "
             except Stop as stop:
                 if stop.outcome not in (Outcome.MISSED, Outcome.DROPPED) or not isinstance(goal, Pick):
                     raise
                 goal, plan = self._recover(goal, stop, failed), None
+        mass = self._runner.weighing.mass if self._runner and self._runner.weighing else 0.0
+        ending = messages.Success(first, last, len(failed) + 1, self._holding.held is not None, mass)
+        return messages.succeeded(goal, ending, self._planner.options)
 
     def _attempt(self, goal: AnyGoal, plan: Plan, failed: Sequence[Grasp]) -> Plan:
         """Returns the plan that ended it, which differs if the world changed on the way."""
+        limit = self._planner.grip_limit(goal) if isinstance(goal, Pick) else self._planner.gripper.max_force
         for plans_left in reversed(range(_MOST_PLANS)):
             self._progress = Progress(attempt=len(failed) + 1, plan=plan)
-            runner = Runner(self._planner, self._ports, self._holding, plan, self._report)
+            runner = Runner(self._planner, self._ports, self._holding, plan, limit, self._report)
             self._runner = runner if plan.grips else self._runner
             try:
                 runner.run()
                 break
             except Diverged as why:
                 self._ports.arm.halt()
-                if not plans_left or (rest := self._rest_of(goal, runner)) is None:
+                if runner.weighing:
+                    runner.weighing.declare()
+                is_slipping = isinstance(why, Heavier) and why.is_slipping
+                if not plans_left or is_slipping or (rest := self._rest_of(goal, runner, why)) is None:
                     raise
                 try:
                     plan = self._plan(rest, failed)
                 except Stop as stop:
+                    if isinstance(why, Heavier) and stop.is_refusal:
+                        raise why from None
                     raise Stop(stop.outcome, f"{why}; {stop}", stop.faults) from None
         return plan
+
+    def _put_back(self, goal: Pick, load: Heavier, failed: list[Grasp]) -> Pick:
+        """After a weighing that this grasp cannot bear: the goal with the true load. Raises `Stop`."""
+        assert self._runner is not None
+        hold = load.held.holding
+        failed.append(self._runner.plan.grips[0].grasp)
+        self._report("recover", self._progress.share, None)
+        self._runner.put_back()
+        if len(failed) == self._planner.options.max_attempts:
+            raise Stop(Outcome.NO_GRASP, f"{load}, which the grasp cannot bear, and was put back")
+        seen = self._hooks.observe(goal) or goal
+        p_OM = spatial.transform_points(spatial.invert(seen.X_WO) @ goal.X_WO, hold.p_OM)
+        p_OM = hold.p_OM if seen.shape is goal.shape else p_OM
+        return dataclasses.replace(seen, mass=hold.mass, mass_is_assumed=False, center_of_mass=p_OM)
 
     def _recover(self, goal: Pick, stop: Stop, failed: list[Grasp]) -> Pick:
         """After a miss or a drop: the goal to try next. Raises `Stop` if there is none."""
@@ -138,12 +182,15 @@ class Executor:
             self._ports.surroundings.edit(Edit(remove=tuple(map(Key.of, known)), add=(found,)))
         return seen or goal
 
-    def _rest_of(self, goal: AnyGoal, runner: Runner) -> AnyGoal | None:
+    def _rest_of(self, goal: AnyGoal, runner: Runner, why: Diverged) -> AnyGoal | None:
         """What is left to do. None when that is only a lift or a retreat, which cannot go another way."""
         if runner.plan.releases and any(step is runner.plan.releases[-1] for step in runner.done):
             return None
         if isinstance(goal, Pick) and self._holding.held:
-            return goal.place if isinstance(goal, PickGoal) else None
+            if isinstance(goal, PickGoal):
+                return goal.place
+            X_WG = self._planner.arm.tool_pose(runner.plan.motions[-1].trajectory.end)
+            return MoveTo(X_WG=X_WG, **goal.settings) if isinstance(why, Heavier) else None
         return goal
 
     def _as_it_lies(self, goal: AnyGoal) -> AnyGoal:

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import NamedTuple
 
+import numpy as np
+
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.goal import Goal
 from grasp_planner.pick_place.outcome import Outcome, Stop
@@ -15,6 +17,7 @@ from grasp_planner.world.edit import HAND, Edit
 
 EMPTY_HAND = Edit(clear=frozenset([HAND]))
 _AS_OPENED = 0.003  # m from the width to which it was opened
+_TURNED = 0.003  # m by which a held object's width may change
 _UNMOVED, _DEAD_TIME = 0.001, 1.0  # m and s: a slow driver's fingers may not have started yet
 
 
@@ -27,6 +30,7 @@ class Holding:
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
         self._planner, (self._arm, self._port, self._surroundings) = planner, ports
         self.control = planner.gripper.control(ports.hand, planner.options)
+        self.safety_factor = planner.options.safety_factor
 
     @property
     def held(self) -> Body | None:
@@ -35,7 +39,7 @@ class Holding:
     def notice_emptied_hand(self) -> None:
         """Someone may have opened the gripper since the last goal."""
         if self.held and self.held.hold and not self.control.holds(self.held.hold):
-            self._surroundings.edit(EMPTY_HAND)
+            self._empty(EMPTY_HAND)
 
     def notice_unknown_hold(self, max_force: float) -> None:
         """Before the hand opens: if it may hold something that the world does not know of, find out.
@@ -58,7 +62,7 @@ class Holding:
             and held.hold
             and (not self.control.holds(held.hold) if is_last_look else self.control.has_lost())
         ):
-            self._surroundings.edit(EMPTY_HAND)
+            self._empty(EMPTY_HAND)
             raise Stop(Outcome.DROPPED, f"the object fell during {phase}")
 
     def grip(self, step: Grip) -> bool:
@@ -85,6 +89,28 @@ class Holding:
         self._surroundings.edit(Edit(add=(held,)))
         return True
 
+    def squeeze(self, force: float, wait: bool = True) -> None:
+        """Grip what it holds with another force, in N on each pad."""
+        if (held := self.held) is None:
+            return
+        self.update(dataclasses.replace(held, hold=dataclasses.replace(held.holding, grip_force=force)))
+        if wait:
+            self.control.grip(held.holding, force)
+        else:
+            self._port.command(0.0, force)
+
+    def update(self, held: Body) -> None:
+        """With what has been learnt of the object."""
+        self._surroundings.edit(Edit(add=(held,)))
+
+    def check_unmoved(self) -> None:
+        """Raises `Stop` if the fingers show that the object has turned between them."""
+        if not ((held := self.held) and held.holding.contacts and self._planner.gripper.joints):
+            return
+        if (change := abs(self._port.read().width - held.holding.width)) > _TURNED:
+            words = f"the object has turned in the fingers, which moved {change * 1000:.0f} mm"
+            raise Stop(Outcome.NOT_SEATED, words)
+
     def release(self, step: Release) -> None:
         held = self.held
         if held is None and step.X_WO is not None:
@@ -96,6 +122,10 @@ class Holding:
             self.control.finish_opening(fit, force)
         except Stop as stop:
             if stop.outcome is Outcome.CANCELED:  # the fingers go on opening
-                self._surroundings.edit(step.effect)
+                self._empty(step.effect)
             raise
-        self._surroundings.edit(step.effect)
+        self._empty(step.effect)
+
+    def _empty(self, edit: Edit) -> None:
+        self._surroundings.edit(edit)
+        self._arm.set_payload(0.0, np.zeros(3))

@@ -1,5 +1,7 @@
 """What a goal that went well says of itself."""
 
+from typing import NamedTuple
+
 from grasp_planner.grasping.mass import assumption
 from grasp_planner.pick_place.goal import AnyGoal, CloseHand, MoveTo, OpenHand, Pick
 from grasp_planner.pick_place.options import PickOptions
@@ -12,21 +14,32 @@ def previewed(plan: Plan, options: PickOptions) -> str:
     return planned + _drop(plan, options, "would fall") + _tilt(plan, options)
 
 
-def succeeded(
-    goal: AnyGoal, first: Plan, last: Plan, attempt: int, is_holding: bool, options: PickOptions
-) -> str:
-    """`first` and `last` are the plans with which the attempt began and ended."""
+class Success(NamedTuple):
+    first: Plan  # with which the attempt began
+    last: Plan
+    attempt: int
+    is_holding: bool
+    measured_mass: float  # kg, or zero
+
+
+def succeeded(goal: AnyGoal, ending: Success, options: PickOptions) -> str:
+    first, last = ending.first, ending.last
     match goal:
         case MoveTo():
-            return "arrived" + _tilt(last, options)
+            return ("touched" if goal.until_contact else "arrived") + _tilt(last, options)
         case OpenHand():
             return "opened"
         case CloseHand():
-            return "closed, and holding" if is_holding else "closed on nothing"
-    words = "placed" if last.releases and not is_holding else "picked"
-    words += f", on attempt {attempt}" if isinstance(goal, Pick) else ""
+            return "closed, and holding" if ending.is_holding else "closed on nothing"
+    is_placed = bool(last.releases) and not ending.is_holding
+    words = ("seated" if getattr(goal, "insert", False) else "placed") if is_placed else "picked"
+    words += f", on attempt {ending.attempt}" if isinstance(goal, Pick) else ""
     words += _drop(last, options, "fell") + _tilt(last, options)
-    if isinstance(goal, Pick) and goal.mass_is_assumed and first.required_force:
+    if is_placed and not last.start.can_feel:
+        words += "; the place was not felt, since the arm has no force sensor"
+    if isinstance(goal, Pick) and goal.mass_is_assumed and ending.measured_mass:
+        words += f"; it weighs {ending.measured_mass:.3g} kg"
+    elif isinstance(goal, Pick) and goal.mass_is_assumed and first.required_force:
         mass = first.grips[0].held.holding.mass
         words += f"; {assumption(mass, mass * first.grip_force / first.required_force)}"
     return words

@@ -8,6 +8,7 @@ from grasp_planner.errors import GraspPlannerError
 from grasp_planner.motion.following.execution import Ending
 from grasp_planner.motion.following.validation import START_TOLERANCE
 from grasp_planner.motion.move import pose_distance
+from grasp_planner.motion.touch.weighing import sag
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
 from grasp_planner.pick_place.outcome import Outcome, Stop
@@ -21,6 +22,10 @@ from grasp_planner.world import World
 _ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
 _HEADWAY = 0.005  # rad
 _RETRY_WAIT = 0.1  # s
+_STOPS = {
+    Ending.CONTACT: (Outcome.CONTACT, "the arm met something, and backed off"),
+    Ending.SENSOR_FAULT: (Outcome.SENSOR_UNAVAILABLE, "the force sensor failed"),
+}
 
 Pause = Callable[[], None]
 Watch = Callable[[Follow, float], Pause | None]
@@ -33,6 +38,12 @@ class Diverged(GraspPlannerError):
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome
+
+
+def stop_for(end: MotionEnd, phase: str) -> Stop:
+    """How a goal ends when a motion has."""
+    outcome, words = _STOPS.get(end.ending, (Outcome.ARM_BLOCKED, "the arm was blocked"))
+    return Stop(outcome, f"{words} during {phase}: {end.message}")
 
 
 class Mover:
@@ -62,7 +73,7 @@ class Mover:
                 if self._surroundings.world is not checked:
                     checked = self._check_path(step, time)
                 pause = watch(step, time)
-            if end and end.ending is Ending.ARRIVED:
+            if end and end.ending in (Ending.ARRIVED, Ending.TOUCHED):
                 return end
             arm.halt()
             if pause:
@@ -74,8 +85,8 @@ class Mover:
             time = odometer.time_at(reading.q)
             phase = step.part_at(time).phase
             is_stuck = reading.time - mark.time > self._planner.options.blocked_timeout
-            if end and end.ending is not Ending.STOPPED:
-                raise Stop(Outcome.ARM_BLOCKED, f"the arm was blocked during {phase}: {end.message}")
+            if end and end.ending is not Ending.INTERRUPTED:
+                raise stop_for(end, phase)
             self.check_arm(step.trajectory.positions(time), _ASTRAY, phase)
             self._check_path(step, time)
             if end and is_stuck:
@@ -84,7 +95,10 @@ class Mover:
 
     def check_arm(self, planned: Array, tolerance: float, phase: str) -> None:
         """Raises `Diverged` unless the tool is within `tolerance`, in m, of where those joints put it."""
-        arm, q = self._planner.arm, self._arm.read().q
+        arm, q, held = self._planner.arm, self._arm.read().q, self._surroundings.world.held
+        if held and held.hold:  # a soft controller gives way under the load, unless its driver was told of it
+            sagged = planned + sag(arm, planned, held.hold.mass, self._planner.robot.driver.joint_stiffness)
+            tolerance += pose_distance(arm.tool_pose(planned), arm.tool_pose(sagged))
         distance = pose_distance(arm.tool_pose(q), arm.tool_pose(planned))
         joint_error = np.abs(arm.difference(q, planned)).max()
         if distance > tolerance or joint_error > START_TOLERANCE:

@@ -3,9 +3,14 @@
 Any method but `halt` may raise `Stop`, when the goal is canceled or a part has died. None may hang.
 """
 
+import math
 from typing import NamedTuple, Protocol
 
 from grasp_planner.motion.following.execution import Ending
+from grasp_planner.motion.servo.reflex import SENSOR_FAULTS
+from grasp_planner.motion.status import Reason, State, Status
+from grasp_planner.motion.touch.admittance import Compliance
+from grasp_planner.motion.touch.weighing import Weight
 from grasp_planner.pick_place.plan import Follow
 from grasp_planner.robot.hands import HandPort
 from grasp_planner.spatial import Array
@@ -13,16 +18,31 @@ from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 
 NEAR_ENOUGH = 0.004  # rad
+_ENDINGS: dict[str, Ending] = dict.fromkeys(SENSOR_FAULTS, Ending.SENSOR_FAULT)
+_ENDINGS |= {Reason.CONTACT: Ending.CONTACT, Reason.NOT_FOLLOWING: Ending.BLOCKED}
 
 
 class ArmReading(NamedTuple):
     time: float  # s
     q: Array
+    wrench: Array | None = None  # what the world applies to the tool, at the tool point and in W's axes
+    least_force: float = math.inf  # N: the lightest touch that it feels. It is infinite with no sensor.
+    weight: Weight | None = None  # of what was lifted since `start_weighing`
 
 
 class MotionEnd(NamedTuple):
     ending: Ending
     message: str
+
+    @classmethod
+    def of(cls, status: Status) -> "MotionEnd | None":
+        """For a stream of commands: why the servo has halted it, or None if it has not."""
+        if status.state is not State.HALTED:
+            return None
+        ending = next(
+            (_ENDINGS[reason] for reason in status.reasons if reason in _ENDINGS), Ending.INTERRUPTED
+        )
+        return cls(ending, str(status))
 
 
 class ArmPort(Protocol):
@@ -37,8 +57,17 @@ class ArmPort(Protocol):
     def advance(self) -> MotionEnd | None:
         """Let one period pass. Returns why the motion ended or was refused, or None until then."""
 
+    def comply(self, step: Follow, compliance: Compliance) -> MotionEnd | None:
+        """Yield or press for one period, among the step's overlay. Returns why it cannot, or else None."""
+
     def halt(self) -> None:
         """Bring the arm to rest, and leave the gripper as it is."""
+
+    def start_weighing(self) -> None:
+        """With the hand empty, just before it grips."""
+
+    def set_payload(self, mass: float, p_GM: Array) -> None:
+        """Say what the hand holds: kg, and its centre in the grasp frame. It does not wait."""
 
 
 class WorldPort(Protocol):

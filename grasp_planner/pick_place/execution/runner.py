@@ -1,17 +1,29 @@
 """Runs one plan's steps through the ports."""
 
 import contextlib
+import dataclasses
+import itertools
+import math
 from collections.abc import Callable
 
+from grasp_planner import spatial
+from grasp_planner.mechanics.load import GRAVITY
+from grasp_planner.motion.following.execution import Ending
 from grasp_planner.motion.move import pose_distance
-from grasp_planner.pick_place.execution.holding import Holding
+from grasp_planner.motion.touch.contact import ContactPolicy
+from grasp_planner.pick_place.execution.compliant import drag
+from grasp_planner.pick_place.execution.holding import EMPTY_HAND, Holding
+from grasp_planner.pick_place.execution.inserting import insert
 from grasp_planner.pick_place.execution.motion import Diverged, Mover, Pause
-from grasp_planner.pick_place.execution.ports import Ports
+from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
+from grasp_planner.pick_place.execution.weighing import Weighing
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Follow, Grip, Plan, Release, Site, Step
+from grasp_planner.pick_place.plan import Drag, Follow, Grip, Guard, Insertion, Plan, Release, Site, Step
 from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.robot import Arm
 
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
+_PUT_BACK_FORCE = 10.0  # N with which an object that is put back may be pressed down
 _READY = 0.15  # s before its approach by which a hand must be open, which leaves the arm time to stop
 
 Report = Callable[[str, float, Site], None]
@@ -19,57 +31,135 @@ Report = Callable[[str, float, Site], None]
 
 
 class Runner:
-    """`row` is that of the step which is under way, or which failed."""
+    """`row` is that of the step which is under way, or which failed. `grip_limit` is in N on each pad."""
 
     def __init__(
-        self, planner: PickPlanner, ports: Ports, holding: Holding, plan: Plan, report: Report
+        self,
+        planner: PickPlanner,
+        ports: Ports,
+        holding: Holding,
+        plan: Plan,
+        grip_limit: float,
+        report: Report,
     ) -> None:
-        self._planner, self._ports, self._holding, self._mover = (
-            planner,
-            ports,
-            holding,
-            Mover(planner, ports),
-        )
-        self.plan, self._report = plan, report
+        self._planner, self._ports, self._holding = planner, ports, holding
+        self.plan, self._grip_limit, self._report = plan, grip_limit, report
+        self._mover = Mover(planner, ports)
         self.row, self._phase, self._elapsed = 0, "", 0.0
+        self.weighing: Weighing | None = None
+        self.is_felt = False
+        """Whether a touch has shown where the arm is, since its last free motion."""
+        self._q_planned = ports.arm.read().q
 
     @property
     def done(self) -> tuple[Step, ...]:
         return self.plan.steps[: self.row]
 
-    def run(self) -> None:
-        """Raises `Diverged`, `Stop` or `HandError`."""
-        q, site = self._ports.arm.read().q, Site.TRANSFER
+    def run(self, before_regrasp: Callable[[], None] = lambda: None) -> None:
+        """Raises `Diverged`, `Stop` or `HandError`.
+
+        `before_regrasp` is called as the arm sets out for an object that it has set down or pushed.
+        """
+        site = Site.TRANSFER
         for row, step in enumerate(self.plan.steps):
             self.row = row
             if isinstance(step, Follow):
-                self._follow(step)
-                q, site = step.trajectory.end, step.parts[-1].site
+                if row and self._sets_out:
+                    before_regrasp()
+                self._move(step)
+                self._q_planned, site = step.trajectory.end, step.parts[-1].site
                 self._elapsed += step.trajectory.duration
-                continue
-            if isinstance(step, Release):
-                self._holding.check(self._phase, is_last_look=True)
-            self._enter(step.phase, 0.0, Site.PLACE if isinstance(step, Release) else site)
-            self._mover.check_arm(q, _AT_WORK, step.phase)
-            if isinstance(step, Release):
-                self._holding.release(step)
-            elif not self._holding.grip(step) and step.grasp.contacts:
-                raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
+            elif isinstance(step, Release):
+                self._release(step)
+            else:
+                self._enter(step.phase, 0.0, site)
+                self._grip(step)
 
     def back_away(self) -> None:
         """After a miss or a drop: open, and after a miss retrace the approach, which is known to be free."""
-        grip = [step for step in self.plan.steps[: self.row + 1] if isinstance(step, Grip)][-1]
+        grip = self._last_grip()
         self._holding.control.start_opening(grip.grasp, grip.force)
         self._holding.control.finish_opening(grip.grasp, grip.force)
         if self.plan.steps[self.row] is grip and self.done and isinstance(approach := self.done[-1], Follow):
-            self._mover.run(approach.retraced("recover"), False, lambda step, time: None)
+            self._mover.run(self._from_here(approach.retraced("recover")), False, lambda step, time: None)
 
-    def _follow(self, step: Follow) -> None:
+    def put_back(self) -> None:
+        """During a lift: lower the object to where it lay, release it, and retrace the approach."""
+        grip, lift, held = self._last_grip(), self.plan.steps[self.row], self._holding.held
+        assert isinstance(lift, Follow)
+        back = lift.rewound(lift.trajectory.nearest_time(self._ports.arm.read().q), "recover")
+        weight = held.holding.mass * -GRAVITY[2] if held else 0.0
+        contact = ContactPolicy(max_force=math.inf, stop_at=weight + _PUT_BACK_FORCE)
+        self._mover.run(dataclasses.replace(back, contact=contact), True, lambda step, time: None)
+        self._holding.release(
+            Release(None, grip.grasp.opening, None, dataclasses.replace(EMPTY_HAND, add=grip.taken))
+        )
+        self.row = self.plan.steps.index(grip)
+        self.back_away()
+
+    def _last_grip(self) -> Grip:
+        return [step for step in self.plan.steps[: self.row + 1] if isinstance(step, Grip)][-1]
+
+    def _grip(self, step: Grip) -> None:
+        self._mover.check_arm(self._q_planned, _AT_WORK, step.phase)
+        carry = itertools.takewhile(lambda each: isinstance(each, Follow), self.plan.steps[self.row + 1 :])
+        needs = [each.required_force for each in carry if isinstance(each, Follow)]
+        if needs:
+            self._ports.arm.start_weighing()
+        if not self._holding.grip(step) and step.grasp.contacts:
+            raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
+        given = self._ports.arm, self._planner.arm, self._holding
+        self.weighing = Weighing(*given, step, max(needs), self._grip_limit) if needs else None
+
+    def _release(self, step: Release) -> None:
+        self._holding.check(self._phase, is_last_look=True)
+        self._enter(step.phase, 0.0, Site.PLACE)
+        if self.is_felt:
+            X_WA, X_WB = map(self._planner.arm.tool_pose, (self._q_planned, self._ports.arm.read().q))
+            step = step.moved(X_WB @ spatial.invert(X_WA))
+        elif self.done:
+            self._holding.check_unmoved()
+            try:
+                self._mover.check_arm(self._q_planned, _AT_WORK, step.phase)
+            except Diverged as why:
+                raise Diverged(Outcome.NOT_SEATED, str(why)) from None
+        self._holding.release(step)
+
+    def _move(self, step: Follow) -> None:
+        arm, how, kinematics = self._ports.arm, step.by_touch, self._planner.arm
+        if isinstance(how, Insertion | Drag):
+            self._enter(step.phase, 0.0, step.parts[0].site)
+            insert(arm, kinematics, step, how) if isinstance(how, Insertion) else drag(
+                arm, kinematics, step, how
+            )
+        else:
+            motion = how.motion if how else step
+            end = self._follow(self._from_here(motion) if self.is_felt else motion)
+            if how and how.must_touch and end.ending is not Ending.TOUCHED:
+                self._holding.check(self._phase, is_last_look=True)
+                raise Stop(
+                    Outcome.NOT_SEATED,
+                    f"nothing was touched during {step.phase}, {_overrun(kinematics, step, how)}",
+                )
+        self.is_felt = how is not None
+        if step.effect.add:
+            self._ports.surroundings.edit(step.effect)
+        if self.weighing:
+            self.weighing.declare()
+
+    def _from_here(self, step: Follow) -> Follow:
+        start = step.trajectory.start
+        return step.rejoined(start + self._planner.arm.difference(self._ports.arm.read().q, start))
+
+    def _follow(self, step: Follow) -> MotionEnd:
         """An approach to a grip begins only with the hand open and the object where it was."""
         following = next(iter(self.plan.steps[self.row + 1 :]), None)
         grip, control = following if isinstance(following, Grip) else None, self._holding.control
         is_plain_move = len(self.plan.motions) == len(self.plan.steps)
-        is_exact = isinstance(following, Grip | Release) or (following is None and is_plain_move)
+        is_felt_next = isinstance(following, Follow) and following.by_touch is not None
+        is_exact = (
+            isinstance(following, Grip | Release) or is_felt_next or (following is None and is_plain_move)
+        )
         self._prepare_hand()
         approaching = (
             control.approaching(grip.grasp, grip.force) if grip else contextlib.nullcontext(lambda: None)
@@ -90,7 +180,7 @@ class Runner:
             pass_through(sum(part.start > time for part in rest.parts))
             self._holding.check(self._phase)
             self._check_object(grip)
-            return None
+            return self.weighing.watch() if self.weighing else None
 
         def open_hand() -> None:
             assert grip is not None
@@ -99,16 +189,27 @@ class Runner:
         with approaching as begin_approach:
             if grip and len(step.parts) == 1:
                 open_hand()
-            self._mover.run(step, is_exact, watch)
+            try:
+                end = self._mover.run(step, is_exact, watch)
+            except Stop as stop:
+                if stop.outcome is Outcome.CONTACT:  # the loss of a load feels like one
+                    self._holding.check(self._phase, is_last_look=True)
+                raise
             pass_through(0)
+        return end
+
+    @property
+    def _sets_out(self) -> bool:
+        """Whether this step begins the way to a grip. The retreat from a release or a push comes before."""
+        if not self.done:
+            return True
+        before = self.done[-2] if len(self.done) > 1 else None
+        return isinstance(before, Release) or (isinstance(before, Follow) and bool(before.effect.add))
 
     def _prepare_hand(self) -> None:
         """As the arm sets out for a grip, the hand begins to open."""
         ahead = next((step for step in self.plan.steps[self.row :] if not isinstance(step, Follow)), None)
-        last = self.done[-1] if self.done else None
-        # After a release, the first motion is the retreat, for which the hand stays as it is.
-        is_setting_out = last is None or (len(self.done) > 1 and isinstance(self.done[-2], Release))
-        if isinstance(ahead, Grip) and is_setting_out:
+        if isinstance(ahead, Grip) and self._sets_out:
             self._holding.control.start_opening(ahead.grasp, ahead.force)
             if not ahead.opens_on_the_way:
                 self._holding.control.finish_opening(ahead.grasp, ahead.force)
@@ -129,3 +230,8 @@ class Runner:
             for body in (body for body in world.obstacles if body.name == grip.held.name):
                 if pose_distance(body.X_WO, hold.X_WO_picked) > _AT_WORK:
                     raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
+
+
+def _overrun(arm: Arm, step: Follow, guard: Guard) -> str:
+    past = pose_distance(arm.tool_pose(step.trajectory.end), arm.tool_pose(guard.motion.trajectory.end))
+    return f"up to {past * 1000:.0f} mm past the pose" if past > 1e-3 else "up to the pose"

@@ -1,6 +1,6 @@
 """What opening the hand does to the world."""
 
-import itertools
+import dataclasses
 from collections.abc import Sequence
 
 from grasp_planner.errors import InputError
@@ -10,8 +10,9 @@ from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.plan import Release
 from grasp_planner.pick_place.routes.keyframes import UP, moved
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body, BodyState
-from grasp_planner.world.edit import HAND, PLACED, UPDATE, Edit, Key
+from grasp_planner.world import Body
+from grasp_planner.world.edit import HAND, PLACED, Edit, Key
+from grasp_planner.world.placed import placed_body
 
 _OVERLAP = 0.003  # m by which two shapes must overlap to be in one another's place
 
@@ -49,10 +50,9 @@ def release_of(
     poses = [moved(X_WO, -landing.height * UP) if landing else X_WO]
     if may_be_clamped and is_drop(context, landing):
         poses.insert(0, X_WO)
-    taken = {body.name for body in context.world.bodies}
-    names = (name for number in itertools.count(1) if (name := f"placed_{number}") not in taken)
-    left = [Body(next(names), held.shape, X, BodyState.FREE, PLACED) for X in poses]
-    if held.holding.stays:
-        left[0] = Body(held.name, held.shape, poses[0], BodyState.FREE, UPDATE)
+    left = [placed_body(context.world.without(*gone), held, poses[0])]
+    if poses[1:]:
+        unnamed = dataclasses.replace(held, hold=dataclasses.replace(held.holding, stays=False))
+        left.append(placed_body(context.world.adding(*left), unnamed, poses[1]))
     effect = Edit(clear=frozenset([HAND]), remove=tuple(map(Key.of, gone)), add=tuple(left))
     return Release(X_WO, held.holding.opening, landing, effect)

@@ -49,7 +49,7 @@ def record_bytes(planner: PickPlanner, attempt: Attempt, ending: str) -> bytes:
         "robot": planner.robot,
     }
     values |= {"world": attempt.state.world, "positions": attempt.state.positions, "goal": attempt.goal}
-    values |= {"failed": attempt.failed, "options": attempt.options}
+    values |= {"failed": attempt.failed, "options": attempt.options, "least_force": attempt.state.least_force}
     arrays: list[np.ndarray] = []
     head = {"format": FORMAT, "version": VERSION} | {
         key: RECORD[key].write(values[key], arrays) for key in RECORD
@@ -109,7 +109,10 @@ def _read(archive: zipfile.ZipFile, scratch: Path) -> Record:
     for joint in {*planner.arm.joint_names, *planner.gripper.joints} - found["positions"].keys():
         raise InputError(f"positions: '{joint}' is missing")
     given = Attempt(
-        CellState(found["world"], found["positions"]), found["goal"], found["failed"], found["options"]
+        CellState(found["world"], found["positions"], found["least_force"]),
+        found["goal"],
+        found["failed"],
+        found["options"],
     )
     return Record(found["ending"], found["result"], found["release"], planner, given, reading.notes)
 

@@ -6,7 +6,16 @@ Tags and keys are the format, so they outlive any rename of a class. A new field
 from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Sphere
 from grasp_planner.grasping import Grasp, GraspPlan, HandPose
 from grasp_planner.mechanics import Candidate, Contact
-from grasp_planner.pick_place.goal import CloseHand, MoveTo, OpenHand, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place.goal import (
+    CloseHand,
+    MoveTo,
+    OpenHand,
+    PalletPattern,
+    Pick,
+    PickGoal,
+    Place,
+    Straight,
+)
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.records.codecs import (
     ARRAY,
@@ -79,12 +88,22 @@ _HOLD = _kind(
     X_WO_picked=_POSE,
     contact_depth=NUMBER,
     stays=FLAG,
+    owner=TEXT,
 )
 _PLACED = {"name": TEXT, "shape": _SHAPE, "X_WO": _POSE}
-_STATE = choice({"fixed": BodyState.FIXED, "free": BodyState.FREE, "held": BodyState.HELD})
+_STATE = choice(dict(zip(("fixed", "free", "held", "attached"), BodyState, strict=True)))
 _OBSTACLE = one_of(
     _kind("obstacle", Obstacle, **_PLACED),
-    _kind("body", Body, **_PLACED, state=_STATE, owner=TEXT, hold=optional(one_of(_HOLD))),
+    _kind(
+        "body",
+        Body,
+        **_PLACED,
+        state=_STATE,
+        owner=TEXT,
+        hold=optional(one_of(_HOLD)),
+        link=TEXT,
+        touch_links=many(TEXT),
+    ),
 )
 _WORLD = _kind(
     "world", World, {"obstacles": lambda world: world.bodies}, obstacles=many(_OBSTACLE), version=COUNT
@@ -118,7 +137,13 @@ _PROPOSAL = _kind(
 
 _STRAIGHT = one_of(_kind("straight", Straight, direction=optional(_VECTOR), distance=_ANY_NUMBER))
 _GOAL = {"obstacles": many(_OBSTACLE), "approach": _STRAIGHT, "retreat": _STRAIGHT}
-_GOAL |= {"speed": _ANY_NUMBER, "clearance": _ANY_NUMBER, "safety_factor": _ANY_NUMBER}
+_GOAL |= {
+    "speed": _ANY_NUMBER,
+    "clearance": _ANY_NUMBER,
+    "safety_factor": _ANY_NUMBER,
+    "max_force": _ANY_NUMBER,
+}
+_PATTERN = _kind("pallet", PalletPattern, rows=COUNT, columns=COUNT, layers=COUNT, gap=NUMBER, alternate=FLAG)
 _PLACE = _kind(
     "place",
     Place,
@@ -128,14 +153,25 @@ _PLACE = _kind(
     region=optional(_OBSTACLE),
     allow_turn=FLAG,
     allow_drop=FLAG,
+    insert=FLAG,
+    allow_regrasp=FLAG,
+    pattern=optional(one_of(_PATTERN)),
 )
 _GRIP = {"friction": _ANY_NUMBER, "max_grip_force": _ANY_NUMBER, "body": TEXT}
 _PICK = _GOAL | _GRIP | {"shape": _SHAPE, "mass": NUMBER, "X_WO": _POSE, "center_of_mass": optional(_VECTOR)}
 _PICK |= {"grasps": many(_GIVEN_GRASP), "proposal": optional(one_of(_PROPOSAL)), "mass_is_assumed": FLAG}
-_PICK |= {"place_hint": optional(one_of(_PLACE))}
+_PICK |= {"place_hint": optional(one_of(_PLACE)), "allow_push": FLAG}
 _ANY_GOAL = one_of(
     _PLACE,
-    _kind("move_to", MoveTo, **_GOAL, named=TEXT, joints=optional(shaped(-1)), X_WG=optional(_POSE)),
+    _kind(
+        "move_to",
+        MoveTo,
+        **_GOAL,
+        named=TEXT,
+        joints=optional(shaped(-1)),
+        X_WG=optional(_POSE),
+        until_contact=FLAG,
+    ),
     _kind("pick", Pick, **_PICK),
     _kind(
         "pick_place",
@@ -144,6 +180,8 @@ _ANY_GOAL = one_of(
         X_WO_placed=_POSE,
         allow_turn=FLAG,
         allow_drop=FLAG,
+        insert=FLAG,
+        allow_regrasp=FLAG,
         place_approach=_STRAIGHT,
         place_retreat=_STRAIGHT,
     ),
@@ -210,6 +248,7 @@ RECORD = {
     "robot": one_of(_ROBOT),
     "world": one_of(_WORLD),
     "positions": named(NUMBER),
+    "least_force": NUMBER,
     "goal": _ANY_GOAL,
     "failed": many(one_of(_GRASP)),
     "options": options_of(PickOptions),

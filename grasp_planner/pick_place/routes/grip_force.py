@@ -21,7 +21,9 @@ OBJECT = "the object"  # the label of one that is no body of the world
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
-def held_body(goal: Pick, grasp: Grasp, grip_force: float, contact_depth: float = 0.0) -> Body:
+def held_body(
+    goal: Pick, grasp: Grasp, grip_force: float, contact_depth: float = 0.0, owner: str = ""
+) -> Body:
     hold = Hold(
         contacts=tuple(grasp.contacts),
         width=grasp.width,
@@ -32,6 +34,7 @@ def held_body(goal: Pick, grasp: Grasp, grip_force: float, contact_depth: float 
         X_WO_picked=goal.X_WO,
         contact_depth=contact_depth,
         stays=bool(goal.body),
+        owner=owner,
     )
     return Body(goal.body or OBJECT, goal.shape, spatial.invert(grasp.X_OG), BodyState.HELD, HAND, hold)
 

@@ -10,21 +10,24 @@ import numpy as np
 
 from grasp_planner.motion.kinematics.line import JointPath, straight_path
 from grasp_planner.motion.options import DiffIKOptions
+from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy, allow_touching
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Straight
 from grasp_planner.pick_place.outcome import Clash, Fault
-from grasp_planner.pick_place.plan import Follow, Grip, Margins, Part, Release, Site
+from grasp_planner.pick_place.plan import Drag, Follow, Grip, Insertion, Margins, Part, Release, Site
 from grasp_planner.pick_place.routes.keyframes import Keyframes
 from grasp_planner.planning.curves import points_on
 from grasp_planner.robot import Arm, CollisionModel
 from grasp_planner.robot.collision.model import STRIDE, Collision
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
+from grasp_planner.world.edit import Edit
 
 GRAZE = 0.0005  # m: the hand's clearance in an approach and in a retreat
 SELF_CLEARANCE = DiffIKOptions().self_clearance
 _ARM_GRAZE = 0.007  # m: that of the links behind it, which have no need to come so near
 _GLANCE = 0.04  # m between looks at a leg. Most that fail are then quick to refuse; the timed one is proved.
+_TOUCHING = 0.002  # m
 _TILT_SPACING = 0.1  # rad between looks at the tilt
 
 
@@ -52,12 +55,40 @@ class Stage:
         clash = Clash(self.collision, self.fingers, (hit.first, hit.second), self.context.q[None], X_WG)
         return Fault(phase, str(hit), site, clash=clash)
 
+    def touched_at(self, path: Array) -> frozenset[str]:
+        """The names of the bodies that the hand or what it holds is against, at any of those postures."""
+        collision, names = self.collision, set[str]()
+        of_tool, obstacles = collision.moves_with_tool(), {body.name for body in collision.world.obstacles}
+        for q in path:
+            near = collision.near(q, _TOUCHING, 0.0)
+            names.update(
+                collision.pair_names(pair)[1] for pair in near.pairs[near.spare < 0] if of_tool[pair]
+            )
+        return frozenset(names & obstacles)
+
     def margins(self, is_close: bool) -> Margins:
         clearance = self.context.options.clearance
         if not is_close:
             return Margins(self._overlay, self.fingers, clearance, False)
         near, behind = min(GRAZE, clearance), min(_ARM_GRAZE, clearance)
         return Margins(self._overlay, self.fingers, near, True, arm_clearance=behind)
+
+
+@dataclass(frozen=True, eq=False)
+class Manner:
+    """How a leg is moved, where that is not as usual. The arm stops before it and after it."""
+
+    speed: float  # m/s of the tool, at most
+    contact: ContactPolicy = USUAL_POLICY
+    by_touch: "Reach | Insertion | Drag | None" = None
+    effect: Edit = dataclasses.field(default_factory=Edit)
+
+
+class Reach(NamedTuple):
+    """The path of a `Guard`, before it is timed."""
+
+    path: JointPath
+    must_touch: bool
 
 
 class Leg(NamedTuple):
@@ -70,12 +101,13 @@ class Leg(NamedTuple):
     is_close: bool = False
     is_straight: bool = False  # for the tool
     is_whole: bool = False  # the goal asked for it, so no blend may cut into it
-    speed: float | None = None  # m/s of the tool, where it must go slowly
+    manner: Manner | None = None
     curves: Array | None = None  # of a planned path, of which `path` has only the ends
 
     @property
     def margins(self) -> Margins:
-        return self.stage.margins(self.is_close)
+        margins = self.stage.margins(self.is_close)
+        return margins._replace(may_touch=self.manner.contact.may_touch) if self.manner else margins
 
     @property
     def points(self) -> Array:
@@ -136,12 +168,17 @@ class Route:
         return route
 
     def straight(
-        self, stage: Stage, phase: str, X_WG: Array, close: Straight | None = None, speed: float | None = None
+        self,
+        stage: Stage,
+        phase: str,
+        X_WG: Array,
+        close: Straight | None = None,
+        manner: Manner | None = None,
     ) -> "Route":
         """The tool's straight move. An approach or a retreat is `close`, with what the goal says of it."""
         if self.fault:
             return self
-        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), close, speed)
+        return self.along(stage, phase, straight_path(stage.context.arm, self.q, X_WG), close, manner)
 
     def along(
         self,
@@ -149,13 +186,13 @@ class Route:
         phase: str,
         path: JointPath | str,
         close: Straight | None,
-        speed: float | None = None,
+        manner: Manner | None = None,
     ) -> "Route":
         """A straight move of the tool whose path is known, or known not to exist."""
         if isinstance(path, str):
             return self.failing(Fault(phase, path, self.site))
         is_close, is_whole = close is not None, close is not None and close.is_set
-        leg = Leg(phase, stage, path, self.site, is_close, is_straight=True, is_whole=is_whole, speed=speed)
+        leg = Leg(phase, stage, path, self.site, is_close, is_straight=True, is_whole=is_whole, manner=manner)
         return self._checked(leg)
 
     def to_joints(self, stage: Stage, phase: str, q: Array) -> "Route":
@@ -196,4 +233,4 @@ def _first_collision(
     if margins.arm_clearance > margins.clearance:
         wider = collision.limits_from(path[0], margins.arm_clearance - margins.tolerance, self_clearance)
         limits = np.where(collision.moves_with_tool(), limits, np.maximum(limits, wider))
-    return collision.first_collision(path, limits, stride)
+    return collision.first_collision(path, allow_touching(collision, limits, margins.may_touch), stride)

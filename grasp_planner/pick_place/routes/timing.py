@@ -8,12 +8,13 @@ import numpy as np
 
 from grasp_planner.motion.following.validation import past_limit
 from grasp_planner.motion.move import pose_distance
+from grasp_planner.motion.touch.contact import USUAL_POLICY
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.outcome import Fault
-from grasp_planner.pick_place.plan import Follow, Grip, Part, Plan, Release, Step
+from grasp_planner.pick_place.plan import Follow, Grip, Guard, Insertion, Part, Plan, Release, Step
 from grasp_planner.pick_place.routes import grip_force
-from grasp_planner.pick_place.routes.route import Leg, Route, Stage, obstruction, tilts
+from grasp_planner.pick_place.routes.route import Leg, Reach, Route, Stage, obstruction, tilts
 from grasp_planner.planning import curves
 from grasp_planner.planning.payload import Payload
 from grasp_planner.planning.toppra import Pace, quickest
@@ -35,7 +36,7 @@ def timed(context: Context, route: Route) -> Plan | Fault:
         return route.fault
     steps, fingers = list[Step](), context.fingers
     for group in _between_stops(route.steps, stops_everywhere=context.options.motion == "straight"):
-        step = _joined(context, group) if isinstance(group, list) else group
+        step = _motion(context, group) if isinstance(group, list) else group
         if isinstance(step, Fault):
             return step
         steps.append(step)
@@ -54,8 +55,8 @@ def _fingers_after(context: Context, step: Step) -> dict[str, float]:
 def _between_stops(
     steps: Iterable[Leg | Grip | Release], stops_everywhere: bool
 ) -> Iterator[list[Leg] | Grip | Release]:
-    """The arm stops for the hand, and where it has to change to a slow speed."""
-    for _, group in itertools.groupby(steps, lambda step: step.speed if isinstance(step, Leg) else step):
+    """The arm stops for the hand, and where its manner changes."""
+    for _, group in itertools.groupby(steps, lambda step: step.manner if isinstance(step, Leg) else step):
         members = list(group)
         legs = [step for step in members if isinstance(step, Leg)]
         yield from (step for step in members if not isinstance(step, Leg))
@@ -64,13 +65,14 @@ def _between_stops(
 
 
 def _finished(context: Context, steps: Sequence[Step], row: int) -> Grip:
-    """The grip in that row, with the force for the motions that follow it."""
+    """The grip in that row, with the force for the motions that follow. An insertion gets the greatest."""
     grip = steps[row]
     assert isinstance(grip, Grip)
     carry = list(itertools.takewhile(lambda step: not isinstance(step, Release), steps[row + 1 :]))
     required = max((step.required_force for step in carry if isinstance(step, Follow)), default=0.0)
     is_placed = row + len(carry) + 1 < len(steps)
-    grip = grip.with_force(grip_force.force_for(context, grip.held, required, is_placed))
+    if not any(isinstance(step, Follow) and isinstance(step.by_touch, Insertion) for step in carry):
+        grip = grip.with_force(grip_force.force_for(context, grip.held, required, is_placed))
     return dataclasses.replace(grip, opens_on_the_way=_has_room_to_open(context, steps[:row], grip))
 
 
@@ -85,14 +87,32 @@ def _has_room_to_open(context: Context, before: Sequence[Step], grip: Grip) -> b
     return not any(obstruction(*pair, stage.collision) for stage in stages for pair in parts)
 
 
+def _motion(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
+    step, manner = _joined(context, legs), legs[0].manner
+    if isinstance(step, Fault):
+        return step
+    contact = manner.contact if manner else USUAL_POLICY
+    contact = dataclasses.replace(contact, max_force=contact.max_force or context.max_force)
+    if manner is None:
+        return dataclasses.replace(step, contact=contact)
+    if not isinstance(reach := manner.by_touch, Reach):
+        return dataclasses.replace(step, contact=contact, effect=manner.effect, by_touch=reach)
+    if isinstance(whole := _joined(context, [legs[0]._replace(path=reach.path)]), Fault):
+        return whole
+    guard = Guard(dataclasses.replace(whole, contact=contact), reach.must_touch)
+    return dataclasses.replace(step, contact=contact, by_touch=guard)
+
+
 def _joined(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
     """As one time-optimal motion."""
     arm, held, (path, firsts) = context.arm, legs[0].stage.held, _blended(legs)
     trajectory, starts, force = Trajectory([0, _STANDING], legs[0].path.points[[0, 0]]), np.zeros(1), 0.0
     if len(path):
-        pace = _pace(context, held, legs[0].speed)
+        pace = _pace(context, held, legs[0].manner.speed if legs[0].manner else None)
         if (result := quickest(arm, path, pace)) is None:
             return _SLIPS
+        if result.overload:
+            return Fault("carry", result.overload)
         trajectory, starts = result.trajectory, np.append(result.starts, result.trajectory.duration)
         if pace.payload and result.worst_load is not None:
             force = grip_force.required_force(context, pace.payload.held, [result.worst_load])

@@ -57,13 +57,13 @@ def closings(context: Context, goal: CloseHand) -> Iterator[Plan | Fault]:
     if context.world.held:
         yield timed(context, Route(context.q))
         return
-    max_force = min(context.hand.max_force, goal.max_grip_force or np.inf)
+    grip_limit = min(context.hand.max_force, goal.max_grip_force or np.inf)
     for body in [context.world.body(goal.body)] if goal.body else _loose_bodies_in_reach(context):
-        if isinstance(grip := _grip_of(context, goal, body, max_force), Grip):
+        if isinstance(grip := _grip_of(context, goal, body, grip_limit), Grip):
             yield timed(context, Route(context.q).then(grip))
         elif goal.body:
             raise Stop(Outcome.NO_GRASP, f"the hand cannot grip {goal.body} where it is: {grip}")
-    force = max_force if goal.max_grip_force else context.hand.min_force
+    force = grip_limit if goal.max_grip_force else context.hand.min_force
     yield Plan(context.state, (blind_grip(context, force, goal.mass),), context.state.positions)
 
 
@@ -81,14 +81,14 @@ def _loose_bodies_in_reach(context: Context) -> list[Body]:
     return [bodies[row] for row in np.argsort(distances) if distances[row] < 0]
 
 
-def _grip_of(context: Context, goal: CloseHand, body: Body, max_force: float) -> Grip | str:
+def _grip_of(context: Context, goal: CloseHand, body: Body, grip_limit: float) -> Grip | str:
     """Or in words why it would not hold."""
     try:
         pick = Pick(shape=body.shape, X_WO=body.X_WO, mass=goal.mass or 0.0, body=body.name)
     except InputError as error:  # a table is too large to be an object
         return str(error)
     X_OG = spatial.invert(body.X_WO) @ context.arm.tool_pose(context.q)
-    options = PlanOptions(friction=goal.friction, max_force=max_force)
+    options = PlanOptions(friction=goal.friction, max_force=grip_limit)
     (check,) = evaluate_grasps(
         body.shape, context.hand, pick.mass, [HandPose(X_OG)], body.X_WO, options=options
     )
@@ -96,4 +96,4 @@ def _grip_of(context: Context, goal: CloseHand, body: Body, max_force: float) ->
         return check.reason
     if np.abs((spatial.invert(X_OG) @ check.grasp.X_OG)[[0, 2], 3]).max() > _OFF_LINE:
         return "it is too far from the object"
-    return Picking(context, pick, max_force).grip(check.grasp)
+    return Picking(context, pick, grip_limit).grip(check.grasp)

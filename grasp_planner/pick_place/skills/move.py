@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from grasp_planner.errors import InputError
 from grasp_planner.motion.kinematics.line import JointPath, straight_path
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import MoveTo
 from grasp_planner.pick_place.outcome import Fault
 from grasp_planner.pick_place.plan import Plan
+from grasp_planner.pick_place.routes.guarded import until_touch
 from grasp_planner.pick_place.routes.keyframes import moved
 from grasp_planner.pick_place.routes.route import Route, Stage
 from grasp_planner.pick_place.routes.timing import timed
@@ -42,6 +45,9 @@ def _ways(stage: Stage, start: Route, target: Target) -> Iterator[Way]:
 
 
 def _pose_target(stage: Stage, goal: MoveTo, X_WG: Array) -> Target:
+    if goal.until_contact:
+        X_WB = _approach_start(stage, goal, X_WG)
+        return Target("move", X_WB, lambda route: until_touch(route, stage, "approach", X_WG, X_WG))
     if not goal.approach.is_set:
         return Target("move", X_WG)
     return Target(
@@ -53,6 +59,8 @@ def _pose_target(stage: Stage, goal: MoveTo, X_WG: Array) -> Target:
 
 def _posture_target(stage: Stage, goal: MoveTo) -> Target | Fault:
     arm, q = stage.context.arm, _joints(stage.context, goal)
+    if goal.until_contact:
+        return _pose_target(stage, goal, arm.tool_pose(q))
     if not goal.approach.is_set:
         return Target("move", arm.tool_pose(q), q=q)
     X_WB = _approach_start(stage, goal, arm.tool_pose(q))
@@ -65,7 +73,14 @@ def _posture_target(stage: Stage, goal: MoveTo) -> Target | Fault:
 
 
 def _approach_start(stage: Stage, goal: MoveTo, X_WG: Array) -> Array:
-    return moved(X_WG, -goal.approach.vector(X_WG[:3, 2], stage.context.options.approach_distance))
+    """An approach by touch does not first back away from a target that is near already."""
+    context = stage.context
+    vector = goal.approach.vector(X_WG[:3, 2], context.options.approach_distance)
+    if goal.until_contact and not goal.approach.is_set:
+        X_WA = context.arm.tool_pose(context.q)
+        if np.linalg.norm((X_WG - X_WA)[:3, 3]) <= np.linalg.norm(vector):
+            return X_WA
+    return moved(X_WG, -vector)
 
 
 def _joints(context: Context, goal: MoveTo) -> Array:

@@ -34,11 +34,14 @@ _HINTED_SPOTS = 5
 class Picking:
     """One goal. It raises `InputError` for a drop that the goal does not allow, and `Stop` with no spot."""
 
-    def __init__(self, context: Context, goal: Pick, max_force: float) -> None:
-        if max_force < context.hand.min_force:
+    def __init__(self, context: Context, goal: Pick, grip_limit: float) -> None:
+        if grip_limit < context.hand.min_force:
             least = f"the gripper's least is {context.hand.min_force:g} N"
-            raise Stop(Outcome.NO_GRASP, f"max_grip_force is {max_force:g} N, but {least}")
+            raise Stop(Outcome.NO_GRASP, f"max_grip_force is {grip_limit:g} N, but {least}")
+        if not goal.mass_is_assumed and (overload := context.arm.overload(goal.mass)):
+            raise Stop(Outcome.NO_GRASP, overload)
         named = [body for body in context.world.obstacles if goal.body and body.name == goal.body]
+        self._owner = named[0].owner if named else ""
         self._taken = tuple(dict.fromkeys([*named, *placed_in_the_way(context, goal.shape, goal.X_WO)]))
         # With every shape in it from the start, no stage has to pack them again.
         context = context.hiding(self._taken)
@@ -46,7 +49,7 @@ class Picking:
             context, context.hand.posture(0.0), Body(grip_force.OBJECT, goal.shape, state=BodyState.HELD)
         )
         self.context = context = dataclasses.replace(context, collision=self._shut.collision)
-        self.goal, self.max_force = goal, max_force
+        self.goal, self.grip_limit = goal, grip_limit
         self.place = goal.place if isinstance(goal, PickGoal) else goal.place_hint
         overlap = -Probe(goal.shape, context.obstacles).distances(goal.X_WO, 0.0).min(initial=0.0)
         self._contact_depth = min(float(overlap), _DEEPEST_SEAT)
@@ -64,9 +67,8 @@ class Picking:
 
     def grip(self, grasp: Grasp) -> Grip:
         """With the greatest force, until the motion has been timed."""
-        return Grip(
-            grip_force.held_body(self.goal, grasp, self.max_force, self._contact_depth), grasp, self._taken
-        )
+        held = grip_force.held_body(self.goal, grasp, self.grip_limit, self._contact_depth, self._owner)
+        return Grip(held, grasp, self._taken)
 
     @property
     def is_hopeless(self) -> bool:
@@ -83,11 +85,11 @@ class Picking:
 
     def ranked(self, grasps: Sequence[Grasp], failed: Sequence[Grasp]) -> list[Grasp]:
         """Those that the scorer says hold at both ends, best first. Raises `Stop` if none does."""
-        goal, max_force = self.goal, self.max_force
+        goal, grip_limit = self.goal, self.grip_limit
         candidates = [Candidate(str(index), grasp.contacts) for index, grasp in enumerate(grasps)]
         at_place = [grip_force.resting_wrench(goal.mass, spot.X_WO[:3, :3]) for spot in self.spots[:1]]
         load = grip_force.load_of(goal.mass, goal.p_OM, goal.X_WO, at_place)
-        scores, costs = self.context.services.score(candidates, load, max_force), {}
+        scores, costs = self.context.services.score(candidates, load, grip_limit), {}
         for score in (score for score in scores if score.feasible):
             grasp = grasps[score.place]
             repeats = sum(np.linalg.norm((grasp.X_OG - old.X_OG)[:3, 3]) < _SAME_SPOT for old in failed)
@@ -95,7 +97,7 @@ class Picking:
                 costs[grasp] = score.place / len(scores) + _FAILED_BEFORE * repeats
             else:
                 costs[grasp] = (
-                    score.required_force / max_force - np.log(grasp.quality) + _FAILED_BEFORE * repeats
+                    score.required_force / grip_limit - np.log(grasp.quality) + _FAILED_BEFORE * repeats
                 )
         if not costs:
             raise Stop(

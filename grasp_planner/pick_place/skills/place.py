@@ -10,22 +10,27 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.motion.move import pose_distance
+from grasp_planner.motion.touch.weighing import sag
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.outcome import Clash, Fault
 from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.surface import Spots
 from grasp_planner.pick_place.plan import Plan, Site
+from grasp_planner.pick_place.routes.guarded import until_touch
 from grasp_planner.pick_place.routes.keyframes import UP, moved, turned_poses
-from grasp_planner.pick_place.routes.route import Route, Stage
+from grasp_planner.pick_place.routes.route import Manner, Route, Stage
 from grasp_planner.pick_place.routes.timing import timed
 from grasp_planner.pick_place.routes.transfer import Target, Transfers, Way, best_first, direct_first
+from grasp_planner.pick_place.skills import insert
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 SHORT_LIFT = 0.03  # m, for under a shelf
 _MOST_SPOTS = 40
 _ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
+_FELT = 0.001  # m of a touch's travel past the surface, by which it is felt
+_STEEP = 0.7  # the cosine from straight down of an approach that comes from above
 _WARY_SPEED = 0.02  # m/s, into the place of an object that should have gone
 
 
@@ -63,7 +68,11 @@ def spots(context: Context, held: Body, goal: Place) -> Iterator[Spot]:
         poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, goal.X_WO)
     for row, X_WO in enumerate(poses):
         gone = release.placed_in_the_way(context, held.shape, X_WO)
-        below = None if goal.allow_drop else release.landing_of(context.hiding(gone), held.shape, X_WO)
+        below = (
+            None
+            if goal.allow_drop or goal.insert
+            else release.landing_of(context.hiding(gone), held.shape, X_WO)
+        )
         if below is None or not release.is_drop(context, below):
             yield Spot(X_WO, tuple(gone))
         elif row == 0:
@@ -84,7 +93,21 @@ class Placing:
         )
         self._context = context = stage.context.hiding(spot.gone)
         self._descent = Stage.carrying(context, self._held) if spot.gone else stage
-        self._X_WG = moved(spot.X_WO @ spatial.invert(self._held.X_WO), context.options.release_height * UP)
+        self._X_WG = spot.X_WO @ spatial.invert(self._held.X_WO)
+        if not goal.insert and self._touch_depth is None:
+            self._X_WG = moved(self._X_WG, context.options.release_height * UP)
+
+    @cached_property
+    def _touch_depth(self) -> float | None:
+        """How far beneath the spot to feel for the surface, in m. None: release without a touch."""
+        context = self._context
+        if not context.state.can_feel:
+            return None
+        below = release.landing_of(context, self._held.shape, self.spot.X_WO)
+        if self._goal.allow_drop and (below is None or release.is_drop(context, below)):
+            return None
+        known = (below.height if below else 0.0) + context.options.touch_distance
+        return max(known + _FELT, context.options.max_drop)
 
     @cached_property
     def hand_fault(self) -> Fault | None:
@@ -100,7 +123,7 @@ class Placing:
         if self.hand_fault:
             yield Way(start.route.failing(self.hand_fault))
         elif self._is_on_the_approach(X_WG := self._context.arm.tool_pose(start.route.q)):
-            is_there = pose_distance(X_WG, self._X_WG) < _ON_THE_LINE
+            is_there = pose_distance(X_WG, self._X_WG) < _ON_THE_LINE and not self._goal.insert
             yield start._replace(
                 route=self._let_go(start.route, True) if is_there else self._set_down(start.route)
             )
@@ -138,10 +161,30 @@ class Placing:
         return pose_distance(moved(X_WG, share * approach), self._X_WG) < _ON_THE_LINE
 
     def _set_down(self, route: Route) -> Route:
-        speed = _WARY_SPEED if self.spot.gone else None
-        return self._let_go(
-            route.at(Site.PLACE).straight(self._descent, "place", self._X_WG, self._goal.approach, speed)
-        )
+        route, stage, goal, X_WG = route.at(Site.PLACE), self._descent, self._goal, self._X_WG
+        if goal.insert:
+            return self._let_go(insert.seated(route, stage, X_WG, goal.approach), may_be_clamped=True)
+        manner = Manner(_WARY_SPEED) if self.spot.gone else None
+        if (depth := self._touch_depth) is None or route.fault:
+            return self._let_go(route.straight(stage, "place", X_WG, goal.approach, manner))
+        X_WA = moved(X_WG, self._touch_height(route.q) * UP)
+        if self._context.arm.tool_pose(route.q)[2, 3] > X_WA[2, 3] or not self._comes_from_above:
+            route = route.straight(stage, "place", X_WA, goal.approach, manner)
+        X_WB = moved(X_WG, -depth * UP)
+        return self._let_go(until_touch(route, stage, "place", X_WG, X_WB, must_touch=not goal.allow_drop))
+
+    @property
+    def _comes_from_above(self) -> bool:
+        return bool(self._goal.approach.vector(-UP, 1.0)[2] < -_STEEP * (self._goal.approach.distance or 1.0))
+
+    def _touch_height(self, q: Array) -> float:
+        """From which to feel for the surface, in m. A slot that is entered sideways may have no headroom."""
+        context = self._context
+        if not self._comes_from_above:
+            return context.options.release_height
+        sagged = q + sag(context.arm, q, self._held.holding.mass, context.joint_stiffness)
+        droop = (context.arm.tool_pose(q) - context.arm.tool_pose(sagged))[2, 3]
+        return context.options.touch_distance + float(droop)
 
     def _let_go(self, route: Route, may_be_clamped: bool = False) -> Route:
         """The release and the retreat."""

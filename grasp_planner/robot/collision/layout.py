@@ -25,7 +25,7 @@ _SPARE_NODES = 2000  # of shapes that have left the world, which may stay packed
 
 
 class Scenery:
-    """A world's obstacles, posed in the model's base joint J. Only those that `before` lacks are worked out."""
+    """A world's obstacles, posed in the model's base joint J. It reuses what `before` has."""
 
     def __init__(self, obstacles: tuple[Body, ...], X_JW: Array, before: "Scenery | None") -> None:
         self.obstacles, self._rows = obstacles, dict(zip(obstacles, itertools.count()))
@@ -83,7 +83,9 @@ class Layout:
         if before and before._unchecked == self._unchecked:
             self._skipped_links = before._skipped_links
         else:
-            self._skipped_links = _among([body.name for body in robot.links], touching | allowed, len(robot.links))
+            self._skipped_links = _among(
+                [body.name for body in robot.links], touching | allowed, len(robot.links)
+            )
         self.pairs = np.ascontiguousarray(np.argwhere(self._checked(robot, allowed)))
         first, second = self.pairs.T
         is_held = np.array([False] * len(robot.links) + [body.is_held for body in world.carried], bool)
@@ -91,7 +93,9 @@ class Layout:
         self.is_self = second < len(carried)
         self.is_of_held = is_held[first] & ~self.is_self
         self.is_concave = is_concave[first] | is_concave[second]
-        self.pairing = pin_pairing(Pairing(self.linkage, self.shapes, self.pairs, self.is_self, robot.coupling))
+        self.pairing = pin_pairing(
+            Pairing(self.linkage, self.shapes, self.pairs, self.is_self, robot.coupling)
+        )
 
     def is_of(self, world: World, touching: Pairs, allowed: Pairs) -> bool:
         """Whether a layout of those would be the same as this."""
@@ -120,7 +124,9 @@ class Layout:
 
 def _mounted(body: Body, arm: Arm, robot: RobotShapes) -> Mounted:
     if not body.is_held and body.link not in robot.mounts:
-        raise InputError(f"{brief(body.name)} is attached to {brief(body.link)}, which is no link of the robot")
+        raise InputError(
+            f"{brief(body.name)} is attached to {brief(body.link)}, which is no link of the robot"
+        )
     joint, X_JL = robot.mounts[arm.tool_frame if body.is_held else body.link]
     X_LO = arm.tool_offset @ body.X_WO if body.is_held else body.X_WO
     return Mounted(body.name, geometry_of(body.shape), joint, X_JL @ X_LO)

@@ -1,0 +1,34 @@
+"""The outline of a shape in a plane."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from grasp_planner.spatial import Array
+
+
+class Rectangle(NamedTuple):
+    center: Array
+    axes: Array  # a rotation, whose columns are along its sides
+    size: Array
+    fill: float  # the share of it that the points' hull covers
+
+
+def bounding_rectangle(points: Array) -> Rectangle:
+    """The least one round points in a plane. Of its four rotations, it has the one nearest to none."""
+    try:
+        hull = ConvexHull(points)
+    except QhullError:  # a point or a line
+        return Rectangle(
+            (points.min(axis=0) + points.max(axis=0)) / 2, np.eye(2), np.ptp(points, axis=0), 0.0
+        )
+    angles = (np.arctan2(hull.equations[:, 1], hull.equations[:, 0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    angles = angles[np.argsort(np.abs(angles))]
+    axes = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
+    local = points[hull.vertices] @ axes
+    low, high = local.min(axis=1), local.max(axis=1)
+    areas = (high - low).prod(axis=1)
+    best = int(np.argmax(areas <= areas.min() * (1 + 1e-6)))
+    center = axes[best] @ (low[best] + high[best]) / 2
+    return Rectangle(center, axes[best], high[best] - low[best], float(hull.volume / areas[best]))
