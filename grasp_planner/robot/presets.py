@@ -38,7 +38,7 @@ class Driver(LimitOptions, WrenchSource):
     joint_stiffness: tuple[float, ...] = option(
         (), "The controller's proportional gains, if a load makes it sag.", unit="N·m/rad", above=0
     )
-    payload_service: str = option("", "Where the driver is told its payload: UR's or Franka's service.")
+    payload_service: str = option("", "The driver's `ur_msgs/SetPayload`, which is told of each pick and release.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,6 +15,7 @@ from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
 from grasp_planner.robot import RobotPreset, load_robot
 from grasp_planner.robot.urdf.tree import LinkTree
+from grasp_planner.robot.wrench_source import WrenchSource
 
 _COMMON_ARGUMENTS = {
     "robot": ("panda", "A preset's name (panda, ur5e, fr3, gen3, iiwa) or file"),
@@ -31,12 +32,14 @@ _ARM_ARGUMENTS = {
     "use_sim_time": ("false", "Follow /clock"),
 }
 _SIM_ARGUMENTS = {
-    "scene": ("two_bins", "A scene's name (two_bins, three_objects, shelf, heap) or file"),
+    "scene": ("two_bins", "A scene's name (such as two_bins, heap or nest) or file"),
     "seed": ("0", "Chooses the objects' poses"),
     "real_time_factor": ("1.0", "Simulated seconds in a real one, at most"),
+    "force_sensor": ("true", "Give the arm a force sensor at its wrist"),
     "view": ("false", "Open MuJoCo's viewer"),
     "record": ("", "A GIF or MP4 file to record to"),
 }
+_SIMULATED_RANGE = (500.0, 20.0)  # N and N·m of the simulator's force sensor
 _DRAWING_TIME = "3600"  # s that a recording may take to write at shutdown
 
 
@@ -82,12 +85,15 @@ class _Stack:
     def _control(self) -> list[Action]:
         robot, driver = self._robot, self._robot.driver
         settings = {name: value for name, value in vars(driver).items() if value != ()}
-        for unused in ("joint_stiffness", "payload_service"):
-            settings.pop(unused, None)
-        guarded = {name: settings[name] for name in ("command_topic", "max_acceleration") if name in settings}
-        if settings.pop(
-            "trajectory_controllers", ()
-        ):  # then `output` is set only by a user who has chosen one
+        settings.pop("joint_stiffness", None)
+        if self._simulated:  # its sensor is a bare one, whatever the real arm has
+            settings |= {**vars(WrenchSource()), "payload_service": "", "wrench_range": _SIMULATED_RANGE}
+            settings = {name: value for name, value in settings.items() if value != ()}
+        guarded: dict[str, Any] = {"command_topic": driver.command_topic if driver.output == "velocity" else ""}
+        guarded |= {name: settings[name] for name in ("max_acceleration",) if name in settings}
+        if handed := [route.action for route in driver.routes if route.action]:
+            guarded |= {"trajectory_actions": handed}
+        if settings.pop("trajectory_controllers", ()):  # then `output` is set only by a user who has chosen one
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG
@@ -107,9 +113,8 @@ class _Stack:
                 **self._allowed_pairs(),
             ),
         ]
-        if driver.output == "velocity":  # always restarted, since nothing else would notice that it had gone
-            actions.append(self._node("command_watchdog", {"respawn": True}, **guarded))
-        return actions
+        # Always restarted, since nothing else would notice that it had gone.
+        return [*actions, self._node("command_watchdog", {"respawn": True}, **guarded)]
 
     def _planning(self) -> list[Action]:
         shared: dict[str, Any] = {"robot": self._given["robot"], "require_world": True}

@@ -221,6 +221,9 @@ class Simulator:
             total += signs[index] * wrench[:3] @ contacts.frame[index].reshape(3, 3)
         return total
 
+    def is_in_hand(self, name: str) -> bool:
+        return Group.GRIPPER in self._referee.touching(self._body(name).id)
+
     def is_at_rest(self, name: str) -> bool:
         """Whether an object is still, and leans on something other than the robot."""
         body = self._body(name)

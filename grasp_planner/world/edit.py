@@ -29,13 +29,13 @@ class WorldSnapshot:
     history: str = ""
     continues: Mapping[str, int] = field(default_factory=dict)  # earlier histories, up to which version
     removed_from_scene: tuple[str, ...] = ()
+    speed_scale: float | None = None
 
     def as_edit(self) -> "Edit":
         """What has been done to the scene."""
         removed = tuple(Key(SCENE, name) for name in self.removed_from_scene)
-        return Edit(
-            remove=removed, add=tuple(b for b in self.world.bodies if b.owner != SCENE), paused=self.paused
-        )
+        added = tuple(body for body in self.world.bodies if body.owner != SCENE)
+        return Edit(remove=removed, add=added, paused=self.paused, speed_scale=self.speed_scale)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,7 @@ class Edit:
     remove: tuple[Key, ...] = ()
     add: tuple[Body, ...] = ()
     paused: bool | None = None
+    speed_scale: float | None = None
 
     def applied_to(self, world: World) -> World:
         """Raises `InputError` if there would be too many bodies."""
@@ -57,6 +58,7 @@ class Edit:
             remove=tuple(dict.fromkeys(self.remove + later.remove))[-_MOST_REMOVALS:],
             add=later._bodies_from(self.add),
             paused=self.paused if later.paused is None else later.paused,
+            speed_scale=self.speed_scale if later.speed_scale is None else later.speed_scale,
         )
 
     def _bodies_from(self, bodies: tuple[Body, ...]) -> tuple[Body, ...]:

@@ -13,6 +13,7 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import SHAPE_KEYS, Box, Obstacle, Surface, check_object_size, read_shape
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera, cameras_around, read_camera
+from grasp_planner.world.moveit_scene import read_moveit_scene
 from grasp_planner.world.nest import Nest
 
 Color = tuple[float, ...]  # red, green and blue, from 0 to 1
@@ -105,9 +106,11 @@ class Scene:
 
 
 def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
-    """A shipped scene's name, such as `two_bins`, or a YAML file like theirs."""
+    """A shipped scene's name, such as `two_bins`, a YAML file like theirs, or one of MoveIt's `.scene` files."""
+    if (path := locate("scene", name_or_path)).suffix.lower() == ".scene":
+        return Scene(tuple(read_moveit_scene(path)))
     fields = read_fields(
-        locate("scene", name_or_path), (), ("obstacles", "bins", "objects", "nests", "cameras", "frictions")
+        path, (), ("obstacles", "bins", "objects", "nests", "cameras", "frictions")
     )
     colors: dict[str, Color] = {}
 

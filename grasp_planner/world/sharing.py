@@ -29,7 +29,7 @@ class Ledger:
         self.state = WorldSnapshot(self._scene, history=history)
 
     def apply(self, edit: Edit) -> None:
-        self._adopt(edit.applied_to(self.state.world), edit.paused)
+        self._adopt(edit.applied_to(self.state.world), edit)
         self._since_start = self._since_start.then(edit)
 
     def restore(self, history: str, version: int, known: Edit) -> None:
@@ -41,7 +41,7 @@ class Ledger:
             restored, merged = _newest(self._restored | {history: known}), self._since_start
             for earlier in restored.values():
                 merged = earlier.then(merged)
-            self._adopt(merged.applied_to(self._scene), merged.paused)
+            self._adopt(merged.applied_to(self._scene), merged)
             continues = _newest({**self.state.continues, history: version})
             self._restored, self.state = restored, dataclasses.replace(self.state, continues=continues)
 
@@ -60,12 +60,13 @@ class Ledger:
         added = tuple(Body(item.name, item.shape, item.X_WO, owner=UPDATE) for item in add)
         self.apply(Edit(remove=tuple(map(Key.of, gone)), add=added))
 
-    def _adopt(self, world: World, paused: bool | None) -> None:
+    def _adopt(self, world: World, edit: Edit) -> None:
         left = {body.name for body in world.bodies if body.owner == SCENE}
         self.state = dataclasses.replace(
             self.state,
             world=World(world.bodies, self.state.world.version + 1),
-            paused=self.state.paused if paused is None else paused,
+            paused=self.state.paused if edit.paused is None else edit.paused,
+            speed_scale=self.state.speed_scale if edit.speed_scale is None else edit.speed_scale,
             removed_from_scene=tuple({body.name for body in self._scene.bodies} - left),
         )
 
@@ -80,6 +81,7 @@ class Replica:
         self._pending: Edit | None = None
         self._done_at: tuple[str, int] | None = None
         self.world, self.paused = World(), False
+        self.speed_scale: float | None = None
 
     def hear(self, state: WorldSnapshot) -> None:
         known = self.state
@@ -112,7 +114,7 @@ class Replica:
         removed = (*self.lost.removed_from_scene, *state.removed_from_scene)
         paused = self.lost.paused or state.paused
         world = World(known.then(fresh).applied_to(scene).bodies, state.world.version)
-        return WorldSnapshot(world, paused, state.history, {}, removed)
+        return WorldSnapshot(world, paused, state.history, {}, removed, known.then(fresh).speed_scale)
 
     def _refresh(self) -> None:
         state, done = self._merged(self.state or WorldSnapshot()), self._done_at
@@ -123,6 +125,7 @@ class Replica:
         if bodies != self.world.bodies:
             self.world = World(bodies, self.world.version + 1)
         self.paused = state.paused if edit.paused is None else edit.paused
+        self.speed_scale = state.speed_scale if edit.speed_scale is None else edit.speed_scale
 
 
 def _newest(by_history: dict[str, T]) -> dict[str, T]:

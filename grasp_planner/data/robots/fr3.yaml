@@ -19,3 +19,7 @@ driver:
   rated_payload: 3
   deceleration_limit: [6, 2.585, 3.5, 4, 17, 5.5, 17]
   velocity_offset: [0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35]
+  wrench_source: estimate
+  wrench_topic: franka_robot_state_broadcaster/external_wrench_in_stiffness_frame
+  wrench_sign: -1                          # it reports what the arm applies
+  joint_stiffness: [600, 600, 600, 600, 250, 150, 50]  # its load cannot be set while a controller is active

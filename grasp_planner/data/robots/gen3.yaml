@@ -15,3 +15,4 @@ driver:
   rate: 100
   max_acceleration: 4
   rated_payload: 4  # at mid-range; 2 at full reach
+  wrench_source: joint_torques

@@ -13,3 +13,6 @@ driver:
   rate: 100
   max_acceleration: 5
   rated_payload: 7  # the iiwa 7's; 14 for an iiwa 14
+  wrench_source: estimate
+  wrench_topic: force_torque_broadcaster/wrench
+  wrench_dead_band: 2

@@ -11,6 +11,8 @@ driver:
   trajectory_controllers: [scaled_joint_trajectory_controller, joint_trajectory_controller]  # the driver's default
   max_acceleration: 5
   rated_payload: 5
+  wrench_source: compensated_sensor
+  payload_service: io_and_status_controller/set_payload
 model:
   distribution: airo-models
   urdf: airo_models/arms/ur5e/ur5e.urdf

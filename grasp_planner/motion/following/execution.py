@@ -14,6 +14,7 @@ from grasp_planner.spatial import Array
 
 SETTLING = 0.2  # s in which an arm that is short of the end has come no nearer
 STUCK = 1.0  # s without progress, after which a trajectory fails and does not wait for ever
+_NOTICEABLE = 1.005  # slowdown
 _LOOK_AHEAD = 0.25  # s of path, beyond a stop, that one step checks in a new world
 
 
@@ -50,7 +51,7 @@ class Execution:
     moves = True
 
     def __init__(self, admitted: Admitted, tolerances: Tolerances, collision: CollisionModel | None) -> None:
-        self.trajectory, self._top_rate, self._world, self.contact = admitted
+        self.trajectory, self._top_rate, self._world, self.contact, self._limit = admitted
         self._tolerances, self._collision = tolerances, collision
         self._times = self.trajectory.sample_times()
         self._path = self.trajectory.positions(self._times)
@@ -111,7 +112,8 @@ class Execution:
         self._unimproved, self._overtime = self._unimproved + dt, self._overtime + dt
         if (distances <= tolerances.goal).all():
             if (distances <= tolerances.arrival).all() or self._unimproved > SETTLING:
-                self.stop("arrived", Ending.ARRIVED)
+                slowed = f"; slowed to {self.slowdown:.2f} times as long, for the limit of {self._limit}"
+                self.stop("arrived" + slowed * (self.slowdown > _NOTICEABLE), Ending.ARRIVED)
         elif self._unimproved > STUCK or self._overtime > tolerances.goal_time:
             self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)
 

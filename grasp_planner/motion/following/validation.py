@@ -15,7 +15,7 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
 START_TOLERANCE = 0.02  # rad between the arm and a trajectory's first point
-_ROUNDING = 1.02  # a planner's samples of a motion at its limits overshoot them a little; that much is slowed
+_MOST_EXCESS = 1.5  # of a joint's limit: cubics through points at the limit overshoot it, but not by this
 _CREEPING = 1e-3  # rad/s that is always allowed, or a trajectory could not end at a limit
 _TOOL_SAMPLING, _MOST_TOOL_SAMPLES = (
     0.02,
@@ -30,6 +30,7 @@ class Admitted(NamedTuple):
     top_rate: float  # of its clock, at which it keeps every limit
     world: World | None  # in which it is free
     contact: ContactPolicy
+    limit: str  # the one that it comes nearest to, in words
 
 
 def admit(
@@ -43,7 +44,8 @@ def admit(
 ) -> Admitted:
     """Check a trajectory for an arm at rest at q. Raises `InputError`, which names the limit or the pair.
 
-    With `may_slow`, one that is too fast is slowed and not refused. Any thread may call this.
+    One that is too fast is slowed. One that is far past a joint's limits is a mistake, and is refused unless
+    it `may_slow`. Any thread may call this.
     """
     names, limits = arm.joint_names, arm.limits
     if len(trajectory.start) != len(names):
@@ -60,18 +62,19 @@ def admit(
         **_worst(
             "{}'s acceleration", names, np.abs(trajectory.accelerations(times) / limits.acceleration) ** 0.5
         ),
-        **_tool_and_torque(trajectory, arm, options.on_trajectories()),
     }
     limit, slowdown = max(slowdowns.items(), key=lambda item: item[1])
-    if slowdown > _ROUNDING and not may_slow:
+    if slowdown > _MOST_EXCESS and not may_slow:
         raise InputError(f"it breaks the limit of {limit}; it needs {slowdown:.2f} times as long")
+    slowdowns |= _tool_and_torque(trajectory, arm, options.on_trajectories())
+    limit, slowdown = max(slowdowns.items(), key=lambda item: item[1])
     if collision and (
         hit := collision.first_collision(
             path, least_distances(collision, path[0], path[[0, -1]], contact.may_touch)
         )
     ):
         raise InputError(f"{hit} at {times[hit.row]:.2f} s")
-    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None, contact)
+    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None, contact, limit)
 
 
 def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:

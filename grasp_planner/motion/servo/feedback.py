@@ -22,6 +22,7 @@ _BACKLOG = 0.3  # s after a gap, in which reports may skip over that gap
 _SLOWEST_REPORTS = 0.1  # s between two. Without this bound, a silence at rest would excuse any jump.
 NOISE = 0.01  # rad by which readings may differ with no motion
 _TIMELY_MEMORY = 0.25  # s for which one timely report vouches for the driver's clock
+_CONNECTING = 2.0  # s for which a driver's first reports are not believed, if they are all zeros
 _LATEST = 1.0  # s: the most lateness that is allowed for
 _OTHER_CLOCK = 5.0  # s: a stamp this far from now is from another clock, and says nothing
 
@@ -46,7 +47,7 @@ class JointFeedback:
         self.doubted_since = math.inf  # when the reports that are now set aside began
         self._tolerances = [self._reachable(index, 0.0) for index in self._index.values()]
         self._anchors: dict[int, float] = {}
-        self._timely_at = -math.inf
+        self._timely_at, self._blank_since = -math.inf, math.inf
         self.is_frozen = False  # set it when that is known, and it stands until a position changes
         self.complete_at = -math.inf  # when the joint that has been silent longest was last believed
         self.measured_at = -math.inf  # the same, less how late the newest report was by its stamp
@@ -94,6 +95,8 @@ class JointFeedback:
             elif abs(position) < _LARGEST and index is not None:
                 own[index] = position
                 far.append(index)
+        if self._is_placeholder(own, now):
+            return None
         if not (own or others) or (far and self._set_aside(own, far, now, resting_at)):
             return None
         self.is_frozen = self.is_frozen and all(self._positions[i] == at for i, at in own.items())
@@ -129,6 +132,13 @@ class JointFeedback:
     def silent_since(self, time: float) -> list[str]:
         """The joints with no believed report since then."""
         return [name for name, index in self._index.items() if self._arrivals[index] < time]
+
+    def _is_placeholder(self, own: dict[int, float], now: float) -> bool:
+        """A driver may report zeros until it has heard its arm. Only zeros that last can be the arm's posture."""
+        if self.complete_at > -math.inf or len(own) < 2 or any(own.values()):
+            return False
+        self._blank_since = min(self._blank_since, now)
+        return now - self._blank_since < _CONNECTING
 
     def _set_aside(self, own: dict[int, float], far: list[int], now: float, resting_at: Array | None) -> bool:
         is_blank = len(own) > 1 and not any(own.values())

@@ -292,7 +292,8 @@ class Servo:
     def waypoints(self, command: JointCommand) -> list[Waypoint]:
         """The last step's command for a trajectory controller, as `JointCommand.waypoints` describes it."""
         stop_time = self.solver.stop_time(command.position, command.velocity)
-        return command.waypoints(stop_time, self._stream.velocity_before, self._feedback.shares_clock)
+        stream = self._stream
+        return command.waypoints(stop_time, stream.velocity_before, self._feedback.shares_clock, stream.last_step)
 
     @property
     def status(self) -> Status:

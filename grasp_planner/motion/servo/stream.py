@@ -34,6 +34,7 @@ class Stream:
         self._rest_time = max(REST_TIME, 3 * self.period)
         self.silent_from = self._reconciled = self._woke = -math.inf
         self.velocity_before, self.watchdog_stopped = self.guard.velocity, False
+        self.last_step = self.period
 
     def keep_up(self, now: float) -> None:
         """Do not fall silent yet."""
@@ -79,6 +80,7 @@ class Stream:
         """Pass the velocity `wanted` through the guard, and record the command that comes out."""
         guard, reference, self.velocity_before = self.guard, self.reference, self.guard.velocity
         guard.step(reference.q, wanted, dt)
+        self.last_step = dt
         reference.advance(guard.position, guard.velocity, dt, now)
         if reference.is_moving:
             self.keep_up(now)

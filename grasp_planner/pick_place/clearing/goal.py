@@ -9,7 +9,7 @@ import numpy as np
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Box, Obstacle
-from grasp_planner.pick_place.goal import Goal
+from grasp_planner.pick_place.goal import Goal, PalletPattern
 from grasp_planner.pick_place.outcome import Attempt, Outcome
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -34,6 +34,10 @@ class ClearBin(Goal):
     max_grip_force: float | None = None
     allow_drop: bool = False
     """Release an object from over `max_drop` where the hand has no room to set it down."""
+    allow_push: bool = False
+    """Slide an object that a wall or a neighbour keeps from being grasped."""
+    pattern: PalletPattern | None = None
+    """Of the places at the destination. With none, it packs from a corner."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -102,7 +102,7 @@ class SuctionCup(Hand):
         return np.vstack([np.stack([lip[:-1], lip[1:]], axis=1), [[[0, 0, 0], [0, 0, -0.04]]]])
 
     def control(self, port: HandPort, options: HandOptions) -> HandControl:
-        return CupControl(port, self.response_time, options)
+        return CupControl(port, self.response_time, options, gives_up=self.valve.type == "gripper_command")
 
     def mount(self, robot: ET.Element, flange: str, X_FM: Array) -> None:
         """The lip is drawn, but has no collision shape: it is meant to be pushed in."""

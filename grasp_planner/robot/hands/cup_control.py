@@ -11,7 +11,9 @@ _PATIENCE = 3.0  # response times that a porous carton may take to trip the swit
 
 
 class CupControl(HandControl):
-    def __init__(self, port: HandPort, response_time: float, options: HandOptions) -> None:
+    def __init__(self, port: HandPort, response_time: float, options: HandOptions, gives_up: bool = False) -> None:
+        """A pump that `gives_up` stops soon unless it has a part, and so must not start before the touch."""
+        self._gives_up = gives_up
         self._port, self._response_time, self._options = port, response_time, options
         self._empty_since: float | None = None
         self._vented_at = -math.inf
@@ -31,7 +33,7 @@ class CupControl(HandControl):
     def approaching(self, fit: Fit, force: float) -> Iterator[Callable[[], None]]:
         """It draws on the way in, and so seals at the first touch. Else the lip pushes loose things away."""
         try:
-            yield lambda: self._port.command(0.0, force)
+            yield lambda: None if self._gives_up else self._port.command(0.0, force)
         except BaseException:
             self.start_opening(fit, force)
             raise

@@ -10,6 +10,7 @@ from rclpy.task import Future
 from grasp_planner.robot.controllers import ControllerRoute, choose_route
 
 WATCHDOG = "command_watchdog"
+HANDOVER_TOPIC = f"{WATCHDOG}/_handover"  # the action that runs a goal of diff_ik's, or "" once none does
 _PATIENCE = 10  # polls to wait for an answer, before asking again
 
 

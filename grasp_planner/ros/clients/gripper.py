@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from control_msgs.action import GripperCommand, ParallelGripperCommand
+from rcl_interfaces.msg import ParameterType
+from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionClient
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
 
 from grasp_planner.robot import Gripper
+
+_SEARCH_PERIOD = 0.2  # s
 
 
 class GripperClient:
@@ -18,16 +23,39 @@ class GripperClient:
     def __init__(self, node: Node, gripper: Gripper) -> None:
         self._node, self._gripper = node, gripper
         self._is_parallel = gripper.action_type == "parallel_gripper_command"
-        self._action = ParallelGripperCommand if self._is_parallel else GripperCommand
-        self._client = ActionClient(node, self._action, gripper.action)
+        self._name = node.resolve_topic_name(gripper.action)
+        self._client: Any = None
         self._franka = None if self._is_parallel else _FrankaHand(node, gripper)
         self._sent = self._finished = 0
+        self.ignores_force = ""
+        self._settings = node.create_client(GetParameters, f"{self._name.rpartition('/')[0]}/get_parameters")
+        self._answer: Future | None = None
+        self._search = node.create_timer(_SEARCH_PERIOD, self._connect, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def absence(self) -> str:
-        is_ready = self._client.server_is_ready() and not (self._franka and self._franka.is_connecting())
-        return (
-            "" if is_ready else f"no action server at {self._gripper.action}, for {self._gripper.action_type}"
-        )
+        is_ready = self._client and self._client.server_is_ready() and (self._answer is None or self._answer.done())
+        is_ready = is_ready and not (self._franka and self._franka.is_connecting())
+        return "" if is_ready else f"no action server at {self._gripper.action}, for {self._gripper.action_type}"
+
+    def _connect(self) -> None:
+        """One driver serves either action under the same name, by how it is launched. The graph says which."""
+        kinds = dict(self._node.get_service_names_and_types()).get(f"{self._name}/_action/send_goal")
+        has_settings = self._node.count_services(self._settings.service_name)
+        if not kinds or (has_settings and not self._settings.service_is_ready()):
+            return
+        self._search.cancel()
+        was_parallel, self._is_parallel = self._is_parallel, "ParallelGripperCommand" in kinds[0]
+        self._action = ParallelGripperCommand if self._is_parallel else GripperCommand
+        self._client = ActionClient(self._node, self._action, self._name)
+        if was_parallel and not self._is_parallel:
+            self.ignores_force = f"{self._name} is a GripperCommand, whose controller sends only positions"
+        elif self._is_parallel and has_settings:
+            self._answer = self._settings.call_async(GetParameters.Request(names=["max_effort_interface"]))
+            self._answer.add_done_callback(self._on_settings)
+
+    def _on_settings(self, answer: Future) -> None:
+        if any(each.type == ParameterType.PARAMETER_STRING and not each.string_value for each in answer.result().values):
+            self.ignores_force = f"set max_effort_interface in the controller of {self._name}"
 
     def width(self, positions: Mapping[str, float]) -> float:
         return self._gripper.width(positions[self._gripper.joint])

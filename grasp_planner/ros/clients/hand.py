@@ -11,6 +11,9 @@ from grasp_planner.ros.clients.vacuum import VacuumClient
 
 
 class HandClient(Protocol):
+    ignores_force: str
+    """Why the driver would grip with a force of its own, or "" if nothing says so."""
+
     def absence(self) -> str:
         """Which part of the driver cannot be found, or "" if all is there."""
 

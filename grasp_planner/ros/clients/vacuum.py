@@ -62,7 +62,7 @@ SENSORS = {
 class VacuumClient:
     """A `HandClient`. Where no sensor says otherwise, a cup holds its part until the valve has vented it."""
 
-    warning = ""
+    warning = ignores_force = ""
 
     def __init__(self, node: Node, cup: SuctionCup) -> None:
         self._node, self._cup = node, cup

@@ -9,13 +9,13 @@ import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
+from std_msgs.msg import UInt8MultiArray
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.msg import WorldState
 from grasp_planner.options import Options, option
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.convert.world import edit_request, state_from_message
+from grasp_planner.ros.convert.world import StateReader, edit_request
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.queues import waiting_messages
 from grasp_planner.spatial import Array
@@ -24,8 +24,8 @@ from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 from grasp_planner.world.sharing import Replica
 
-_RETRY_PERIOD = 0.25  # s
-_PATIENCE = 8  # retry periods to wait for an answer, before asking again
+_RETRY_PERIOD = 0.5  # s
+_PATIENCE = 4  # retry periods to wait for an answer, before asking again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +50,14 @@ class WorldFollower:
         self._is_required = declare_options(node, FollowerOptions).require_world
         self._locate, self._on_change, self._host = locate, on_change, host or node
         self._replica, self._lock = Replica(), threading.RLock()
-        self._unread: WorldState | None = None
+        self._unread: UInt8MultiArray | None = None
+        self._reader = StateReader()
         self._X_FW, self._fault, self._was_missing = np.eye(4), "", ""
         self._asked: list[Future] = []
         self._waited = 0
-        topic, service = node.resolve_topic_name("world/state"), node.resolve_service_name("world/_edit")
-        self._states = self._host.create_subscription(WorldState, topic, self._on_state, LATCHED)
+        self._topic = node.resolve_topic_name("world/state")
+        topic, service = f"{self._topic}/_packed", node.resolve_service_name("world/_edit")
+        self._states = self._host.create_subscription(UInt8MultiArray, topic, self._on_state, LATCHED)
         self._edits = self._host.create_client(EditWorld, service)
         self._host.create_timer(_RETRY_PERIOD, self._retry, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -68,6 +70,10 @@ class WorldFollower:
         return self._replica.paused
 
     @property
+    def speed_scale(self) -> float | None:
+        return self._replica.speed_scale
+
+    @property
     def is_shared(self) -> bool:
         """Whether a world node has been heard."""
         return self._replica.state is not None
@@ -75,7 +81,7 @@ class WorldFollower:
     @property
     def missing(self) -> str:
         """Why `world` may lack something that the world node knows, or "" if it does not."""
-        topic = self._states.topic_name
+        topic = self._topic
         is_due = not self.is_shared and (self._is_required or self._host.count_publishers(topic))
         return self._fault or (f"nothing on {topic}" if is_due else "")
 
@@ -91,7 +97,7 @@ class WorldFollower:
             self._unread = message
         self._read()
 
-    def _on_state(self, message: WorldState) -> None:
+    def _on_state(self, message: UInt8MultiArray) -> None:
         self._unread = message
         self._read()
 
@@ -99,8 +105,7 @@ class WorldFollower:
         if (message := self._unread) is None:
             return
         try:
-            X_WF = self._locate(message.header.frame_id)
-            state = state_from_message(message, X_WF)
+            state, X_WF = self._reader.read(message, self._locate)
         except InputError as error:
             self._fault = f"the world cannot be used: {error}"
         else:

@@ -1,5 +1,6 @@
-"""The node that stops the arm when velocity commands cease. See docs/nodes/command_watchdog.md."""
+"""The node that stops the arm when diff_ik falls silent. See docs/nodes/command_watchdog.md."""
 
+import functools
 from dataclasses import dataclass
 
 from rclpy.node import Node
@@ -9,6 +10,7 @@ from std_msgs.msg import Empty, Float64MultiArray
 from grasp_planner.errors import InputError
 from grasp_planner.motion.servo.watchdog import Watchdog, WatchdogOptions, stops_topic
 from grasp_planner.options import Options, option
+from grasp_planner.ros.command_watchdog.handover import HandoverWatch
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.runtime.ticker import Ticker
@@ -18,8 +20,9 @@ from grasp_planner.ros.runtime.ticker import Ticker
 class TopicOptions(Options):
     command_topic: str = option(
         "forward_velocity_controller/commands",
-        "The velocity controller's topic. Never a position controller's.",
+        "The velocity controller's topic. Never a position controller's. Empty: none.",
     )
+    trajectory_actions: tuple[str, ...] = option((), "Of the trajectory controllers that diff_ik may hand goals to.")
 
 
 PARAMETERS = (TopicOptions, WatchdogOptions)
@@ -28,7 +31,8 @@ PARAMETERS = (TopicOptions, WatchdogOptions)
 class CommandWatchdogNode(Node):
     def __init__(self) -> None:
         super().__init__("command_watchdog")
-        topic = declare_options(self, TopicOptions).command_topic
+        options = declare_options(self, TopicOptions)
+        topic = options.command_topic or "~/_unused"
         if "position_controller" in topic:
             raise InputError(
                 f"command_topic: {topic} takes positions, and zeros there would be a lunge, not a stop"
@@ -40,11 +44,14 @@ class CommandWatchdogNode(Node):
         self.create_subscription(Float64MultiArray, topic, self._on_command, newest)
         self._ticker = Ticker(self, self._watchdog.options.rate, self._tick)
         self._time = self._ticker.clock
-        self.get_logger().info(f"Watching {self._stops.topic_name}")
+        wake = functools.partial(self._ticker.set_standby, False)
+        self._handover = HandoverWatch(self, options.trajectory_actions, self._time.now, wake)
+        watched = [self._stops.topic_name] * bool(options.command_topic) + list(options.trajectory_actions)
+        self.get_logger().info(f"Watching {', '.join(watched)}")
 
     def wind_down(self) -> bool:
         """Stay on guard while diff_ik, which got the same signal, ramps down."""
-        return self._watchdog.is_at_rest
+        return self._watchdog.is_at_rest and self._handover.is_at_rest
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._watchdog.observe(message.data, self._time.now())
@@ -62,8 +69,9 @@ class CommandWatchdogNode(Node):
                 self.get_logger().error(
                     f"Commands on {self._stops.topic_name} ceased in motion; stopping the arm"
                 )
-        self._ticker.set_standby(self._watchdog.is_at_rest)
+        self._handover.step()
+        self._ticker.set_standby(self.wind_down())
 
 
 def main() -> int:
-    return run_node(CommandWatchdogNode, signal_delay=0.25)
+    return run_node(CommandWatchdogNode)

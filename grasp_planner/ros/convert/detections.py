@@ -1,6 +1,6 @@
 """vision_msgs' 3D detections: in as poses and boxes, and out from found objects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import numpy as np
 from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovariance
@@ -19,6 +19,7 @@ from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.msg import FoundObject
 from grasp_planner.ros.convert.standard import pose_from_message, vector_from_message
 from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.world.placed import free_name
 from grasp_planner.world.world import MAX_OBSTACLES
 
 # Best effort hears both kinds of publisher.
@@ -37,22 +38,24 @@ def detected_pose(message: Detection3DArray, wanted: str = "") -> PoseStamped | 
     return PoseStamped(header=_header(message, chosen), pose=chosen.bbox.center if pose == Pose() else pose)
 
 
-def detected_boxes(message: Detection3DArray, frames: Frames, frame: str, min_score: float) -> list[Obstacle]:
-    """Each is named by its id, or else by its class and a count, as `cup_0`. One with no score is kept."""
+def detected_boxes(message: Detection3DArray, frames: Frames, frame: str, min_score: float, taken: Set[str] = frozenset()) -> list[Obstacle]:
+    """Each is named by its id, or else by its class and a count, as `cup_0`, that is not `taken`.
+
+    One with no score is kept. TF is read at the stamp.
+    """
     if len(message.detections) > MAX_OBSTACLES:
         raise InputError(f"{len(message.detections):,} detections are past the limit of {MAX_OBSTACLES:,}")
-    boxes, counts = [], dict[str, int]()
+    boxes, names = [], {*taken, *(each.id for each in message.detections)}
     for each in message.detections:
         hypothesis = _best(each).hypothesis
         if 0 < hypothesis.score < min_score:
             continue
-        kind = hypothesis.class_id or "detection"
-        counts[kind] = counts.get(kind, -1) + 1
-        name = each.id or f"{kind}_{counts[kind]}"
+        names.add(name := each.id or free_name(hypothesis.class_id or "detection", names))
         size = vector_from_message(each.bbox.size, f"{name:.80}: bbox.size")
         if size.min() < 0 or not size.any():
             raise InputError(f"{name:.80}: a body needs the lengths of bbox.size, got {size.tolist()}")
-        X_WF = frames.lookup(frame, _header(message, each).frame_id)
+        header = _header(message, each)
+        X_WF = frames.lookup(frame, header.frame_id, header.stamp)
         X_FO = pose_from_message(each.bbox.center, f"{name:.80}: bbox.center")
         boxes.append(Obstacle(name, Box(np.maximum(size, _THINNEST)), X_WF @ X_FO))
     return boxes

@@ -1,5 +1,6 @@
 """Grasps and the world as RViz markers. Each array first deletes the last one's, so none goes stale."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,11 +16,12 @@ from grasp_planner.robot import RobotPreset
 from grasp_planner.robot.hands import Hand
 from grasp_planner.ros.convert.standard import point_message, pose_message, vector_message
 from grasp_planner.spatial import Array
-from grasp_planner.world import BodyState, World
+from grasp_planner.world import Body, BodyState, World
 
 _MOST_GRASPS, _MOST_POINTS, _MOST_FACES = 20, 2000, 1000  # drawn; each point is a Python object
 _LINE_WIDTH = 0.0008  # m
 _STATE_COLORS = {BodyState.FIXED: "object", BodyState.FREE: "place", BodyState.HELD: "contacts"}
+_STATE_COLORS[BodyState.ATTACHED] = _STATE_COLORS[BodyState.HELD]
 _SOLIDS = {Box: Marker.CUBE, Sphere: Marker.SPHERE, Cylinder: Marker.CYLINDER}
 
 
@@ -49,18 +51,25 @@ def plan_markers(
     return drawing.array
 
 
-def world_markers(world: World, frame: str, robot: RobotPreset | None) -> MarkerArray:
+class WorldMarkers:
     """Each body, under its name. A held one rides on the flange, if the robot is known."""
-    markers = [Marker(header=Header(frame_id=frame), action=Marker.DELETEALL)]
-    for body in world.bodies if robot else world.obstacles:
-        marker = shape_marker(body.shape)
-        marker.ns, marker.id, marker.color = body.name, len(markers), _color(_STATE_COLORS[body.state], 0.7)
-        marker.header.frame_id, marker.pose = frame, pose_message(body.X_WO)
-        if body.is_held and robot:
-            marker.header.frame_id, marker.pose = robot.flange_frame, pose_message(robot.X_FG @ body.X_WO)
-            marker.frame_locked = True
-        markers.append(marker)
-    return MarkerArray(markers=markers)
+
+    def __init__(self, robot: RobotPreset | None) -> None:
+        self._robot, self._ids = robot, itertools.count(1)
+        self._known: dict[tuple[Body, str], Marker] = {}
+
+    def array(self, world: World, frame: str) -> MarkerArray:
+        keys = [(body, frame) for body in world.bodies if self._robot or not body.is_held]
+        self._known = {key: self._known.get(key) or self._marker(*key) for key in keys}
+        return MarkerArray(markers=[Marker(header=Header(frame_id=frame), action=Marker.DELETEALL), *self._known.values()])
+
+    def _marker(self, body: Body, frame: str) -> Marker:
+        marker, X_FO = shape_marker(body.shape), body.X_WO
+        if body.is_held and self._robot:
+            frame, X_FO = self._robot.flange_frame, self._robot.X_FG @ X_FO
+        marker.ns, marker.id, marker.color = body.name, next(self._ids) % 2**31, _color(_STATE_COLORS[body.state], 0.7)
+        marker.header.frame_id, marker.pose, marker.frame_locked = body.link or frame, pose_message(X_FO), body.is_carried
+        return marker
 
 
 def shape_marker(shape: Surface, most_faces: float = _MOST_FACES) -> Marker:

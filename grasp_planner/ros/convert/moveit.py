@@ -2,12 +2,11 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import Pose, Vector3, Vector3Stamped
 from moveit_msgs import msg
-from scipy.spatial.transform import Rotation
 from shape_msgs.msg import Plane, SolidPrimitive
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -15,14 +14,15 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Surface
+from grasp_planner.geometry.formats.octomap import octomap_mesh
 from grasp_planner.grasping import Grasp
 from grasp_planner.robot.hands import Gripper, Hand
 from grasp_planner.ros.convert.shapes import mesh_from_message, primitive_from_message
 from grasp_planner.ros.convert.standard import pose_from_message, stamped_pose_message
 from grasp_planner.spatial import Array
+from grasp_planner.world.moveit_scene import THINNEST, plane_slab
 from grasp_planner.world.world import MAX_OBSTACLES
 
-_SLAB = (20.0, 20.0, 0.01)  # m: what stands for a plane, and lies behind it
 _SAFETY_FACTOR = 2.0  # on the force that holds the object still, since MoveIt will accelerate it
 
 
@@ -32,6 +32,9 @@ class MoveItObject(NamedTuple):
     frame: str
     X_FO: Array
     parts: tuple[tuple[Surface, Array], ...]  # each with its X_OS
+    subframes: Mapping[str, Array] = {}  # in O
+    link: str = ""  # that it is attached to
+    touch_links: tuple[str, ...] = ()
 
 
 def object_from_message(message: msg.CollisionObject) -> MoveItObject:
@@ -53,7 +56,25 @@ def object_from_message(message: msg.CollisionObject) -> MoveItObject:
             if count == 1 and np.array_equal(X_FO, np.eye(4)):  # MoveIt's rule, on which a later MOVE depends
                 X_FO, X_OP = X_OP, X_FO
             parts.append((surface, X_OP @ X_PS))
-    return MoveItObject(message.header.frame_id, X_FO, tuple(parts))
+    subframes = dict(zip(message.subframe_names, map(_pose, message.subframe_poses), strict=False))
+    return MoveItObject(message.header.frame_id, X_FO, tuple(parts), subframes)
+
+
+def moved_object(old: MoveItObject, message: msg.CollisionObject) -> MoveItObject:
+    """After a `MOVE`, which may give the shapes new poses in the object too."""
+    poses = [*message.primitive_poses, *message.mesh_poses, *message.plane_poses]
+    if poses and len(poses) != len(old.parts):
+        raise InputError(f"it has {len(old.parts)} shapes, and the move has poses for {len(poses)}")
+    parts = tuple((shape, _pose(pose)) for (shape, _), pose in zip(old.parts, poses, strict=False))
+    return old._replace(frame=message.header.frame_id, X_FO=_pose(message.pose), parts=parts or old.parts)
+
+
+def octomap_object(message: Any) -> MoveItObject | None:
+    """Of an `OctomapWithPose`. None if nothing in it is occupied."""
+    tree = message.octomap
+    mesh = octomap_mesh(tree.data.tobytes(), tree.binary, tree.resolution) if len(tree.data) else None
+    frame = message.header.frame_id or tree.header.frame_id
+    return mesh and MoveItObject(frame, _pose(message.origin), ((mesh, np.eye(4)),))
 
 
 def grasp_message(
@@ -73,7 +94,7 @@ def grasp_message(
         grasp_pose=stamped_pose_message(X_WG @ spatial.invert(X_LG), frame),
         grasp_quality=grasp.quality,
         pre_grasp_posture=_posture(hand.posture(grasp.opening), []),
-        grasp_posture=_posture(hand.posture(grasp.width), effort),
+        grasp_posture=_posture(hand.posture(0.0), effort),  # a gripper that arrives at the width does not squeeze
         pre_grasp_approach=along(X_WG[:3, 2]),
         post_grasp_retreat=along(np.array([0.0, 0.0, 1.0])),
         post_place_retreat=along(-X_WG[:3, 2]),
@@ -98,15 +119,10 @@ def _primitive(message: SolidPrimitive) -> tuple[Surface, Array]:
         height = spatial.as_array(message.dimensions[:1], (1,), "a prism's height")
         middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
         return Box([*np.ptp(corners, axis=0), *height]), spatial.pose([*middle, 0])
-    if message.type == SolidPrimitive.CONE:
-        message = SolidPrimitive(type=SolidPrimitive.CYLINDER, dimensions=message.dimensions)
-    return primitive_from_message(message), np.eye(4)
+    kind = SolidPrimitive.CYLINDER if message.type == SolidPrimitive.CONE else message.type
+    dimensions = [each or THINNEST for each in message.dimensions]
+    return primitive_from_message(SolidPrimitive(type=kind, dimensions=dimensions)), np.eye(4)
 
 
 def _slab(plane: Plane) -> tuple[Surface, Array]:
-    coefficients = spatial.as_array(plane.coef, (4,), "a plane's coefficients")
-    normal = spatial.as_unit(coefficients[:3], 3, "a plane's normal")
-    height = -coefficients[3] / np.linalg.norm(coefficients[:3]) - _SLAB[2] / 2
-    return Box(_SLAB), spatial.pose(
-        height * normal, Rotation.align_vectors([normal], [[0, 0, 1]])[0].as_matrix()
-    )
+    return plane_slab(spatial.as_array(plane.coef, (4,), "a plane's coefficients"))

@@ -10,6 +10,8 @@ from grasp_planner.motion.trajectory import MAX_POINTS, Trajectory
 from grasp_planner.ros.convert.standard import duration_message, seconds_from_message
 from grasp_planner.spatial import Array
 
+_SAME_TIME, _SAME_PLACE, _STANDING = 1e-6, 1e-5, 0.01  # s, rad, and the s of a trajectory that goes nowhere
+
 
 class WrongJointsError(InputError):
     """A trajectory does not name exactly the arm's joints."""
@@ -48,4 +50,13 @@ def trajectory_from_message(message: JointTrajectory, joint_names: Sequence[str]
                 )
         rows = np.array([getattr(point, part) for point in points])[:, order]
         columns.append(np.vstack([at_start, rows]) if times[0] > 0 else rows)
-    return Trajectory([0.0, *times] if times[0] > 0 else times, *columns)
+    return _without_repeats(np.array([0.0, *times] if times[0] > 0 else times), columns)
+
+
+def _without_repeats(times: Array, columns: list[Array]) -> Trajectory:
+    """MoveIt may give a point twice, or only the one where the arm is."""
+    is_repeat = (np.abs(np.diff(times)) < _SAME_TIME) & (np.abs(np.diff(columns[0], axis=0)) < _SAME_PLACE).all(axis=1)
+    rows = np.flatnonzero(np.append(~is_repeat, True))
+    if len(rows) == 1:
+        return Trajectory([0, _STANDING], columns[0][[0, 0]])
+    return Trajectory(times[rows] - times[rows[0]] * (times[0] == 0), *(column[rows] for column in columns))

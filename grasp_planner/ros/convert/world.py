@@ -1,12 +1,17 @@
 """The world's bodies, state and edits to and from messages."""
 
+import array
 import dataclasses
 import hashlib
+import itertools
 import weakref
+from collections.abc import Callable
 
 import numpy as np
+from rclpy.serialization import deserialize_message, serialize_message
+from std_msgs.msg import MultiArrayDimension, UInt8MultiArray
 
-from grasp_planner import msg
+from grasp_planner import msg, values
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Mesh, Obstacle, PointCloud, Primitive, Surface
 from grasp_planner.ros.convert.contacts import contact_from_message, contact_to_message
@@ -32,6 +37,7 @@ def body_message(obstacle: Obstacle, X_FW: Array | None = None) -> msg.Body:
     """`X_FW` takes the body's frame to the message's."""
     body, shape = _moved(Body.of(obstacle), X_FW), obstacle.shape
     message = msg.Body(name=body.name, owner=body.owner, state=int(body.state), pose=pose_message(body.X_WO))
+    message.link, message.touch_links = body.link, body.touch_links
     if isinstance(shape, Primitive):
         message.primitive = primitive_message(shape)
     elif isinstance(shape, Mesh):
@@ -45,6 +51,7 @@ def body_message(obstacle: Obstacle, X_FW: Array | None = None) -> msg.Body:
                 center_of_mass=point_message(hold.p_OM),
                 picked_from=pose_message(hold.X_WO_picked),
                 stays=hold.stays,
+                owner=hold.owner,
                 **{name: float(getattr(hold, name)) for name in _HOLD_NUMBERS},
             )
         ]
@@ -54,31 +61,60 @@ def body_message(obstacle: Obstacle, X_FW: Array | None = None) -> msg.Body:
 def body_from_message(message: msg.Body, X_WF: Array | None = None) -> Body:
     if message.state not in list(BodyState):
         raise InputError(f"{message.name:.80}: unknown state {message.state}")
-    hold = next(map(_hold_from_message, message.hold), None)
-    X_FO = pose_from_message(message.pose)
-    return _moved(
-        Body(message.name, _shape(message), X_FO, BodyState(message.state), message.owner, hold), X_WF
-    )
+    state, hold = BodyState(message.state), next(map(_hold_from_message, message.hold), None)
+    if (state is BodyState.HELD) != (hold is not None):
+        raise InputError(f"{message.name:.80}: a held body needs a hold, and no other may have one")
+    placed = message.name, _shape(message), pose_from_message(message.pose)
+    return _moved(Body(*placed, state, message.owner, hold, message.link, tuple(message.touch_links)), X_WF)
 
 
-def state_message(state: WorldSnapshot, frame: str) -> msg.WorldState:
-    message = msg.WorldState(
-        bodies=[body_message(body) for body in state.world.bodies],
-        version=state.world.version,
-        paused=state.paused,
-        history=state.history,
-        continues=list(state.continues),
-        continued_versions=list(state.continues.values()),
-        removed_from_scene=state.removed_from_scene,
-    )
-    message.header.frame_id = frame
-    return message
+class StateWriter:
+    """Each body is converted once, however many states repeat it."""
+
+    def __init__(self) -> None:
+        self._known: dict[Body, tuple[msg.Body, bytes]] = {}
+
+    def messages(self, state: WorldSnapshot, frame: str) -> tuple[msg.WorldState, UInt8MultiArray]:
+        """The state; and the same with each body serialized apart, so that a follower reads only new ones."""
+        bodies, known = state.world.bodies, self._known
+        self._known = {body: known.get(body) or (new := body_message(body), serialize_message(new)) for body in bodies}
+        head = msg.WorldState(
+            version=state.world.version,
+            paused=state.paused,
+            speed_scale=[] if state.speed_scale is None else [state.speed_scale],
+            history=state.history,
+            continues=list(state.continues),
+            continued_versions=list(state.continues.values()),
+            removed_from_scene=state.removed_from_scene,
+        )
+        head.header.frame_id = frame
+        parts = [serialize_message(head), *(self._known[body][1] for body in bodies)]
+        packed = UInt8MultiArray(data=array.array("B", b"".join([flat_array(list(map(len, parts)), "I").tobytes(), *parts])))
+        packed.layout.dim = [MultiArrayDimension(label="parts", size=len(parts))]
+        head.bodies = [self._known[body][0] for body in bodies]
+        return head, packed
 
 
-def state_from_message(message: msg.WorldState, X_WF: Array) -> WorldSnapshot:
-    world = World((body_from_message(body, X_WF) for body in message.bodies), message.version)
-    continues = dict(zip(message.continues, message.continued_versions, strict=False))
-    return WorldSnapshot(world, message.paused, message.history, continues, tuple(message.removed_from_scene))
+class StateReader:
+    """For the packed states of a `StateWriter`. A body that has not changed stays the same object."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Body] = {}
+        self._X_WF = np.eye(4)
+
+    def read(self, packed: UInt8MultiArray, locate: Callable[[str], Array]) -> tuple[WorldSnapshot, Array]:
+        """With `X_WF`, which `locate` gives for the state's frame. Raises `InputError`."""
+        data, count = packed.data.tobytes(), packed.layout.dim[0].size
+        ends = np.cumsum([4 * count, *np.frombuffer(data, "I", count).tolist()]).tolist()
+        first, *parts = (data[start:end] for start, end in itertools.pairwise(ends))
+        head = deserialize_message(first, msg.WorldState)
+        X_WF = locate(head.header.frame_id)
+        known = self._known if np.array_equal(X_WF, self._X_WF) else {}
+        bodies = [known.get(part) or body_from_message(deserialize_message(part, msg.Body), X_WF) for part in parts]
+        self._known, self._X_WF = dict(zip(parts, bodies, strict=True)), X_WF
+        continues = dict(zip(head.continues, head.continued_versions, strict=False))
+        history = head.history, continues, tuple(head.removed_from_scene)
+        return WorldSnapshot(World(bodies, head.version), head.paused, *history, next(iter(head.speed_scale), None)), X_WF
 
 
 def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: int = 0) -> EditWorld.Request:
@@ -88,22 +124,28 @@ def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: in
         remove_names=[key.name for key in edit.remove],
         add=[body_message(body, X_FW) for body in edit.add],
         paused=[] if edit.paused is None else [edit.paused],
+        speed_scale=[] if edit.speed_scale is None else [edit.speed_scale],
         continues=continues,
         known_version=known_version,
     )
 
 
 def edit_from_request(request: EditWorld.Request) -> Edit:
+    if len(request.remove_owners) != len(request.remove_names):
+        raise InputError("remove_owners and remove_names must be of one length")
+    for scale in request.speed_scale:
+        values.check_range(values.as_number(scale), 0, 1)
     return Edit(
         clear=frozenset(request.clear),
         remove=tuple(map(Key, request.remove_owners, request.remove_names)),
         add=tuple(map(body_from_message, request.add)),
         paused=next(iter(request.paused), None),
+        speed_scale=next(iter(request.speed_scale), None),
     )
 
 
 def _moved(body: Body, X: Array | None) -> Body:
-    return body if X is None or body.is_held else dataclasses.replace(body, X_WO=X @ body.X_WO)
+    return body if X is None or body.is_carried else dataclasses.replace(body, X_WO=X @ body.X_WO)
 
 
 def _shape(message: msg.Body) -> Surface:
@@ -124,5 +166,6 @@ def _hold_from_message(message: msg.Hold) -> Hold:
         p_OM=vector_from_message(message.center_of_mass),
         X_WO_picked=pose_from_message(message.picked_from),
         stays=message.stays,
+        owner=message.owner,
         **{name: getattr(message, name) for name in _HOLD_NUMBERS},
     )

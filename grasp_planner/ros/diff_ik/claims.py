@@ -8,7 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
 from grasp_planner.errors import InputError
-from grasp_planner.motion import Servo
+from grasp_planner.motion import ContactPolicy, Ending, Servo
+from grasp_planner.motion.touch.contact import USUAL_POLICY
 from grasp_planner.ros.convert.world import body_from_message
 from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.runtime.side_thread import SideThread
@@ -17,6 +18,8 @@ from grasp_planner.world import World
 from grasp_planner.world.overlay import Overlay
 
 TOKEN_PREFIX = "c1a1aed0"  # marks the ids of a claimant's trajectories, also once its claim has lapsed
+# A claimant's trajectory tells how it ended by these codes, which the standard action leaves unused.
+ENDING_CODES = {Ending.TOUCHED: 1, Ending.CONTACT: -101, Ending.BLOCKED: -102, Ending.SENSOR_FAULT: -103}
 _SILENT = 0.25  # s of real time without a heartbeat, after which its motion stops
 _LAPSE = 2.0  # s, after which the arm is free for others
 
@@ -27,6 +30,7 @@ class Claims:
     ) -> None:
         self._side, self._surroundings, self._servo = side, surroundings, servo
         self.token, self._heard = "", 0.0
+        self.contact = USUAL_POLICY  # of the claimant's next trajectory
         # Best effort: a reliable reader would hold back every later beat until a lost one came again.
         node.create_subscription(String, "~/_heartbeat", self._on_heartbeat, qos_profile_sensor_data)
         side.node.create_service(ClaimArm, node.resolve_service_name("~/_claim"), self._on_claim)
@@ -48,10 +52,12 @@ class Claims:
         try:
             overlay = Overlay(tuple(map(body_from_message, request.bodies)), tuple(request.hidden))
             overlay.over(self._surroundings.follower.world)  # refuses too many bodies
+            limits = {name: getattr(request, name) or None for name in ("max_force", "stop_at")}
+            contact = ContactPolicy(stop_from=request.stop_from, may_touch=frozenset(request.may_touch), **limits)
             self._side.on_main(lambda: self._take(request.token, request.release))
         except InputError as error:
             return ClaimArm.Response(message=str(error))
-        self._surroundings.overlay = overlay
+        self._surroundings.overlay, self.contact = overlay, contact
         if request.release:
             self._drop_overlay()
         else:

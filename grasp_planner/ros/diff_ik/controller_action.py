@@ -31,6 +31,10 @@ class ControllerAction:
         self._accepted: ClientGoalHandle | None = None
         self._goals, self._canceled = 0, 0  # how many have been sent, and up to which they are canceled
 
+    @property
+    def is_running(self) -> bool:
+        return self._goals > 0 and self.result is None
+
     def send(self, waypoints: list[Waypoint], now: float) -> None:
         self.state = self.result = None
         self._goals = number = self._goals + 1

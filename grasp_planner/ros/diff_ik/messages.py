@@ -9,8 +9,10 @@ from trajectory_msgs.msg import JointTrajectory
 
 from grasp_planner.motion import JointCommand, Reason, Servo, State, Status
 from grasp_planner.motion.servo.output import Waypoint
+from grasp_planner.motion.servo.reflex import SENSOR_FAULTS
 from grasp_planner.msg import ServoStatus
-from grasp_planner.ros.convert.standard import time_message
+from grasp_planner.ros.convert.standard import time_message, wrench_message
+from grasp_planner.ros.convert.touch import weight_message
 from grasp_planner.ros.convert.trajectories import point_message
 
 COMMAND_TYPES = {"velocity": Float64MultiArray, "position": Float64MultiArray, "trajectory": JointTrajectory}
@@ -22,6 +24,7 @@ _ERRORS = {
     Reason.SOLVER_FAILED,
     Reason.UNSAFE_COMMAND,
     Reason.INTERNAL_ERROR,
+    *SENSOR_FAULTS,
 }
 
 
@@ -40,8 +43,8 @@ def waypoints_message(waypoints: list[Waypoint], names: Sequence[str], stamp: fl
     return JointTrajectory(header=header, joint_names=names, points=points)
 
 
-def status_message(status: Status, stamp: Time, obstacle_count: int, speed_scale: float) -> ServoStatus:
-    return ServoStatus(
+def status_message(status: Status, stamp: Time, servo: Servo | None, speed_scale: float) -> ServoStatus:
+    message = ServoStatus(
         header=Header(stamp=stamp),
         state=str(status.state),
         reasons=[str(reason) for reason in status.reasons],
@@ -49,9 +52,14 @@ def status_message(status: Status, stamp: Time, obstacle_count: int, speed_scale
         speed_fraction=float(status.speed_fraction),
         command_age=status.command_age,
         joint_state_age=status.joint_state_age,
-        obstacle_count=obstacle_count,
+        obstacle_count=len(servo.collision.world.obstacles) if servo and servo.collision else 0,
         speed_scale=speed_scale,
     )
+    if servo and (touch := servo.touch).is_present:
+        message.least_force = touch.least_force
+        message.wrench = [] if (wrench := touch.wrench) is None else [wrench_message(wrench)]
+        message.weight = [] if (weight := touch.weight) is None else [weight_message(weight)]
+    return message
 
 
 def diagnostics_message(status: Status, warnings: tuple[str, ...], name: str, stamp: Time) -> DiagnosticArray:

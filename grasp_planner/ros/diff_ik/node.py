@@ -7,6 +7,7 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
@@ -30,12 +31,12 @@ from grasp_planner.ros.diff_ik.setup import (
 )
 from grasp_planner.ros.diff_ik.surroundings import Surroundings
 from grasp_planner.ros.diff_ik.trajectories import TrajectoryServer
+from grasp_planner.ros.diff_ik.wrench import PayloadOptions, WrenchInput
 from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.ros.runtime.parameters import declare_options, declare_settable
 from grasp_planner.ros.runtime.side_thread import SideThread
 from grasp_planner.ros.runtime.spinning import log_error, run_node
 from grasp_planner.ros.runtime.ticker import Ticker
-from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
 
 PARAMETERS = (
@@ -44,11 +45,12 @@ PARAMETERS = (
     FollowerOptions,
     LimitOptions,
     ServoOptions,
+    PayloadOptions,
     UnitOptions,
     SpeedOptions,
 )
 
-_STATUS_PERIOD = 0.02  # s
+_STATUS_PERIOD, _STANDBY_PERIOD = 0.02, 0.1  # s
 _REVIEW_PERIOD = 0.5  # s of real time, between looks at the graph, diagnostics and log lines
 _CLOCK_STOPPED = 0.25  # s of real time without a tick
 _STANDBY_AFTER = 1.0  # s of real time with nothing to do, after which it ticks only for the status
@@ -70,7 +72,7 @@ class DiffIKNode(Node):
         self._status_time = self._reviewed_at = -math.inf
         self._last_tick = self._last_busy = time.monotonic()
         self._logged = ""
-        self._ticker = Ticker(self, options.rate, self._tick, _STATUS_PERIOD)
+        self._ticker = Ticker(self, options.rate, self._tick, _STANDBY_PERIOD)
         self._time = self._ticker.clock
         servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
@@ -87,10 +89,12 @@ class DiffIKNode(Node):
             MoveItServo(self, self._on_pause),
             self._wake,
         )
+        self._wrench = WrenchInput(self, options, self._frames, self._time, self._servo)
         self.side_thread = side = SideThread(self)
-        self._surroundings = Surroundings(self, side, self._frames, self._servo)
+        self._surroundings = Surroundings(self, side, self._frames, self._servo, self._adopt_scale)
         self._claims = Claims(self, side, self._surroundings, self._servo)
         self._trajectories = TrajectoryServer(self, side, self._claims, self._servo, self._time, self._wake)
+        self._speed_scale = math.nan
         declare_settable(self, SpeedOptions, self._on_speed)
         if servo:
             self._adopt(servo)
@@ -116,18 +120,20 @@ class DiffIKNode(Node):
         self._last_tick, now, servo = time.monotonic(), self._time.now(), self._inputs.servo
         try:
             self._inputs.read_joint_states(now)
+            self._wrench.read(now)
             self._claims.watch()
         finally:  # whatever has gone wrong, the servo must get to stop the arm
             if servo and (command := servo.step(now)):
                 self._outputs.send(servo, command, now)
             self._trajectories.watch(now)
-            half_tick = (_STATUS_PERIOD if self._ticker.is_on_standby else 1 / self._options.rate) / 2
+            self._outputs.beat(now)
+            half_tick = 0.5 / self._options.rate
             if not 0 <= now - self._status_time < _STATUS_PERIOD - half_tick:
                 self._publish_status(self._status(), now)
             if self._claims.token or (servo and (servo.is_in_use or not servo.is_silent)):
                 self._last_busy = self._last_tick
             is_idle = self._last_tick - self._last_busy > _STANDBY_AFTER
-            self._ticker.set_standby(is_idle and self._options.rate > 1 / _STATUS_PERIOD)
+            self._ticker.set_standby(is_idle)
 
     def _wake(self) -> None:
         self._last_busy = time.monotonic()
@@ -150,9 +156,9 @@ class DiffIKNode(Node):
 
     def _publish_status(self, status: Status, now: float) -> None:
         self._status_time, servo = now, self._inputs.servo
-        world = servo.collision.world if servo and servo.collision else World()
+        self._wrench.publish()
         self._statuses.publish(
-            status_message(status, time_message(self._time.stamp()), len(world.obstacles), self._speed_scale)
+            status_message(status, time_message(self._time.stamp()), servo, self._speed_scale)
         )
 
     def _review(self) -> None:
@@ -236,15 +242,22 @@ class DiffIKNode(Node):
     def _on_pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         if self._inputs.servo:
             self._inputs.servo.hold(Reason.PAUSED, request.data)
+        self._wake()
         self._surroundings.follower.edit(Edit(paused=request.data))
         response.success, response.message = True, "paused" if request.data else "resumed"
         return response
 
     def _on_speed(self, options: SpeedOptions) -> None:
+        if abs(self._speed_scale - options.speed_scale) > 0:  # the world keeps a change, so that it outlives this node
+            self._surroundings.follower.edit(Edit(speed_scale=options.speed_scale))
         self._speed_scale = options.speed_scale
         if self._inputs.servo:
             self._inputs.servo.speed_scale = options.speed_scale
 
+    def _adopt_scale(self, scale: float) -> None:
+        if scale != self._speed_scale:
+            self.set_parameters([Parameter("speed_scale", value=scale)])
+
 
 def main() -> int:
-    return run_node(DiffIKNode, signal_delay=_CLOCK_STOPPED)
+    return run_node(DiffIKNode)

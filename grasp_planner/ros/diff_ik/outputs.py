@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from rclpy.node import Node
+from std_msgs.msg import String
 
 from grasp_planner.motion import JointCommand, Servo
 from grasp_planner.robot.controllers import ACTIVE, ControllerRoute
-from grasp_planner.ros.clients.controller_manager import WATCHDOG, ControllerWatch
+from grasp_planner.ros.clients.controller_manager import HANDOVER_TOPIC, WATCHDOG, ControllerWatch
 from grasp_planner.ros.diff_ik.controller_action import ControllerAction
 from grasp_planner.ros.diff_ik.messages import COMMAND_TYPES, command_message
 from grasp_planner.ros.runtime.safety_clock import SafetyClock
+
+_BEAT_PERIOD = 0.04  # s
 
 
 class ServoOutputs:
@@ -23,6 +26,8 @@ class ServoOutputs:
         # All are made now, since a new publisher's first messages may be lost.
         self._publishers = {r: node.create_publisher(COMMAND_TYPES[r.output], r.topic, 10) for r in routes}
         self._actions: dict[ControllerRoute, ControllerAction] = {}
+        self._beats = node.create_publisher(String, HANDOVER_TOPIC, 10)
+        self._beat_at: float | None = None
         self.route = self._wanted = routes[0]
         self.absence = self._unheard()
 
@@ -35,6 +40,17 @@ class ServoOutputs:
         message = command_message(servo, command, self._clock.to_stamp(now))
         if not servo.is_stalled(self._clock.now()):  # the watchdog may have stopped the arm meanwhile
             self._publishers[self.route].publish(message)
+
+    def beat(self, now: float) -> None:
+        """While a controller runs a goal by itself, tell the watchdog that this node still watches it."""
+        action = self._actions.get(self.route)
+        if action and action.is_running:
+            if self._beat_at is None or not 0 <= now - self._beat_at < _BEAT_PERIOD:
+                self._beat_at = now
+                self._beats.publish(String(data=self.route.action))
+        elif self._beat_at is not None:
+            self._beat_at = None
+            self._beats.publish(String())
 
     def review(self, servo: Servo | None) -> None:
         self._wanted = self._watch.poll()

@@ -30,7 +30,7 @@ class WiringOptions(Options):
     robot_description: str = option("", "The URDF's text. Empty: take it from the topic of this name.")
     avoid_collisions: bool = option(True, "Keep clear of obstacles and of the robot itself.")
     allowed_pairs: tuple[str, ...] = option(
-        (), "Pairs of links or obstacles to leave unchecked, each as `first second`."
+        (), "Pairs of links or obstacles to leave unchecked, each as `first second`. `*` is anything."
     )
     package_dirs: tuple[str, ...] = option((), "Folders to search for meshes, before the installed packages.")
 
@@ -86,11 +86,10 @@ def build_servo(
     arm = Arm(urdf, wiring.base_frame, wiring.tool_frame, wiring.joints, X_FT, limits)
     if not wiring.avoid_collisions:
         return Servo(arm, options)
-    collision = CollisionModel(arm, (), wiring.package_dirs)
-    for pair in wiring.allowed_pairs:
-        if len(names := pair.split()) != 2 or not arm.tree.links.keys() & names:
+    pairs = [(*pair.split(),) for pair in wiring.allowed_pairs]
+    for pair, names in zip(wiring.allowed_pairs, pairs, strict=True):
+        if len(names) != 2 or not arm.tree.links.keys() & names:
             raise InputError(
                 f"allowed_pairs: expected a link and a link or obstacle, as 'first second', got '{pair}'"
             )
-        collision.allow(*names)
-    return Servo(arm, options, collision)
+    return Servo(arm, options, CollisionModel(arm, (), wiring.package_dirs, [(a, b) for a, b in pairs]))

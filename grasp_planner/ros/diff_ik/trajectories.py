@@ -17,9 +17,10 @@ from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.motion import Servo
 from grasp_planner.motion.following.execution import Ending, Execution, Tolerances
 from grasp_planner.motion.following.validation import admit
+from grasp_planner.motion.touch.contact import USUAL_POLICY
 from grasp_planner.ros.convert.standard import seconds_from_message, time_message
 from grasp_planner.ros.convert.trajectories import WrongJointsError, point_message, trajectory_from_message
-from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX, Claims
+from grasp_planner.ros.diff_ik.claims import ENDING_CODES, TOKEN_PREFIX, Claims
 from grasp_planner.ros.runtime.safety_clock import SafetyClock
 from grasp_planner.ros.runtime.side_thread import SideThread
 from grasp_planner.spatial import Array
@@ -83,7 +84,7 @@ class TrajectoryServer:
             follower, ended = self._start(handle)
             await ended
             assert follower.ending is not None
-            code, message = _code(follower), follower.message
+            code, message = _code(follower, _token(handle).startswith(TOKEN_PREFIX)), follower.message
         except InputError as error:
             codes = {WrongJointsError: Result.INVALID_JOINTS, _StampError: Result.OLD_HEADER_TIMESTAMP}
             code, message = codes.get(type(error), Result.INVALID_GOAL), str(error)
@@ -92,7 +93,7 @@ class TrajectoryServer:
             code, message = Result.INVALID_GOAL, repr(error)
         finally:
             self._open_goals -= 1
-        if code == Result.SUCCESSFUL:
+        if code >= Result.SUCCESSFUL:
             handle.succeed()
         else:
             (handle.canceled if handle.is_cancel_requested else handle.abort)()
@@ -128,9 +129,9 @@ class TrajectoryServer:
             seconds_from_message(goal.goal_time_tolerance) or defaults.goal_time,
         )
         # pick_place plans to the preset's limits, which this node's parameters may have lowered.
-        admitted = admit(
-            trajectory, q, servo.arm, servo.options, servo.collision, may_slow=token == self._claims.token
-        )
+        is_claimant = token == self._claims.token
+        contact = self._claims.contact if is_claimant else USUAL_POLICY
+        admitted = admit(trajectory, q, servo.arm, servo.options, servo.collision, is_claimant, contact)
 
         def begin() -> tuple[Execution, Future]:
             self._wake()
@@ -156,7 +157,9 @@ class TrajectoryServer:
             handle.publish_feedback(feedback)
 
 
-def _code(execution: Execution) -> int:
+def _code(execution: Execution, is_claimant: bool) -> int:
+    if is_claimant and execution.ending in ENDING_CODES:
+        return ENDING_CODES[execution.ending]
     if execution.ending is Ending.ARRIVED:
         return int(Result.SUCCESSFUL)
     is_short = execution.ending is Ending.BLOCKED and execution.is_at_end

@@ -15,7 +15,7 @@ from grasp_planner.grasping import HandPose
 from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.mechanics import Candidate
 from grasp_planner.msg import StraightMove
-from grasp_planner.pick_place import CloseHand, MoveTo, OpenHand, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place import CloseHand, MoveTo, OpenHand, PalletPattern, Pick, PickGoal, Place, Straight
 from grasp_planner.pick_place.clearing.goal import ClearBin
 from grasp_planner.ros.convert.contacts import contact_from_message
 from grasp_planner.ros.convert.grasps import hand_poses, object_from_message
@@ -30,7 +30,8 @@ from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 
-_CLEARING_NUMBERS = ("max_picks", "mass", "friction", "max_grip_force", "speed", "clearance", "safety_factor")
+_SETTINGS = ("speed", "clearance", "safety_factor", "max_force")
+_CLEARING_NUMBERS = ("max_picks", "mass", "friction", "max_grip_force", *_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class GoalReader:
             named=message.named,
             joints=self._joints(joints) if joints.name or len(joints.position) else None,
             X_WG=self._pose_if_given(message.pose, "pose"),
+            until_contact=message.until_contact,
             **self._shared(message),
         )
 
@@ -76,6 +78,9 @@ class GoalReader:
             else None,
             allow_turn=message.allow_turn,
             allow_drop=message.allow_drop,
+            insert=message.insert,
+            allow_regrasp=message.allow_regrasp,
+            pattern=_pattern(message.pattern),
             **self._shared(message),
         )
 
@@ -85,6 +90,8 @@ class GoalReader:
             X_WO_placed=self.frames.resolve(self.base_frame, message.place_pose, "place_pose"),
             allow_turn=message.allow_turn,
             allow_drop=message.allow_drop,
+            insert=message.insert,
+            allow_regrasp=message.allow_regrasp,
             place_approach=self._straight(message.place_approach, "place_approach"),
             place_retreat=self._straight(message.place_retreat, "place_retreat"),
             **self._shared(message),
@@ -99,6 +106,8 @@ class GoalReader:
             look_from=self._joints(posture) if posture.name or len(posture.position) else None,
             obstacles=self._obstacles(message),
             allow_drop=message.allow_drop,
+            allow_push=message.allow_push,
+            pattern=_pattern(message.pattern),
             **numbers,
         )
 
@@ -123,7 +132,7 @@ class GoalReader:
         return {
             "obstacles": self._obstacles(message),
             **{name: self._straight(getattr(message, name), name) for name in ("approach", "retreat")},
-            **{name: getattr(message, name) or None for name in ("speed", "clearance", "safety_factor")},
+            **{name: getattr(message, name) or None for name in _SETTINGS},
         }
 
     def _object(self, message: Any) -> dict[str, Any]:
@@ -133,6 +142,7 @@ class GoalReader:
             "X_WO": target.X_WO,
             "body": target.name if isinstance(target, Body) else "",
             "mass": message.mass,
+            "allow_push": message.allow_push,
             "friction": message.friction or None,
             "max_grip_force": message.max_grip_force or None,
             "center_of_mass": next(
@@ -163,6 +173,12 @@ class GoalReader:
         return np.array(list((self.joints | dict(zip(names, positions, strict=True))).values()))
 
 
+def _pattern(message: Any) -> PalletPattern | None:
+    if not (message.rows or message.columns):
+        return None
+    return PalletPattern(message.rows, message.columns, message.layers or 1, message.gap or PalletPattern.gap, message.alternate)
+
+
 def goal_message(goal: PickGoal, name: str, base_frame: str) -> action.PickPlace.Goal:
     """For an object that has a TF frame of its name, and its centre of mass at its centroid."""
     return action.PickPlace.Goal(
@@ -171,6 +187,9 @@ def goal_message(goal: PickGoal, name: str, base_frame: str) -> action.PickPlace
         place_pose=stamped_pose_message(goal.X_WO_placed, base_frame),
         allow_turn=goal.allow_turn,
         allow_drop=goal.allow_drop,
+        insert=goal.insert,
+        allow_regrasp=goal.allow_regrasp,
+        allow_push=goal.allow_push,
         mass=float(goal.mass),
         friction=float(goal.friction or 0),
         max_grip_force=float(goal.max_grip_force or 0),

@@ -73,12 +73,9 @@ class Link:
         return self._positions
 
     @property
-    def servo_status(self) -> str:
-        """In words."""
+    def servo_status(self) -> Status:
         status = self.status
-        return str(
-            Status(State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False)))
-        )
+        return Status(State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False)))
 
     def connect(self, absent_part: Callable[[], Stop | None]) -> None:
         """Begin a goal: wait until every part is there."""

@@ -32,6 +32,7 @@ def result_message(kind: Any, result: PickResult | ClearResult, robot: RobotPres
         return kind.Result(
             cleared=result.cleared, left=left, reasons=[each.reason for each in result.left], **fields
         )
+    fields["measured_mass"] = float(result.measured_mass)
     fields["plan"] = (
         [each for step in result.plan.steps for each in _phases(step, robot)] if result.plan else []
     )

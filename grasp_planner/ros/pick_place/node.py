@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
@@ -186,6 +187,7 @@ class PickPlaceNode(Node):
         planner, joints = self._current_planner(), dict(zip(robot.joints, link.q, strict=True))
         reader = GoalReader(self._frames, robot.base_frame, self._follower.world, self._standing, joints)
         goal = getattr(reader, name)(request)
+        self._hand.check_cap(getattr(goal, "max_grip_force", None))
         if isinstance(goal, ClearBin):
             return self._clear(handle, goal, planner)
         executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
@@ -294,15 +296,16 @@ class PickPlaceNode(Node):
 
     def _watch_idle_hand(self) -> None:
         """When someone opens the gripper between goals, what it held leaves the world."""
-        held, link, now = self._follower.world.held, self._link, self._link.now()
-        if link.silent_part() or self._is_busy or held is None or held.hold is None:
+        held, link = self._follower.world.held, self._link
+        if self._is_busy or held is None or held.hold is None or link.silent_part():
             self._empty_checks = 0
             return
         control = self._robot.gripper.control(self._hand, self._options)
-        seems_held = control.seems_to_hold(held.hold, HandReading(now, self._hand.width, False))
+        seems_held = control.seems_to_hold(held.hold, HandReading(link.now(), self._hand.width, False))
         self._empty_checks = 0 if seems_held else self._empty_checks + 1
         if self._empty_checks >= _EMPTY_CHECKS:
             self._follower.edit(Edit(clear=frozenset([HAND])))
+            self._arm.set_payload(0.0, np.zeros(3))
             self._arm.release(Overlay())
 
 

@@ -1,5 +1,6 @@
 """The arm, the hand and the scorer, as the executor takes them, over ROS."""
 
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -16,19 +17,22 @@ from std_msgs.msg import String
 from unique_identifier_msgs.msg import UUID
 
 from grasp_planner.mechanics import Candidate, Load
-from grasp_planner.motion.following.execution import Ending
-from grasp_planner.msg import ServoStatus
+from grasp_planner.motion import Compliance, ContactPolicy, Ending
+from grasp_planner.motion.touch.contact import USUAL_POLICY
+from grasp_planner.msg import CompliantCommand, ServoStatus
 from grasp_planner.pick_place import Follow, MotionEnd, Outcome, Score, Stop
 from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH, ArmReading
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.contacts import score_request
+from grasp_planner.ros.convert.standard import point_message, seconds_from_message, wrench_from_message
+from grasp_planner.ros.convert.touch import compliance_message, weight_from_message
 from grasp_planner.ros.convert.trajectories import trajectory_message
 from grasp_planner.ros.convert.world import body_message
-from grasp_planner.ros.diff_ik.claims import TOKEN_PREFIX
+from grasp_planner.ros.diff_ik.claims import ENDING_CODES, TOKEN_PREFIX
 from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
-from grasp_planner.srv import ClaimArm, ScoreGrasps
+from grasp_planner.srv import ClaimArm, ScoreGrasps, SetPayload
 from grasp_planner.world.overlay import Overlay
 
 _HEARTBEAT = 0.05  # s
@@ -41,11 +45,15 @@ class RosArm:
     def __init__(self, link: Link) -> None:
         self._link, node = link, link.node
         self._token = TOKEN_PREFIX + os.urandom(4).hex()
-        self._overlay: Overlay | None = None  # that diff_ik has
+        self._claimed: tuple[Overlay, ContactPolicy] | None = None  # what diff_ik has
+        self._is_complying = False
+        self._weighing_since = math.inf
         self._accepted: Future | None = None
         self._moving_at, self._refusal = 0.0, ""
         self._claims = node.create_client(ClaimArm, "diff_ik/_claim")
         self._trajectories = ActionClient(node, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
+        self._payloads = node.create_client(SetPayload, "diff_ik/set_payload")
+        self._commands = node.create_publisher(CompliantCommand, "diff_ik/_compliant_cmds", 1)
         beats = node.create_publisher(String, "diff_ik/_heartbeat", 1)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._heart = node.create_timer(
@@ -53,30 +61,55 @@ class RosArm:
         )
 
     def absence(self) -> Stop | None:
-        is_there = self._claims.service_is_ready() and self._trajectories.server_is_ready()
+        is_there = self._claims.service_is_ready() and self._payloads.service_is_ready()
+        is_there = is_there and self._trajectories.server_is_ready()
         if is_there and self._link.status.state != ServoStatus.WAITING:
             return None
         return Stop(Outcome.SERVO_UNAVAILABLE, f"diff_ik is not ready: it is {self._link.servo_status}")
 
-    def claim(self, overlay: Overlay) -> str:
+    def claim(self, overlay: Overlay, contact: ContactPolicy = USUAL_POLICY) -> str:
         """Returns "", or why not, as when another sender has the arm."""
         self._heart.reset()
-        self._overlay = None
-        reply = _call(self._link, self._claims, self._request(overlay), Outcome.SERVO_UNAVAILABLE)
-        self._overlay = overlay if reply.success else None
+        self._claimed, request = None, self._request(overlay)
+        request.max_force, request.stop_at = contact.max_force or 0.0, contact.stop_at or 0.0
+        request.stop_from, request.may_touch = contact.stop_from, sorted(contact.may_touch)
+        reply = _call(self._link, self._claims, request, Outcome.SERVO_UNAVAILABLE)
+        self._claimed = (overlay, contact) if reply.success else None
         return "" if reply.success else str(reply.message)
 
     def release(self, overlay: Overlay) -> Future:
         """`overlay` has what the hand holds. This never waits or raises."""
         self._heart.cancel()
-        self._overlay = None
+        self._claimed = None
         return self._claims.call_async(self._request(overlay, release=True))
 
     def read(self) -> ArmReading:
-        return ArmReading(self._link.listen(), self._link.q)
+        now, q, status = self._link.listen(), self._link.q, self._link.status
+        is_fresh = seconds_from_message(status.header.stamp) > self._weighing_since  # else it is the last object's
+        weight = next(map(weight_from_message, status.weight), None) if is_fresh else None
+        return ArmReading(now, q, next(map(wrench_from_message, status.wrench), None), status.least_force or math.inf, weight)
+
+    def start_weighing(self) -> None:
+        _call(self._link, self._payloads, SetPayload.Request(weigh=True), Outcome.SERVO_UNAVAILABLE)
+        self._weighing_since = seconds_from_message(self._link.status.header.stamp)
+
+    def set_payload(self, mass: float, p_GM: Array) -> None:
+        self._payloads.call_async(SetPayload.Request(mass=float(mass), center_of_mass=point_message(p_GM)))
+
+    def comply(self, step: Follow, compliance: Compliance) -> MotionEnd | None:
+        if refusal := self._claim_for(step):
+            return MotionEnd(Ending.INTERRUPTED, refusal)
+        self._is_complying = True
+        self._commands.publish(compliance_message(compliance))
+        self._link.pass_period()
+        return MotionEnd.of(self._link.servo_status)
+
+    def _claim_for(self, step: Follow) -> str:
+        is_same = self._claimed and self._claimed[0] is step.margins.overlay and self._claimed[1] == step.contact
+        return "" if is_same else self.claim(step.margins.overlay, step.contact)
 
     def start(self, step: Follow, is_exact: bool) -> None:
-        self._refusal = "" if step.margins.overlay is self._overlay else self.claim(step.margins.overlay)
+        self._refusal = self._claim_for(step)
         if self._refusal:
             return
         goal = FollowJointTrajectory.Goal(
@@ -104,7 +137,7 @@ class RosArm:
 
     def advance(self) -> MotionEnd | None:
         if self._refusal:
-            return MotionEnd(Ending.STOPPED, self._refusal)
+            return MotionEnd(Ending.INTERRUPTED, self._refusal)
         link, ended = self._link, self._link.motion
         assert ended is not None
         link.pass_period()
@@ -114,17 +147,24 @@ class RosArm:
             if time.monotonic() - self._moving_at > link.options.response_timeout:
                 raise Stop(Outcome.SERVO_UNAVAILABLE, "diff_ik has lost the trajectory; did it restart?")
             return None
-        if ended.result().error_code != FollowJointTrajectory.Result.SUCCESSFUL:
-            self._overlay = None  # the claim may have lapsed
-            return MotionEnd(Ending.STOPPED, f"{ended.result().error_string}; diff_ik is {link.servo_status}")
-        self._link.motion = None
-        return MotionEnd(Ending.ARRIVED, "arrived")
+        result = ended.result()
+        ending = next((each for each, code in ENDING_CODES.items() if code == result.error_code), None)
+        if result.error_code >= FollowJointTrajectory.Result.SUCCESSFUL:
+            self._link.motion = None
+            return MotionEnd(ending or Ending.ARRIVED, result.error_string)
+        self._claimed = None  # the claim may have lapsed
+        words = result.error_string if ending else f"{result.error_string}; diff_ik is {link.servo_status}"
+        return MotionEnd(ending or Ending.INTERRUPTED, words)
 
     def halt(self) -> None:
         link, ended, accepted = self._link, self._link.motion, self._accepted
-        if ended is None or accepted is None:
+        if self._is_complying:
+            self._is_complying, ended = False, Future()
+            self._commands.publish(compliance_message(Compliance(axes=())))
+            ended.set_result(None)
+        elif ended is None or accepted is None:
             return
-        if not ended.done():
+        elif not ended.done():
             self._on_node_thread(
                 lambda: accepted.add_done_callback(lambda _: accepted.result().cancel_goal_async())
             )
@@ -157,6 +197,11 @@ class RosHand:
 
     def absence(self) -> Stop | None:
         return Stop(Outcome.GRIPPER_UNAVAILABLE, why) if (why := self._client.absence()) else None
+
+    def check_cap(self, max_grip_force: float | None) -> None:
+        """Raises `Stop` for a limit that the driver would not keep."""
+        if max_grip_force and max_grip_force < self._link.robot.gripper.max_force and self._client.ignores_force:
+            raise Stop(Outcome.GRIPPER_UNAVAILABLE, f"max_grip_force cannot be applied: {self._client.ignores_force}")
 
     @property
     def width(self) -> float:

@@ -3,7 +3,9 @@
 import gc
 import inspect
 import math
+import os
 import signal
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from grasp_planner.errors import GraspPlannerError
 from grasp_planner.ros.runtime.parameters import warn_of_unknown_parameters
 
 WIND_DOWN_LIMIT = 4.0  # s; launch escalates from SIGINT to SIGTERM after 5
+_WIND_DOWN_PERIOD = 0.05  # s between calls of `wind_down`, at most
 _LOG_PERIOD = 1.0  # s
 _logged_at = -math.inf
 
@@ -26,7 +29,6 @@ _logged_at = -math.inf
 def run_node(
     factory: Callable[[], Node],
     status_on_signal: int = 0,
-    signal_delay: float = 0.05,
     ends_on: type[Exception] | tuple[()] = (),
 ) -> int:
     """Spin until a signal, `SystemExit` or an exception of the kind `ends_on`, and return the exit status.
@@ -35,7 +37,6 @@ def run_node(
     If the node has `wind_down() -> bool`, it is called at the end, between callbacks, until it returns true,
     so that a stop still reaches the wire. rclpy's own signal handlers would close the context first.
     If it has a `side_thread`, that runs for as long.
-    Python handles a signal only when the executor wakes, which it does at least every `signal_delay` seconds.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -48,9 +49,9 @@ def run_node(
         rclpy.shutdown()
         return 2
     warn_of_unknown_parameters(node)
-    node.create_timer(signal_delay, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    _wake_on_signals(executor)
     side = getattr(node, "side_thread", None)
     if side:
         side.start()
@@ -62,6 +63,7 @@ def run_node(
 
     wind_down = getattr(node, "wind_down", lambda: True)
     deadline = time.monotonic() + WIND_DOWN_LIMIT
+    node.create_timer(_WIND_DOWN_PERIOD, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
     while _spin(executor, node, ends_on, until=lambda: time.monotonic() > deadline or wind_down()):
         status = status or 1
     if side:
@@ -79,6 +81,19 @@ def log_error(node: Node, error: Exception) -> None:
     if time.monotonic() > _logged_at + _LOG_PERIOD:
         _logged_at, is_ours = time.monotonic(), isinstance(error, GraspPlannerError)
         node.get_logger().error(str(error) if is_ours else "".join(traceback.format_exception(error)))
+
+
+def _wake_on_signals(executor: SingleThreadedExecutor) -> None:
+    """Python handles a signal only once the executor has woken."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+
+    def wake() -> None:
+        os.read(reader, 1)
+        executor.wake()
+
+    threading.Thread(target=wake, daemon=True).start()
 
 
 def _spin(

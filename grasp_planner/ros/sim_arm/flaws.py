@@ -7,6 +7,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from grasp_planner.options import Options, option
+from grasp_planner.sim.force_sensor import FAULTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,11 @@ class FlawOptions(Options):
     )
     joint_loss: float = option(0.0, "The share of joint states that is never sent.", low=0, high=1)
     speed_slider: float = option(1.0, "The share of a commanded velocity that the arm takes.", low=0, high=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorFaultOptions(Options):
+    sensor_fault: str = option("none", "Breaks the force sensor. It may be set at any time.", choices=("none", *FAULTS))
 
 
 class FlawedReports:
@@ -35,7 +41,6 @@ class FlawedReports:
             noise = self._rng.normal(0, self._options.joint_noise, self._arm_joints)
             positions = np.array(late.position)
             positions[: self._arm_joints] += noise
-            return JointState(
-                header=late.header, name=late.name, position=positions.tolist(), velocity=late.velocity
-            )
+            rates = {"velocity": late.velocity, "effort": late.effort}
+            return JointState(header=late.header, name=late.name, position=positions.tolist(), **rates)
         return late

@@ -30,11 +30,12 @@ def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
         name=[*sim.robot.joints, *fingers],
         position=[*q.tolist(), *fingers.values()],
         velocity=[*v.tolist(), *((fingers[name] - before[name]) / 1e-3 for name in fingers)],
+        effort=[*sim.joint_efforts().tolist(), *[sim.pad_force] * len(fingers)],
     )
 
 
 def state_message(sim: Simulator, stamp: Time) -> SimState:
-    objects = []
+    objects, held = [], [item.name for item in sim.scene.objects if sim.is_in_hand(item.name)]
     for name in (item.name for item in sim.scene.objects):
         at_rest = sim.is_at_rest(name)
         bin_ = next((bin_.name for bin_ in sim.scene.bins if at_rest and sim.is_at_rest_in(name, bin_)), "")
@@ -47,6 +48,7 @@ def state_message(sim: Simulator, stamp: Time) -> SimState:
         grasp_pose=pose_message(sim.link_pose()),
         gripper_width=sim.gripper_width,
         pad_force=sim.pad_force,
+        contact_force=float(np.linalg.norm(sim.contact_force(*held[:1]))),
         collisions=[f"{collision.link} with {collision.other}" for collision in sim.collisions],
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.clock import Clock as RosClock
 from rclpy.clock import ClockType
 from rclpy.node import Node
@@ -21,16 +21,17 @@ from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
-from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message
-from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.robot.wrench_source import WrenchSource
+from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message, wrench_message
+from grasp_planner.ros.runtime.parameters import declare_options, declare_settable
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.sim_arm import messages
 from grasp_planner.ros.sim_arm.camera import SimCamera
 from grasp_planner.ros.sim_arm.controllers import add_controllers
-from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions
+from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions, SensorFaultOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
 from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
-from grasp_planner.sim import Recorder, Simulator, Viewer, load_scene
+from grasp_planner.sim import ForceSensor, Recorder, Simulator, Viewer, load_scene
 from grasp_planner.srv import ResetSim
 
 
@@ -48,11 +49,12 @@ class SimArmOptions(Options):
     depth_rate: float = option(
         3.0, "Of the depth image, while it has a subscriber.", unit="Hz", above=0, high=30
     )
+    force_sensor: bool = option(True, "Publish the wrench of a sensor at the flange.")
     view: bool = option(False, "Open MuJoCo's viewer.")
     record: str = option("", "A GIF or MP4 file, which is written when the node ends.")
 
 
-PARAMETERS = (SimArmOptions, FlawOptions)
+PARAMETERS = (SimArmOptions, FlawOptions, SensorFaultOptions)
 _SERVERS: dict[str, Any] = {"parallel_jaw": SimGripperServer, "suction_cup": SimVacuumServer}
 
 
@@ -63,7 +65,7 @@ class SimArm(Node):
         super().__init__("sim_arm")
         self._options = options = declare_options(self, SimArmOptions)
         robot, scene = load_robot(options.robot), load_scene(options.scene)
-        self._sim = Simulator(robot, scene, options.seed)
+        self._sim = Simulator(robot, scene, options.seed, ForceSensor() if options.force_sensor else None)
         self._ticks = 0
         self._displays: list[Recorder | Viewer] = (
             [Recorder(self._sim, options.record)] if options.record else []
@@ -83,6 +85,7 @@ class SimArm(Node):
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
         topics = {"joint_states", robot.driver.joint_states_topic, robot.gripper.joint_states_topic}
         self._joint_publishers = [self.create_publisher(JointState, topic, 10) for topic in topics]
+        self._wrench_publisher = self.create_publisher(WrenchStamped, WrenchSource.wrench_topic, 10)
         self._tf_publisher = self.create_publisher(TFMessage, "/tf", 10)
         self._state_publisher = self.create_publisher(SimState, "~/state", 10)
         self._cloud_publisher = self.create_publisher(PointCloud2, "~/points", 1)
@@ -94,6 +97,7 @@ class SimArm(Node):
         self._reports = FlawedReports(flaws, len(robot.joints), options.rate, options.seed)
         add_controllers(self, self._sim, self._now, flaws.speed_slider)
         self._gripper = _SERVERS[robot.gripper.kind](self, self._sim, robot.gripper)
+        declare_settable(self, SensorFaultOptions, self._on_fault)
         self.create_service(ResetSim, "~/reset", self._reset)
         period = 1 / (options.rate * options.real_time_factor)
         self.create_timer(period, self._tick, clock=RosClock(clock_type=ClockType.STEADY_TIME))
@@ -106,6 +110,10 @@ class SimArm(Node):
             self._displays.pop().close()
         return True
 
+    def _on_fault(self, options: SensorFaultOptions) -> None:
+        if self._sim.force_sensor:
+            self._sim.sensor_fault = options.sensor_fault.removeprefix("none")
+
     def _now(self) -> float:
         """Unlike the simulator's time, this runs on through a reset."""
         return self._ticks / self._options.rate
@@ -117,6 +125,9 @@ class SimArm(Node):
         if joints := self._reports.spoil(messages.joint_state_message(self._sim, stamp)):
             for publisher in self._joint_publishers:
                 publisher.publish(joints)
+        if (wrench := self._sim.wrench()) is not None:
+            header = Header(stamp=stamp, frame_id=self._sim.robot.flange_frame)
+            self._wrench_publisher.publish(WrenchStamped(header=header, wrench=wrench_message(wrench)))
         self._clock_publisher.publish(Clock(clock=stamp))
         self._gripper.update()
         for display in self._displays:

@@ -15,7 +15,8 @@ from grasp_planner.ros.convert.detections import NEWEST, detected_boxes
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.world.inputs import Inlet
 from grasp_planner.world import Body
-from grasp_planner.world.edit import SCENE, Edit, Key
+from grasp_planner.world.edit import PLACED, Edit, Key
+from grasp_planner.world.placed import coincide
 
 OWNER = "detections"
 
@@ -42,7 +43,8 @@ class DetectionInput:
         try:
             if not inlet.frame():
                 raise InputError("there is no robot description yet; or set world_frame")
-            boxes = detected_boxes(message, inlet.frames, inlet.frame(), self._options.min_detection_score)
+            held = {body.name for body in inlet.world().carried}
+            boxes = detected_boxes(message, inlet.frames, inlet.frame(), self._options.min_detection_score, held)
             if edit := self._edit_for(boxes):
                 inlet.apply(edit)
         except InputError as error:
@@ -53,15 +55,18 @@ class DetectionInput:
     def _edit_for(self, boxes: Sequence[Obstacle]) -> Edit | None:
         """None if nothing has changed, since every change makes the other nodes check their motion again."""
         world = self._inlet.world()
-        held = {body.name for body in world.bodies if body.is_held}
+        held = {body.name for body in world.bodies if body.hold and body.hold.owner == OWNER}
         old = {body.name: body for body in world.obstacles if body.owner == OWNER}
         new = [
             old[box.name] if box.name in old and self._is_same(box, old[box.name]) else Body.of(box, OWNER)
             for box in boxes
             if box.name not in held
         ]
-        names = {body.name for body in new}
-        placed = [b for b in world.obstacles if b.name in names and b.owner not in (OWNER, SCENE)]
+        placed = [
+            body
+            for body in world.obstacles
+            if body.owner == PLACED and any(coincide(body.shape, box.shape, spatial.invert(body.X_WO) @ box.X_WO) for box in boxes)
+        ]
         if set(new) == set(old.values()) and not placed:
             return None
         return Edit(clear=frozenset([OWNER]), remove=tuple(map(Key.of, placed)), add=tuple(new))

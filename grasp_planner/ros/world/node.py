@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass
 
 from rclpy.node import Node
-from std_msgs.msg import String
+from std_msgs.msg import String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from grasp_planner.errors import InputError
@@ -12,10 +12,10 @@ from grasp_planner.msg import WorldState
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.urdf.tree import LinkTree
-from grasp_planner.ros.convert.markers import world_markers
+from grasp_planner.ros.convert.markers import WorldMarkers
 from grasp_planner.ros.convert.shapes import named_obstacles
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.convert.world import edit_from_request, state_message
+from grasp_planner.ros.convert.world import StateWriter, edit_from_request
 from grasp_planner.ros.optional import HAS_MOVEIT
 from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.ros.runtime.parameters import declare_options
@@ -48,8 +48,10 @@ class WorldNode(Node):
         self._robot = load_robot(options.robot) if options.robot else None
         self._frame = options.world_frame or (self._robot.base_frame if self._robot else "")
         self._ledger = Ledger(load_scene(options.scene).obstacles if options.scene else [], uuid.uuid4().hex)
-        self._frames = Frames(self, on_demand=True)
+        self._frames = Frames(self)
         self._states = self.create_publisher(WorldState, "~/state", LATCHED)
+        self._packed = self.create_publisher(UInt8MultiArray, f"{self._states.topic_name}/_packed", LATCHED)
+        self._writer, self._drawing = StateWriter(), WorldMarkers(self._robot)
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._publish()
         if not self._frame:
@@ -105,9 +107,11 @@ class WorldNode(Node):
         return EditWorld.Response(success=True, history=state.history, version=state.world.version)
 
     def _publish(self) -> None:
-        self._states.publish(state_message(self._ledger.state, self._frame))
-        self._markers.publish(world_markers(self._ledger.state.world, self._frame, self._robot))
+        state, packed = self._writer.messages(self._ledger.state, self._frame)
+        self._packed.publish(packed)
+        self._states.publish(state)
+        self._markers.publish(self._drawing.array(self._ledger.state.world, self._frame))
 
 
 def main() -> int:
-    return run_node(WorldNode, signal_delay=0.5)
+    return run_node(WorldNode)
