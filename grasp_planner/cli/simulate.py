@@ -104,7 +104,15 @@ def run(args: argparse.Namespace) -> int:
         if setup.clear:
             from grasp_planner.cli.simulate_clear import clear
 
-            return clear(simulator, planner, setup.from_depth, setup.max_grip_force, show, replay, args.json)
+            return clear(
+                simulator,
+                planner,
+                setup.from_depth,
+                {"max_grip_force": setup.max_grip_force, "allow_push": setup.push},
+                show,
+                replay,
+                args.json,
+            )
 
         perceive = trials.depth_views if setup.from_depth else trials.exact_model
         trial = trials.run_trial(

@@ -16,7 +16,7 @@ def clear(
     simulator: Simulator,
     planner: PickPlanner,
     from_depth: bool,
-    max_grip_force: float | None,
+    settings: dict[str, Any],
     show: Callable[[], None],
     replay: Replay,
     as_json: bool,
@@ -35,7 +35,7 @@ def clear(
             )
 
     warm_up(planner.gripper)
-    trial = run_clearing(simulator, planner, from_depth, watch, max_grip_force=max_grip_force)
+    trial = run_clearing(simulator, planner, from_depth, watch, **settings)
     replay.write(trial.result.planning, trial.success, trial.result.outcome.value, _verdict(trial))
     print(json.dumps(_as_json(trial)) if as_json else _verdict(trial))
     return 0 if trial.success else 1

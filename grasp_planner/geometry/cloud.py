@@ -1,12 +1,15 @@
 """A point cloud."""
 
+import itertools
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from grasp_planner.errors import InputError
+from grasp_planner.geometry.raster import rasterize
 from grasp_planner.geometry.repair import Indices, group_means
 from grasp_planner.geometry.surface import (
     Samples,
@@ -20,6 +23,9 @@ from grasp_planner.spatial import Array, as_array
 
 MAX_POINTS = 10_000_000
 
+_DENSE, _WIDEST_WEB = 0.012, 0.15  # m between points: no finger passes; and no surface is assumed
+_WEB_NEIGHBOURS, _WEB_REACH = 8, 1.8  # and how many times the usual spacing away they may be
+_SPACING_SAMPLES, _MOST_WEBBED = 24, 200_000
 _NEIGHBOURS = 16  # that a normal is fitted to
 _CUBES_ACROSS, _CROWD = 12, 3  # a stray is far from every cube of that size that holds this many points
 
@@ -64,6 +70,36 @@ class PointCloud(Surface):
         """That of the convex hull: a cloud does not say what is solid."""
         return hull_centroid(self._hull)
 
+    @cached_property
+    def webbing(self) -> Array | None:
+        """Triangles (n, 3, 3) between neighbours, if a finger could pass between the points. Else None."""
+        points, count = self.points, min(_WEB_NEIGHBOURS + 1, len(self.points))
+        if not 3 <= len(points) <= _MOST_WEBBED:
+            return None
+        some = points[:: len(points) // _SPACING_SAMPLES + 1]
+        gaps = np.partition(cdist(some, points), 2, axis=1)[:, 2]
+        if np.quantile(gaps, 0.75) <= _DENSE:
+            return None
+        distances, near = KDTree(points).query(points, count)
+        is_near = distances <= np.minimum(_WEB_REACH * distances[:, 2:3], _WIDEST_WEB)
+        near = np.where(is_near, near, near[:, :1])
+        corners = np.sort([near[:, [0, a, b]] for a, b in itertools.combinations(range(1, count), 2)], axis=2)
+        triangles = points[np.unique(corners.reshape(-1, 3), axis=0)]
+        longest = np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2).max(axis=1)
+        return np.concatenate(
+            [
+                triangles[longest <= min(_WEB_REACH * np.median(gaps), _WIDEST_WEB)],
+                points[:, None].repeat(3, 1),
+            ]
+        )
+
+    def obstacle_points(self, spacing: float, within: Array) -> Array:
+        points = self.points[((within[0] <= self.points) & (self.points <= within[1])).all(axis=1)]
+        if (corners := self.webbing) is not None:
+            normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+            points = np.vstack([points, rasterize(corners, normals, spacing, within)[0]])
+        return group_means(voxels(points, spacing)[1], points) if len(points) else points
+
     def hull_points(self) -> Array:
         return self._hull
 
@@ -88,10 +124,6 @@ class PointCloud(Surface):
             gaps = tree.query(points[:: len(points) // 200 + 1], k=4)[0][:, 3]
             spacing = max(spacing, float(np.median(gaps)))
         return Samples(points, normals, spacing)
-
-    def obstacle_points(self, spacing: float, within: Array) -> Array:
-        points = self.points[((within[0] <= self.points) & (self.points <= within[1])).all(axis=1)]
-        return group_means(voxels(points, spacing)[1], points) if len(points) else points
 
     def without_strays(self) -> "PointCloud":
         """Less the lone points far from the rest, which would drag the hull and its centre after them."""

@@ -32,3 +32,21 @@ def bounding_rectangle(points: Array) -> Rectangle:
     best = int(np.argmax(areas <= areas.min() * (1 + 1e-6)))
     center = axes[best] @ (low[best] + high[best]) / 2
     return Rectangle(center, axes[best], high[best] - low[best], float(hull.volume / areas[best]))
+
+
+class Outline(NamedTuple):
+    corners: Array
+    edges: Array  # rows n, d, inside which n·p + d ≤ 0. A point or a line has none.
+
+    def depth_of(self, point: Array) -> float:
+        """How far inside it a point is."""
+        return float(-(self.edges @ [*point, 1]).max()) if len(self.edges) else 0.0
+
+
+def outline(points: Array) -> Outline:
+    """The convex hull of points in a plane."""
+    try:
+        hull = ConvexHull(points)
+    except QhullError:
+        return Outline(points[[points.sum(axis=1).argmin(), points.sum(axis=1).argmax()]], np.empty((0, 3)))
+    return Outline(points[hull.vertices], hull.equations)

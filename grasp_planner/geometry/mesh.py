@@ -68,6 +68,18 @@ class Mesh(Surface):
                 return self.bounds.mean(axis=0) + offset
         return hull_centroid(self.vertices)
 
+    def encloses(self, point: Array) -> bool:
+        """Whether it is closed, and the point is inside. That is by its winding number."""
+        vertices = self.as_given[0]
+        if (point < vertices.min(axis=0)).any() or (point > vertices.max(axis=0)).any() or not self.is_closed:
+            return False
+        rays = self.vertices - point
+        a, b, c = (rays / np.maximum(np.linalg.norm(rays, axis=1, keepdims=True), 1e-12))[
+            self.faces
+        ].transpose(1, 0, 2)
+        halves = np.arctan2((a * np.cross(b, c)).sum(axis=1), 1 + (a * b + b * c + c * a).sum(axis=1))
+        return bool(abs(halves.sum()) > np.pi)
+
     def hull_points(self) -> Array:
         return self._hull
 

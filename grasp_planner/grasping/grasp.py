@@ -19,6 +19,7 @@ class Rejection(enum.StrEnum):
 
     NOT_A_PAIR = "not_a_pair"
     TOO_WIDE = "too_wide"
+    TOO_THIN = "too_thin"
     OUTSIDE_CONE = "outside_approach_cone"
     NO_SEAL = "no_seal"
     TOO_CURVED = "too_curved"
@@ -43,6 +44,7 @@ class Rejection(enum.StrEnum):
 _MEANINGS = {
     Rejection.NOT_A_PAIR: "had other than a jaw's two contacts, or a cup's one",
     Rejection.TOO_WIDE: "found no opposite face within the gripper's opening",
+    Rejection.TOO_THIN: "were too thin for the pads, which cannot reach beneath it",
     Rejection.OUTSIDE_CONE: "had no approach inside the cone",
     Rejection.NO_SEAL: "could not seal, with the lip over an edge or a hole",
     Rejection.TOO_CURVED: "were too curved to seal on",

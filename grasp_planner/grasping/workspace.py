@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Box, Obstacle, PointCloud, Samples, Surface
+from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Samples, Sphere, Surface
 from grasp_planner.grasping.clearance import sweep
 from grasp_planner.grasping.clearance.blocks import Blocks, Mask, make_blocks
 from grasp_planner.grasping.options import PlanOptions
@@ -27,6 +27,7 @@ _MOST_OBSTACLE_SAMPLES = 3_000_000
 _GIVE = 0.005  # m by which an arm yields along its approach, and still grips
 _GLANCING = 0.45  # the cosine of a face that a finger slides down: friction is about 0.6 there and beneath
 _SHEET = 0.008  # m: a thinner cloud is one face and its noise
+_BURIAL_SAMPLES = 5
 _OPENING_STEPS = 1000  # at which the hand's boxes are worked out beforehand
 
 
@@ -63,6 +64,11 @@ class GraspSpace:
         boxes = [obstacle for obstacle in obstacles if isinstance(obstacle.shape, Box)]
         self._box_poses = np.array([X_LW @ box.X_WO for box in boxes]).reshape(-1, 4, 4)
         self._box_halves = np.array([box.shape.extents / 2 for box in boxes]).reshape(-1, 3)
+        self._is_buried = any(_buries(X_LW @ o.X_WO, o.shape, self.blocks.points) for o in obstacles)
+        self.faces = (
+            surface.as_given[0][surface.as_given[1]] - self.p_OL if isinstance(surface, Mesh) else None
+        )
+        self.thickness = float(np.ptp(surface.hull_points() @ self.up))
         hand_size = np.linalg.norm(np.abs(hand.boxes(hand.max_opening)).max(axis=1), axis=1).max()
         reach = (
             np.linalg.norm(surface.extents) / 2 + hand_size + options.approach_distance + options.clearance
@@ -82,6 +88,8 @@ class GraspSpace:
 
     def room_from_obstacles(self, frames: Array, openings: Array, widths: Array, side: float = 0.0) -> Array:
         """The same among the obstacles, for all that each hand covers as it closes."""
+        if self._is_buried:
+            return np.full(len(frames), -np.inf)
         if not len(self._box_poses) + len(self._clutter.points):
             return np.zeros(len(frames))
         hands = sweep.enclosing(self.hands_at(openings), self.hands_at(widths))
@@ -103,6 +111,17 @@ class GraspSpace:
         """The hand's boxes at each opening, as `sweep` takes them."""
         fractions = np.minimum(openings / self.hand.max_opening, 1)
         return self.hands[np.rint(fractions * _OPENING_STEPS).astype(np.intp)]
+
+
+def _buries(X_LS: Array, solid: Surface, points: Array) -> bool:
+    """Whether the object is inside a solid, of which only the surface is sampled."""
+    some = spatial.transform_points(spatial.invert(X_LS), points[:: len(points) // _BURIAL_SAMPLES + 1])
+    if isinstance(solid, Mesh):
+        return bool(len(some)) and all(map(solid.encloses, some))
+    if not isinstance(solid, Sphere | Cylinder) or not len(some):
+        return False
+    radii = np.linalg.norm(some if isinstance(solid, Sphere) else some[:, :2], axis=1)
+    return bool((radii < solid.radius).all() and (np.abs(some) < solid.extents / 2).all())
 
 
 def _facing_out(cloud: PointCloud, points: Array, normals: Array, toward: Array) -> Array:

@@ -19,6 +19,8 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 from grasp_planner.world.overlay import Overlay
 
+_TOUCH_MARGIN = 0.8  # for the force at which a touch is first felt, and for a slow servo
+
 
 class Score(NamedTuple):
     """The scorer's verdict on the candidate at `place` in the request."""
@@ -77,7 +79,7 @@ class Context:
     @property
     def touch_speed(self) -> float:
         """m/s at which a touch presses with no more than `touch_force`, and the goal's `max_force`."""
-        return approach_speed(min(self.options.touch_force, self.max_force or math.inf))
+        return _TOUCH_MARGIN * approach_speed(min(self.options.touch_force, self.max_force or math.inf))
 
     def hiding(self, bodies: Sequence[Body]) -> "Context":
         """Without the world's bodies of those names."""

@@ -118,6 +118,8 @@ class Pick(Goal):
     """A place that the grasp must also suit. The pick still ends with the object in the hand."""
     allow_push: bool = False
     """Slide the object to where it can be grasped, if a wall or a neighbour blocks every grasp."""
+    failed_pushes: Sequence[Array] = ()
+    """The directions, in W, in which a push has left it where it was."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -225,7 +227,9 @@ class PickGoal(Pick):
     def of(cls, pick: Pick, place: Place) -> "PickGoal":
         """`place` must have a pose."""
         assert place.X_WO is not None
-        own = {each.name: getattr(pick, each.name) for each in dataclasses.fields(Pick)}
+        own = {each.name: getattr(pick, each.name) for each in dataclasses.fields(Pick)} | {
+            "place_hint": None
+        }
         own |= {
             name: getattr(place, name) for name in ("allow_turn", "allow_drop", "insert", "allow_regrasp")
         }

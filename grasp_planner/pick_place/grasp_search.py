@@ -1,6 +1,7 @@
 """Where a pick's grasps come from: the caller, one camera's view, or ever wider searches of the shape."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,11 +20,14 @@ from grasp_planner.pick_place.goal import Pick
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement.release import is_drop, landing_of
+from grasp_planner.pick_place.routes.keyframes import UP, tilt_between
 from grasp_planner.pick_place.skills.pick import Picking
 from grasp_planner.robot import Hand
 
 _ALONG_APPROACH = 0.15  # rad: the cone of grasps about an approach that the goal gives
 _FROM_THE_SIDE = 1.7  # rad from straight down
+_BETWEEN = 0.5  # rad round the approach that is half-way between two ways down
+TIPPED = 0.5  # rad between two poses' ways down, from which one is the other tipped over
 _QUICK_POINTS, _QUICK_GRASPS = 150, 8
 _ROBUST = 0.9  # a quick search's grasp must be this likely to hold, or a full one might find a better
 _FEW_GRASPS = 5  # with fewer, a full search is run again more densely
@@ -34,6 +38,8 @@ class Search(NamedTuple):
     is_from_the_side: bool = False
     suits: Callable[[spatial.Array, Reachable], bool] = lambda X_WG, reachable: True
     """Whether a pose of the hand is worth finishing."""
+    X_WO_placed: Array | None = None
+    """Of an object that is to be tipped over. Only approaches between its two ways down then suit both ends."""
 
 
 def find_grasps(
@@ -43,7 +49,14 @@ def find_grasps(
     if goal.proposal is not None:
         return goal.proposal
     settings = _settings(goal, hand, options, seed)
-    if search.is_from_the_side:
+    if search.X_WO_placed is not None:
+        X_WP = goal.X_WO @ spatial.invert(search.X_WO_placed)
+        moved = [Obstacle(each.name, each.shape, X_WP @ each.X_WO) for each in goal.obstacles]
+        goal = dataclasses.replace(goal, obstacles=[*goal.obstacles, *moved])
+        settings = dataclasses.replace(
+            settings, approach_axis=tuple(-UP - X_WP[:3, 2]), approach_angle=_BETWEEN
+        )
+    elif search.is_from_the_side:
         settings = dataclasses.replace(settings, approach_angle=_FROM_THE_SIDE)
 
     def reachable(X_WG: spatial.Array) -> bool:
@@ -89,11 +102,19 @@ def with_far_side(goal: Pick, hand: Hand, options: PickOptions, obstacles: Seque
 
 
 class Searches:
-    """Iterating gives each search's new grasps, best first. A quick one comes before a full one."""
+    """Iterating gives each search's new grasps, best first. A quick one comes before a full one.
+
+    One that `is_hasty` makes only the likeliest search.
+    """
 
     def __init__(
-        self, picking: Picking, propose: Callable[[Search], GraspPlan], failed: Sequence[Grasp]
+        self,
+        picking: Picking,
+        propose: Callable[[Search], GraspPlan],
+        failed: Sequence[Grasp],
+        is_hasty: bool,
     ) -> None:
+        self._is_hasty = is_hasty
         self._picking, self._propose, self._failed = picking, propose, failed
         self._refusal: Stop | None = None
         self._has_grasp_from_above = False
@@ -109,7 +130,7 @@ class Searches:
             if proposed.grasps or not (search.is_from_the_side or (self.found and self.found.grasps)):
                 self.found = proposed
             fresh = [grasp for grasp in proposed.grasps if grasp.X_OG.tobytes() not in tried]
-            if search.is_quick:
+            if search.is_quick and not self._is_hasty:
                 fresh = list(filter(self._is_sure, fresh))
             tried.update(grasp.X_OG.tobytes() for grasp in fresh)
             try:
@@ -127,14 +148,28 @@ class Searches:
     def refusal(self, faults: Sequence[Fault]) -> Stop:
         """Why there is no plan, once every search has been made and its motions have had those faults."""
         if self._has_grasp_from_above or self._refusal is None:
-            return no_motion(faults, "grasps hold, but ")
+            otherwise = functools.partial(no_motion, preface="grasps hold, but ")
+            placer = self._picking.placer
+            return placer.refusal(faults, otherwise) if placer else otherwise(faults)
         side = f". From the side: {no_motion(faults, 'grasps hold, but ')}" if faults else ""
         return Stop(Outcome.NO_GRASP, f"{self._refusal}{side}", faults)
 
     def _searches(self) -> Iterator[Search]:
         goal = self._picking.goal
         is_given = bool(goal.grasps) or goal.proposal is not None
-        for is_quick in (False,) if is_given or self._failed else (True, False):
+        placed = next((spot.X_WO for spot in self._picking.spots), goal.X_WO)
+        if (
+            not is_given
+            and (tilt := tilt_between(goal.X_WO, placed)) > TIPPED
+            and self._may_come_from_the_side(False)
+        ):
+            if tilt < np.pi - _BETWEEN:
+                yield Search(True, True, self._picking.suits_a_place, placed)
+            if self._is_hasty:
+                return
+        for is_quick in (
+            (False,) if is_given or self._failed else (True,) if self._is_hasty else (True, False)
+        ):
             yield Search(is_quick)
             # Few of so many grasps suit both ends, so those are sought.
             if not is_given and self._may_come_from_the_side(is_quick):

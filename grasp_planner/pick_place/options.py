@@ -49,7 +49,21 @@ class PickOptions(HandOptions, MoveLimits):
         30.0, "The most that a touch may press. It sets the speed of one.", unit="N", low=5, high=500
     )
     touch_distance: float = option(
-        0.006, "How far from its told height a surface may be, for a set-down.", unit="m", low=0.001, high=0.2
+        0.0055,
+        "How far from its told height a surface may be, for a set-down.",
+        unit="m",
+        low=0.001,
+        high=0.2,
+    )
+    brush_force: float = option(
+        0.0,
+        "By how much more than usual the hand may press on things, in an approach and a lift.",
+        unit="N",
+        low=0,
+        high=500,
+    )
+    support_friction: float = option(
+        0.4, "Between an object and what it lies on, for a push.", above=0, high=10
     )
     clearance: float = option(
         0.01, "Kept from obstacles, away from the pick and place.", unit="m", low=0, high=1

@@ -16,6 +16,7 @@ from grasp_planner.grasping import Grasp
 from grasp_planner.motion.move import progress
 from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy
 from grasp_planner.motion.trajectory import Trajectory
+from grasp_planner.pick_place.goal import Pick
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 from grasp_planner.world.edit import Edit, Key
@@ -131,7 +132,12 @@ class Follow:
         ends = sorted(rest.nearest_time(self.trajectory.positions(part.end)) for part in left)
         spans = zip([*left, self.parts[-1]], itertools.pairwise([0.0, *ends, rest.duration]), strict=True)
         parts = tuple(part._replace(start=start, end=end) for part, (start, end) in spans)
-        return dataclasses.replace(self, trajectory=rest, parts=parts)
+        during = [
+            0.0 if t <= time else rest.nearest_time(self.trajectory.positions(t)) if t < math.inf else t
+            for t in self.contact.during
+        ]
+        contact = dataclasses.replace(self.contact, during=(during[0], during[1]))
+        return dataclasses.replace(self, trajectory=rest, parts=parts, contact=contact)
 
     def rejoined(self, q: Array) -> "Follow":
         """From q, which a touch has left a little off its start. It keeps that offset at first."""
@@ -150,7 +156,10 @@ class Follow:
     def retraced(self, phase: str) -> "Follow":
         """Back along its last part."""
         back = self.trajectory.resumed(self.parts[-1].start).reversed()
-        return Follow(back, (self.parts[-1]._replace(phase=phase, start=0.0, end=back.duration),))
+        contact = dataclasses.replace(USUAL_POLICY, pressing=self.contact.pressing)
+        return Follow(
+            back, (self.parts[-1]._replace(phase=phase, start=0.0, end=back.duration),), contact=contact
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +218,8 @@ class Plan:
     start: CellState
     steps: tuple[Step, ...]
     end_positions: Mapping[str, float]
+    stages: Mapping[int, Pick] = dataclasses.field(default_factory=dict)
+    """The rows at which it sets out for an object that it has set down or pushed, and the goal from each on."""
 
     @cached_property
     def end(self) -> CellState:
@@ -218,9 +229,10 @@ class Plan:
             world = step.effect.applied_to(world)
         return self.start._replace(world=world, positions=self.end_positions)
 
-    def then(self, later: "Plan") -> "Plan":
-        """`later` must start from this one's `end`."""
-        return Plan(self.start, self.steps + later.steps, later.end_positions)
+    def then(self, later: "Plan", rest: Pick) -> "Plan":
+        """`later` starts from this one's `end`, and `rest` is the goal that is left at that point."""
+        stages = {row + len(self.steps): goal for row, goal in {0: rest, **later.stages}.items()}
+        return Plan(self.start, self.steps + later.steps, later.end_positions, {**self.stages, **stages})
 
     @property
     def motions(self) -> list[Follow]:

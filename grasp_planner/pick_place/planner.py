@@ -1,30 +1,35 @@
-"""From a state of the cell and a goal to a plan: it chooses the skill, and takes its first plan."""
+"""From a state of the cell and a goal to a plan: it chooses the skill, and chains skills."""
 
 import copy
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grasp_planner import spatial, values
-from grasp_planner.errors import GraspPlannerError
+from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.grasping import Grasp, GraspPlan
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.pick_place.context import Context, Services, options_for
-from grasp_planner.pick_place.goal import AnyGoal, CloseHand, Goal, MoveTo, OpenHand, Pick, Place
-from grasp_planner.pick_place.grasp_search import Search, Searches, find_grasps, with_far_side
+from grasp_planner.pick_place.goal import AnyGoal, CloseHand, Goal, MoveTo, OpenHand, Pick, PickGoal, Place
+from grasp_planner.pick_place.grasp_search import TIPPED, Search, Searches, find_grasps, with_far_side
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Attempt, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.plan import CellState, Plan
+from grasp_planner.pick_place.routes.keyframes import tilt_between
 from grasp_planner.pick_place.skills import hand, move, place
 from grasp_planner.pick_place.skills.pick import Picking
+from grasp_planner.pick_place.skills.push import Pushing
+from grasp_planner.pick_place.skills.regrasp import Regrasping
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 from grasp_planner.world.overlay import Overlay
 
 _QUICK_IK = IKOptions(restarts=3)
+_MOST_PUSHES = 3
 
 
 class PickPlanner:
@@ -38,6 +43,10 @@ class PickPlanner:
             options or PickOptions(),
         )
         self.arm = Arm(urdf, robot.base_frame, robot.flange_frame, robot.joints, robot.X_FG, robot.driver)
+        if (level := self.arm.tree.level_frame(robot.base_frame)) != robot.base_frame:
+            raise InputError(
+                f"'{robot.base_frame}' is not level in this URDF; set the preset's base_frame to '{level}'"
+            )
         self.collision = CollisionModel(self.arm, allowed_pairs=robot.allowed_pairs)
         self._search = Search()
 
@@ -66,17 +75,32 @@ class PickPlanner:
         self, state: CellState, goal: AnyGoal, failed: Sequence[Grasp] = (), services: Services | None = None
     ) -> Attempt:
         """All that came of planning the goal. It raises nothing: a refusal is part of the result."""
-        given, searches = Attempt(state, goal, tuple(failed), self.options), None
+        given = Attempt(state, goal, tuple(failed), self.options)
+        may_regrasp = isinstance(goal, PickGoal | Place) and goal.allow_regrasp
+        direct = self._single(given, services, is_hasty=may_regrasp)
         try:
-            context = self.context(state, goal, services)
-            if isinstance(goal, Pick):
-                picking, searches = self._picking(context, goal, failed)
-                given = dataclasses.replace(given, plan=_first(picking.plans(searches), searches.refusal))
-            else:
-                given = dataclasses.replace(given, plan=_first(self._plans(context, goal), no_motion))
+            return self._chained(direct, services) if _is_refused(direct) else direct
         except GraspPlannerError as refusal:
-            given = dataclasses.replace(given, refusal=refusal)
-        return dataclasses.replace(given, grasps=searches.found if searches else None)
+            return dataclasses.replace(direct, refusal=refusal)
+
+    def packing_cost(self, world: World, goal: Pick) -> float:
+        """How well the object would pack at its `place_hint`, to choose among several. Less is better.
+
+        It is infinite for one that has no room.
+        """
+        state = self.state(world, self.robot.home)
+        try:
+            return Picking(self.context(state, goal), goal, self.grip_limit(goal)).spots[0].cost
+        except (Stop, IndexError):
+            return np.inf
+
+    def push(self, state: CellState, goal: Pick, services: Services | None = None) -> Pushing:
+        """The pushes that would free a grasp of that object."""
+
+        def find_grasps(alone: Pick) -> list[Grasp]:
+            return self._searching(Search(is_quick=True)).propose(alone, self.options.seed).grasps
+
+        return Pushing(self.context(state, dataclasses.replace(goal, body=""), services), goal, find_grasps)
 
     def state(
         self, world: World, q: ArrayLike, width: float | None = None, least_force: float = np.inf
@@ -125,6 +149,65 @@ class PickPlanner:
         given = self.collision, self.gripper, self.robot.home, options, state, overlay
         return Context(*given, services or Services(), goal.max_force, self.robot.driver.joint_stiffness)
 
+    def _single(self, given: Attempt, services: Services | None, is_hasty: bool = False) -> Attempt:
+        """With one skill."""
+        goal, searches = given.goal, None
+        try:
+            context = self.context(given.state, goal, services)
+            if isinstance(goal, Pick):
+                picking, searches = self._picking(context, goal, given.failed, is_hasty)
+                given = dataclasses.replace(given, plan=_first(picking.plans(searches), searches.refusal))
+            else:
+                given = dataclasses.replace(given, plan=_first(self._plans(context, goal), no_motion))
+        except GraspPlannerError as refusal:
+            given = dataclasses.replace(given, refusal=refusal)
+        return dataclasses.replace(given, grasps=searches.found if searches else None)
+
+    def _chained(self, refused: Attempt, services: Services | None) -> Attempt:
+        """With a regrasp or a push before the skill that was refused, where the goal allows one."""
+        goal, state = refused.goal, refused.state
+        may_regrasp = isinstance(goal, PickGoal | Place) and goal.allow_regrasp
+        if isinstance(goal, PickGoal | Place) and (may_regrasp or _is_tipped(state, goal)):
+            if plan := self._regrasp(state, goal, services):
+                if may_regrasp:
+                    return dataclasses.replace(refused, plan=plan, refusal=None)
+                return _with_advice(refused, "a regrasp would do it: set allow_regrasp")
+            if (
+                may_regrasp
+                and (refused := self._single(dataclasses.replace(refused, refusal=None), services)).plan
+            ):
+                return refused
+        if isinstance(goal, Pick) and goal.allow_push:
+            pushing = self.push(state, goal, services)
+            for plan, travel in itertools.islice(pushing.pushes(), _MOST_PUSHES):
+                rest = dataclasses.replace(goal, X_WO=spatial.pose(travel) @ goal.X_WO, proposal=None)
+                if later := self._single(Attempt(plan.end, rest, (), self.options), services).plan:
+                    return dataclasses.replace(refused, plan=plan.then(later, rest), refusal=None)
+            return _with_advice(
+                refused,
+                f"no push frees a grasp: {no_motion(pushing.faults)}"
+                if pushing.faults
+                else "no push frees a grasp",
+            )
+        return refused
+
+    def _regrasp(self, state: CellState, goal: PickGoal | Place, services: Services | None) -> Plan | None:
+        if isinstance(goal, Place) and goal.X_WO is None:
+            return None
+
+        def hastily(state: CellState, goal: Pick | Place) -> Plan | None:
+            attempt = self._single(Attempt(state, goal, (), self.options), services, is_hasty=True)
+            if isinstance(attempt.refusal, Stop) and attempt.refusal.outcome is Outcome.CANCELED:
+                raise attempt.refusal
+            return attempt.plan
+
+        return Regrasping(self.context(state, goal, services), goal, hastily).plan()
+
+    def _searching(self, search: Search) -> "PickPlanner":
+        searcher = copy.copy(self)
+        searcher._search = search
+        return searcher
+
     def _plans(self, context: Context, goal: MoveTo | Place | OpenHand | CloseHand) -> Iterable[Plan | Fault]:
         match goal:
             case MoveTo():
@@ -145,7 +228,9 @@ class PickPlanner:
         name = values.as_choice(values.plain_name(goal.named), known, "posture")
         return dataclasses.replace(goal, named="", joints=known[name])
 
-    def _picking(self, context: Context, goal: Pick, failed: Sequence[Grasp]) -> tuple[Picking, Searches]:
+    def _picking(
+        self, context: Context, goal: Pick, failed: Sequence[Grasp], is_hasty: bool
+    ) -> tuple[Picking, Searches]:
         if context.world.held:
             raise Stop(
                 Outcome.STILL_HOLDING, "the gripper still holds an object; place it, or send open_hand"
@@ -155,11 +240,29 @@ class PickPlanner:
         among = dataclasses.replace(goal, obstacles=picking.context.obstacles)
 
         def propose(search: Search) -> GraspPlan:
-            searcher = copy.copy(self)
-            searcher._search = search
-            return searcher.propose(among, self.options.seed + len(failed))
+            return self._searching(search).propose(among, self.options.seed + len(failed))
 
-        return picking, Searches(picking, propose, failed)
+        return picking, Searches(picking, propose, failed, is_hasty)
+
+
+def _is_refused(attempt: Attempt) -> bool:
+    return isinstance(attempt.refusal, Stop) and attempt.refusal.is_refusal
+
+
+def _is_tipped(state: CellState, goal: PickGoal | Place) -> bool:
+    """Whether the object is to end on another of its sides."""
+    if isinstance(goal, PickGoal):
+        return tilt_between(goal.X_WO, goal.X_WO_placed) > TIPPED
+    held = state.world.held
+    return bool(held and goal.X_WO is not None and tilt_between(held.holding.X_WO_picked, goal.X_WO) > TIPPED)
+
+
+def _with_advice(refused: Attempt, advice: str) -> Attempt:
+    stop = refused.refusal
+    assert isinstance(stop, Stop)
+    return dataclasses.replace(
+        refused, refusal=Stop(stop.outcome, f"{advice}. As it is, {stop}", stop.faults)
+    )
 
 
 def _first(plans: Iterable[Plan | Fault], refusal: Callable[[Sequence[Fault]], Stop]) -> Plan:

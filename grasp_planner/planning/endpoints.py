@@ -21,6 +21,7 @@ _SOLUTIONS, _DESCENTS = 4, 60  # of IK for one pose: enough of them, and the mos
 _ALIKE = 0.2  # rad
 _FARTHEST_RECOVERY = 0.2  # rad
 _IK = IKOptions()
+_LOOSE_IK = IKOptions(position_tolerance=2e-4, angle_tolerance=2e-3)  # few joints cannot meet a rounded pose
 
 
 def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
@@ -28,14 +29,16 @@ def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
     if isinstance(goal, Mapping):
         if unknown := [name for name in goal if name not in arm.joint_names]:
             raise unknown_name("joint", unknown[0], arm.joint_names)
-        goal = [goal.get(name, q) for name, q in zip(arm.joint_names, start, strict=True)]
+        inside = start.clip(arm.limits.lower, arm.limits.upper)
+        goal = [goal.get(name, q) for name, q in zip(arm.joint_names, inside, strict=True)]
     try:
         given = np.array(goal, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"the goal must be joint positions or poses, got {brief(goal)}") from None
     if not 0 < given.size <= 16 * MAX_GOALS:
         raise InputError(f"give 1 to {MAX_GOALS:,} goals")
-    if given.shape[-2:] == (4, 4):
+    is_postures = given.shape == (4, len(start)) and not np.array_equal(given[3], [0, 0, 0, 1])
+    if given.shape[-2:] == (4, 4) and not is_postures:
         return np.array([spatial.as_pose(X, "the goal's pose") for X in given.reshape(-1, 4, 4)])
     rows = np.array([spatial.as_array(q, start.shape, "the goal") for q in np.atleast_2d(given)])
     limits = arm.limits
@@ -44,6 +47,15 @@ def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
         allowed = f"from {limits.lower[joint]:g} to {limits.upper[joint]:g}"
         raise InputError(f"the goal: {arm.joint_names[joint]} must be {allowed}, got {rows[row, joint]:g}")
     return np.array([start + arm.difference(q, start) for q in rows])
+
+
+def with_long_ways(arm: Arm, start: Array, goals: Array) -> Array:
+    """The goals, and each with one continuous joint turned the other way round."""
+    ways = [goals]
+    for joint in arm.continuous:
+        ways.append(goals[goals[:, joint] != start[joint]])
+        ways[-1][:, joint] -= 2 * np.pi * np.sign(ways[-1][:, joint] - start[joint])
+    return np.vstack(ways)
 
 
 def postures_at(
@@ -59,11 +71,12 @@ def postures_at(
     With them comes a posture that reaches the pose and collides, if one was found.
     """
     arm, found, colliding = collision.arm, list[Array](), None
+    options = _IK if len(arm.joint_names) >= 6 else _LOOSE_IK
     for attempt in range(descents):
         if len(found) == _SOLUTIONS or should_stop():
             break
         seed = near[attempt] if attempt < len(near) else arm.random_positions(rng)
-        q, error = descend_from(arm, X_BT, seed.clip(arm.limits.lower, arm.limits.upper), _IK)
+        q, error = descend_from(arm, X_BT, seed.clip(arm.limits.lower, arm.limits.upper), options)
         q = nearest_turn(arm, q, near[0]) if error == 0 else q
         if error == 0 and all(np.abs(q - other).max() > _ALIKE for other in found):
             if contact := collision.nearest(q, TOUCHING):

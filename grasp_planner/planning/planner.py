@@ -1,7 +1,7 @@
 """From a world, a start and a goal to a trajectory that is free throughout."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,25 +11,26 @@ from grasp_planner import spatial, values
 from grasp_planner.motion.move import MoveLimits
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.planning import curves, endpoints, smoothing
+from grasp_planner.planning.choice import Path, shortest_path
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.planning.options import MotionOptions
 from grasp_planner.planning.payload import Payload
-from grasp_planner.planning.rrt import find_path
 from grasp_planner.planning.toppra import Pace, quickest
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.robot.collision.sweep import Checker
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
-_JOINT_MARGIN = 0.01  # rad short of the limits, which leaves the servo its own
+UPRIGHT = 0.35  # rad by which a held object may tip, beyond what the ends need, and count as upright
+_TILT_SLACK, _UPRIGHT_SAMPLES = 0.05, 4000
 _SLOWDOWNS = 0.6 ** np.arange(8)  # for a jerk limit so low that it cuts the path's bends too much
 _STANDING = 0.01  # s of a trajectory that goes nowhere
 
 
 @dataclass(frozen=True, eq=False)
 class MotionResult:
-    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time", "slips" or
-    "canceled"."""
+    """`outcome` is "solved", "start_collides", "goal_collides", "out_of_reach", "out_of_time", "slips",
+    "overloaded" or "canceled"."""
 
     outcome: str
     reason: str = ""
@@ -39,6 +40,8 @@ class MotionResult:
     """The corners that the trajectory rounds, from the start to the goal that it chose."""
     curves: Array | None = None
     """The rounded path, as the control points of cubic Bézier curves: (curves, 4, joints)."""
+    tilt: float = 0.0
+    """rad by which a held object tips on the way, beyond what the goal needs."""
 
     @property
     def solved(self) -> bool:
@@ -102,12 +105,10 @@ class MotionPlanner:
         if isinstance(free, MotionResult) and not must_stop():
             return free
         if not isinstance(free, MotionResult):
-            checker = self._checker(collision, first, free)
-            bounds = self._bounds(first, free)
-            if (
-                path := find_path(checker, first, free, bounds, options.max_samples, rng, must_stop)
-            ) is not None:
-                return self._finished(collision, checker, start, path, rng)
+            for goals, max_tilt, samples in self._searches(collision, first, free):
+                checker = self._checker(collision, first, goals, max_tilt)
+                if path := shortest_path(arm, checker, first, goals, samples, rng, must_stop):
+                    return self._finished(collision, checker, start, path)
         if should_stop():
             return MotionResult("canceled", "canceled")
         spent = f"{options.time_limit:g} s" if must_stop() else f"{options.max_samples:,} samples"
@@ -162,29 +163,36 @@ class MotionPlanner:
             )
         if not free:
             return MotionResult("out_of_reach", "the goal is out of reach")
-        up_in_tool = self.arm.tool_pose(start)[2, :3]
-        tilts = np.arccos(np.clip([self.arm.tool_pose(q)[2, :3] @ up_in_tool for q in free], -1, 1))
+        tilts = self._tilts(start, free)
         if tilts.min() > self.options.max_tilt:
             return MotionResult("out_of_reach", f"the goal is tipped by {tilts.min():.2f} rad, past max_tilt")
-        return np.array(free)[tilts <= self.options.max_tilt]
+        return endpoints.with_long_ways(self.arm, start, np.array(free)[tilts <= self.options.max_tilt])
 
-    def _checker(self, collision: CollisionModel, start: Array, goals: Array) -> Checker:
-        options = self.options
-        return collision.checker(options.clearance, options.self_clearance, [start, *goals], options.max_tilt)
+    def _searches(
+        self, collision: CollisionModel, start: Array, goals: Array
+    ) -> Iterator[tuple[Array, float, int]]:
+        """Goals, a limit of tilt, and samples. A held object first gets the chance to stay near upright."""
+        options, tilts = self.options, self._tilts(start, goals)
+        if collision.world.held and options.max_tilt == np.inf and (upright := tilts.min() + UPRIGHT) < np.pi:
+            yield goals[tilts < upright], upright - _TILT_SLACK, min(options.max_samples, _UPRIGHT_SAMPLES)
+        yield goals, options.max_tilt, options.max_samples
 
-    def _bounds(self, start: Array, goals: Array) -> Array:
-        """The joints' ranges, but no more than half a turn beyond the ends."""
-        points, limits = np.vstack([start, goals]), self.arm.limits
-        low, high = points.min(axis=0), points.max(axis=0)
-        lower = np.clip(limits.lower + _JOINT_MARGIN, low - np.pi, low)
-        return np.array([lower, np.clip(limits.upper - _JOINT_MARGIN, high, high + np.pi)])
+    def _tilts(self, start: Array, postures: Iterable[Array]) -> Array:
+        """By how many rad the tool is tipped at each, from how it is at the start."""
+        ups = np.array([self.arm.up @ self.arm.tool_pose(q)[:3, :3] for q in (start, *postures)])
+        return np.asarray(np.arccos(np.clip(ups[1:] @ ups[0], -1, 1)))
+
+    def _checker(self, collision: CollisionModel, start: Array, goals: Array, max_tilt: float) -> Checker:
+        return collision.checker(
+            self.options.clearance, self.options.self_clearance, [start, *goals], max_tilt
+        )
 
     def _finished(
-        self, collision: CollisionModel, checker: Checker, start: Array, path: Array, rng: np.random.Generator
+        self, collision: CollisionModel, checker: Checker, start: Array, path: Path
     ) -> MotionResult:
-        corners, radii = smoothing.smoothed(checker, path, self.arm.limits.velocity, rng)
-        if not np.array_equal(start, path[0]):  # its way out was checked as a straight line
-            checker = self._checker(collision, start, path[[0, -1]])
+        corners, radii = path
+        if not np.array_equal(start, corners[0]):  # its way out was checked as a straight line
+            checker = self._checker(collision, start, corners[[0, -1]], self.options.max_tilt)
             corners, radii = np.vstack([start, corners]), np.append(0.0, radii)
             radii[1:-1][:1] = min(curves.SHARP, *np.linalg.norm(np.diff(corners[:3], axis=0), axis=1) / 2)
         if len(corners) == 1:
@@ -195,6 +203,11 @@ class MotionPlanner:
         for ratio in options.speed_ratio * _SLOWDOWNS:
             if (timed := quickest(self.arm, rounded, Pace(ratio, self._tool_limits, payload))) is None:
                 return MotionResult("slips", "the object would slip, however slowly it went")
+            if timed.overload:
+                return MotionResult("overloaded", timed.overload)
             if smoothing.is_free(checker, timed.trajectory):
-                return MotionResult("solved", "", timed.trajectory, corners, rounded)
+                tilts = self._tilts(start, curves.points_on(rounded, 4)) if held else np.zeros(1)
+                return MotionResult(
+                    "solved", "", timed.trajectory, corners, rounded, float(tilts.max() - tilts[-1])
+                )
         return MotionResult("out_of_time", "out of time: no timing within max_jerk keeps to the free path")

@@ -1,5 +1,6 @@
 """What is known of one arm beyond its URDF: frames, home, gripper and how its driver takes commands."""
 
+import contextlib
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from grasp_planner.documents import POSE_KEYS, Entry
 from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name, shipped_names
-from grasp_planner.errors import InputError
+from grasp_planner.errors import InputError, MissingExtraError
 from grasp_planner.options import option
 from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
 from grasp_planner.robot.hands import Hand, load_gripper
@@ -22,7 +23,7 @@ from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.robot.wrench_source import WrenchSource
 from grasp_planner.spatial import Array
 
-_MAX_JOINTS = 100
+_MAX_JOINTS, _MAX_LINKS = 100, 1000
 _MAX_HOME = 4 * np.pi
 
 
@@ -38,7 +39,9 @@ class Driver(LimitOptions, WrenchSource):
     joint_stiffness: tuple[float, ...] = option(
         (), "The controller's proportional gains, if a load makes it sag.", unit="N·m/rad", above=0
     )
-    payload_service: str = option("", "The driver's `ur_msgs/SetPayload`, which is told of each pick and release.")
+    payload_service: str = option(
+        "", "The driver's `ur_msgs/SetPayload`, which is told of each pick and release."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,7 +113,9 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
         return load_robot(arm).with_gripper(hand)
     path = locate("robot", name_or_path)
     fields = read_fields(
-        path, ("joints", "base_frame", "flange_frame", "home", "driver"), ("gripper", *SOURCE_KEYS)
+        path,
+        ("joints", "base_frame", "flange_frame", "home", "driver"),
+        ("gripper", "unchecked_links", *SOURCE_KEYS),
     )
     joints = tuple(read_name(joint) for joint in fields["joints"].items(_MAX_JOINTS))
     if not joints or len(set(joints)) < len(joints):
@@ -134,10 +139,15 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
         driver = replace(driver, **limits)
     srdf = sources.semantics()
     links = LinkTree(sources.model.text).links if srdf and sources.model else ()
+    unchecked = fields["unchecked_links"].items(_MAX_LINKS) if "unchecked_links" in fields else []
+    base = read_name(fields["base_frame"])
+    if sources.model:
+        with contextlib.suppress(InputError, MissingExtraError):  # whatever needs the model will say so
+            base = LinkTree(sources.model.text).level_frame(base)
     return RobotPreset(
         name=path.stem,
         joints=joints,
-        base_frame=read_name(fields["base_frame"]),
+        base_frame=base,
         flange_frame=read_name(fields["flange_frame"]),
         home=home,
         driver=driver,
@@ -145,7 +155,10 @@ def load_robot(name_or_path: str | Path) -> RobotPreset:
         mounted_gripper=gripper,
         model=sources.model,
         postures=srdf.postures(joints) if srdf else {},
-        allowed_pairs=srdf.allowed_pairs(links) if srdf else (),
+        allowed_pairs=(
+            *(srdf.allowed_pairs(links) if srdf else ()),
+            *((read_name(link), "*") for link in unchecked),
+        ),
     )
 
 

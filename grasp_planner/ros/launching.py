@@ -89,11 +89,15 @@ class _Stack:
         if self._simulated:  # its sensor is a bare one, whatever the real arm has
             settings |= {**vars(WrenchSource()), "payload_service": "", "wrench_range": _SIMULATED_RANGE}
             settings = {name: value for name, value in settings.items() if value != ()}
-        guarded: dict[str, Any] = {"command_topic": driver.command_topic if driver.output == "velocity" else ""}
+        guarded: dict[str, Any] = {
+            "command_topic": driver.command_topic if driver.output == "velocity" else ""
+        }
         guarded |= {name: settings[name] for name in ("max_acceleration",) if name in settings}
         if handed := [route.action for route in driver.routes if route.action]:
             guarded |= {"trajectory_actions": handed}
-        if settings.pop("trajectory_controllers", ()):  # then `output` is set only by a user who has chosen one
+        if settings.pop(
+            "trajectory_controllers", ()
+        ):  # then `output` is set only by a user who has chosen one
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG

@@ -1,5 +1,7 @@
 """Friction for each pair of surfaces. MuJoCo has one coefficient for each geom."""
 
+import itertools
+
 import mujoco
 import numpy as np
 
@@ -12,7 +14,7 @@ _LEAST = 1e-5  # MuJoCo divides by it
 
 
 class PairFriction:
-    """Gives the pairs of `Scene.frictions` their own. An object's friction holds against all else."""
+    """Gives bins, and the pairs of `Scene.frictions`, their own. An object's friction holds against all else."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, scene: Scene) -> None:
         self._model, self._data = model, data
@@ -26,6 +28,9 @@ class PairFriction:
         for item in scene.objects:
             self._table[objects[item.name]] = item.friction
         self._table = np.fmax(self._table, self._table.T)
+        for bin_, item in itertools.product(scene.bins, scene.objects):
+            own, parts = objects[item.name], bodies[bin_.name]
+            self._table[own, parts] = self._table[parts, own] = min(bin_.friction, item.friction)
         for pair, friction in scene.frictions.items():
             if unknown := [name for name in pair if name not in bodies]:
                 raise unknown_name("surface", unknown[0], bodies)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grasp_planner import values
+from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, SolverError, unknown_name
 from grasp_planner.robot.presets import RobotPreset
 from grasp_planner.robot.urdf.description import GRASP_FRAME
@@ -61,7 +61,7 @@ class Simulator:
         shapes = {body.id: body.item.shape for body in self._bodies.values()}
         self._gripper = DRIVES[robot.gripper.kind](self.model, self.data, robot.gripper, shapes)
         self._referee = Referee(self.model, self.data)
-        self._friction = PairFriction(self.model, self.data, scene) if scene.frictions else None
+        self._friction = PairFriction(self.model, self.data, scene) if scene.frictions or scene.bins else None
         self._sensor = WristSensor(self.model, self.data, force_sensor, seed) if force_sensor else None
         self.reset(seed)
 
@@ -135,6 +135,12 @@ class Simulator:
     def command_gripper(self, width: float, force: float | None = None) -> None:
         """Move to `width`, or stall on the way with `force` on each pad, by default the greatest."""
         self._gripper.command(width, self.robot.gripper.max_force if force is None else force)
+
+    def feed(self, name: str, X_WO: ArrayLike) -> None:
+        """Bring an object that the hand does not touch to a pose, at rest, as a conveyor would."""
+        if self.is_in_hand(name):
+            raise InputError(f"'{name}' is in the hand")
+        self._body(name).put(spatial.as_pose(X_WO, "the pose"))
 
     # What a real robot could measure
 

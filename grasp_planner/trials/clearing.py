@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def run_clearing(
     planner: PickPlanner,
     from_depth: bool = True,
     watch: Callable[[ClearProgress], None] = lambda progress: None,
-    **settings: float | None,
+    **settings: Any,
 ) -> ClearTrial:
     """`settings` are fields of `ClearBin`, and `watch` is called after each period.
 
@@ -86,7 +86,7 @@ def run_clearing(
 
     size = source.size + np.array([_ROUGHLY, _ROUGHLY, 0])
     region = Obstacle(source.name, Box(size), source.X_WB @ spatial.pose([0, 0, size[2] / 2]))
-    goal = ClearBin(source=region, destination=target.name, **settings)  # type: ignore[arg-type]
+    goal = ClearBin(source=region, destination=target.name, **settings)
     hooks = ClearHooks(look, report=lambda progress, _: watcher.report(progress), submit=watcher.submit)
     result = Clearing(planner, ports, goal, hooks).run()
     watcher.report(ClearProgress("done"))

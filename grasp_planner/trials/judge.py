@@ -37,7 +37,8 @@ class Judge:
         self._loose = {other.name for other in self._others}  # these are judged by how far they move
         self._touches: list[_Touch] = []
         self._foul: Foul | None = None
-        self._was_supported = True
+        self._was_supported, self._is_lifted = True, False
+        self._zone = _CONTACT_ZONE + item.insert * item.shape.extents.max()  # it slides down an opening
         simulator.take_touches(item.name)
 
     @property
@@ -58,22 +59,24 @@ class Judge:
         if self._was_supported:
             self._supported_at = position
         if by_hand:
-            self._left_at = position
-            if np.linalg.norm(position - self._lay_at) > _CONTACT_ZONE:
+            self._left_at, self._is_lifted = position, self._is_lifted or not others
+            if not self._is_lifted:  # a push slides it over its support
+                self._lay_at = position
+            elif np.linalg.norm(position - self._lay_at) > _CONTACT_ZONE:
                 self._touches += [_Touch(sim.time, other, position) for other in sorted(others - self._loose)]
-        elif others and np.linalg.norm(self._left_at - self._lay_at) <= _CONTACT_ZONE:
-            self._lay_at = self._left_at = position  # it has not been taken away yet
+        elif others:  # it has been set down, and may be picked again from here
+            self._touches = [
+                t for t in self._touches if np.linalg.norm(t.position - self._left_at) > self._zone
+            ]
+            self._lay_at, self._is_lifted = position, False
 
     def foul(self) -> Foul | None:
         """What went wrong on the way, once the object has come to rest."""
         if self._sim.collisions:
             first = self._sim.collisions[0]
             return Foul("collision", f"{first.link} hit {first.other} at {first.time:.1f} s")
-        zone = (
-            _CONTACT_ZONE + self._item.insert * self._item.shape.extents.max()
-        )  # it slides down the opening
         for touch in self._touches:
-            if np.linalg.norm(touch.position - self._left_at) > zone:
+            if np.linalg.norm(touch.position - self._left_at) > self._zone:
                 return Foul("collision", f"the held object hit {touch.other} at {touch.time:.1f} s")
         if self._foul:  # after the touches, since a knock is the cause of the drop that follows it
             return self._foul

@@ -67,11 +67,15 @@ class _Reader:
             return Mesh(np.array(vertices), np.array(faces).astype(int)), np.eye(4)
         sizes = self._numbers({"box": 3, "sphere": 1}.get(kind, 2))
         sizes[sizes == 0] = THINNEST
-        return Box(sizes) if kind == "box" else Sphere(*sizes) if kind == "sphere" else Cylinder(*sizes), np.eye(4)
+        return Box(sizes) if kind == "box" else Sphere(*sizes) if kind == "sphere" else Cylinder(
+            *sizes
+        ), np.eye(4)
 
     def _pose(self, position: str) -> Array:
         p = self._numbers(3, position)
-        return spatial.pose(p, spatial.rotation_from_quaternion(spatial.as_unit(self._numbers(4), 4, "the orientation")))
+        return spatial.pose(
+            p, spatial.rotation_from_quaternion(spatial.as_unit(self._numbers(4), 4, "the orientation"))
+        )
 
     def _count(self, words: str, most: int) -> int:
         values.check_range(count := values.as_integer(words), 0, most)

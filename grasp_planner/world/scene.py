@@ -33,6 +33,7 @@ class Bin:
     X_WB: Array  # the centre of the floor's top face
     wall: float = 0.01  # the thickness of the walls and the floor
     heaped: bool = False  # objects with no pose are dropped into it, one on another
+    friction: float = 0.35  # of smooth plastic: the most that an object has on it
 
     def obstacles(self) -> list[Obstacle]:
         (x, y, z), wall = self.size, self.wall
@@ -57,7 +58,7 @@ class Bin:
 
 @dataclass(frozen=True, eq=False)
 class SceneObject:
-    """A free body of uniform density. Its friction holds against all that `Scene.frictions` omits."""
+    """A free body of uniform density. Its friction holds but against a bin and in `Scene.frictions`."""
 
     name: str
     shape: Surface
@@ -106,12 +107,10 @@ class Scene:
 
 
 def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
-    """A shipped scene's name, such as `two_bins`, a YAML file like theirs, or one of MoveIt's `.scene` files."""
+    """A shipped scene such as `two_bins`, a YAML file like theirs, or one of MoveIt's `.scene` files."""
     if (path := locate("scene", name_or_path)).suffix.lower() == ".scene":
         return Scene(tuple(read_moveit_scene(path)))
-    fields = read_fields(
-        path, (), ("obstacles", "bins", "objects", "nests", "cameras", "frictions")
-    )
+    fields = read_fields(path, (), ("obstacles", "bins", "objects", "nests", "cameras", "frictions"))
     colors: dict[str, Color] = {}
 
     def named_items(key: str, required: tuple[str, ...], optional: tuple[str, ...]) -> list[dict[str, Entry]]:
@@ -131,7 +130,7 @@ def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
     )
     for item in named_items("nests", ("opening", "depth"), ("wall",)):
         fixtures += tuple(_read_nest(item).obstacles())
-    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall", "heaped")))
+    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall", "heaped", "friction")))
     objects = tuple(
         _read_object(item, colors[item["name"].text()], has_bin=bool(bins))
         for item in named_items("objects", ("mass",), ("friction", "place", *SHAPE_KEYS))
@@ -159,8 +158,9 @@ def _read_bin(fields: dict[str, Entry]) -> Bin:
     with fields["size"].blamed():
         size = Box(fields["size"].vector(3, above=0)).size
         values.check_range(size.max(), high=_MAX_DISTANCE)
+    friction = fields["friction"].number(*_RANGES["friction"]) if "friction" in fields else Bin.friction
     is_heaped = "heaped" in fields and fields["heaped"].flag()
-    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped)
+    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped, friction)
 
 
 def _read_nest(fields: dict[str, Entry]) -> Nest:

@@ -135,7 +135,12 @@ def test_a_record_of_version_1_opens_whole(name, goal, is_planned, tmp_path):
         ('"positions":', '"p":', 2, "'positions' is missing"),
         ('"panda_joint1": ', '"elbow": ', 2, "positions: 'panda_joint1' is missing"),
         ('"mass": 0.2', '"mass": "heavy"', 2, "goal: mass: expected a number"),
-        ('"size": [0.1, 0.11, 0.1]', '"size": [0.1, null, 0.1]', 2, "goal: shape: size: expected a number"),
+        (
+            '"size": [0.1, 0.11, 0.1]',
+            '"size": [0.1, null, 0.1]',
+            2,
+            "goal: shape: size: expected an array of numbers",
+        ),
         ('"result": "no grasp', '"result": "one grasp', 1, "the result differs"),
         ('"max_attempts":', '"patience": 1, "max_attempts":', 0, "the option 'patience' is retired"),
     ],

@@ -73,7 +73,9 @@ def set_down(arm, seed, error, **more):
     size = rng.uniform([0.04, 0.03, 0.04], [0.08, 0.055, 0.07])
     part = SceneObject("part", Box(size), rng.uniform(0.05, 0.5), X_WO=lying(rng, size[2] / 2))
     X_WS = lying(rng, 0.02, y=0.22)
-    told, true = (Obstacle("stand", Box([0.2, 0.2, 0.04]), spatial.pose([0, 0, z]) @ X_WS) for z in (0, error))
+    told, true = (
+        Obstacle("stand", Box([0.2, 0.2, 0.04]), spatial.pose([0, 0, z]) @ X_WS) for z in (0, error)
+    )
     goal = goal_for(part, spatial.pose([0, 0, 0.02 + size[2] / 2]) @ X_WS)
     ran = run(arm, Scene((TABLE, true), objects=(part,)), [TABLE, told], goal, seed, **more)
     released = np.flatnonzero(ran.phases == "release")
@@ -98,12 +100,17 @@ def insertion(arm, seed, clearance, is_square=False, flaw="", is_known=True, **m
     part = SceneObject("part", shape, 0.1, 0.5, X_WO=lying(rng, 0.035))
     told = Nest("nest", np.full(1 + is_square, PEG + clearance), DEPTH, lying(rng, 0.02, y=0.18))
     bearing, turn = rng.uniform(0, 2 * np.pi), rng.normal(size=3) * [1, 1, is_square]
-    shift = [*rng.uniform(0.002, 0.003) * np.array([np.cos(bearing), np.sin(bearing)]), rng.uniform(-1e-3, 1e-3)]
+    shift = [
+        *rng.uniform(0.002, 0.003) * np.array([np.cos(bearing), np.sin(bearing)]),
+        rng.uniform(-1e-3, 1e-3),
+    ]
     X_NT = spatial.pose(shift, spatial.rotation_from_rotvec(np.radians(2) * turn / np.linalg.norm(turn)))
     true = dataclasses.replace(told, X_WN=told.X_WN @ X_NT)
     fixtures = [] if flaw == "missing" else true.obstacles()
     if filled := {"blocked": rng.uniform(0.005, 0.015), "solid": DEPTH}.get(flaw):
-        fixtures.append(Obstacle("nest/chip", Box([0.02, 0.02, filled]), true.X_WN @ spatial.pose([0, 0, filled / 2])))
+        fixtures.append(
+            Obstacle("nest/chip", Box([0.02, 0.02, filled]), true.X_WN @ spatial.pose([0, 0, filled / 2]))
+        )
     goal = goal_for(part, told.X_WN @ spatial.pose([0, 0, 0.035]), insert=True)
     known = [TABLE, *(told.obstacles() if is_known else ())]
     ran = run(arm, Scene((TABLE, *fixtures), objects=(part,)), known, goal, seed, **more)

@@ -70,7 +70,10 @@ _primitives: "weakref.WeakValueDictionary[tuple[int, bytes], Geometry]" = weakre
 
 
 def geometry_of(shape: Surface) -> Geometry:
-    """A primitive or a convex mesh is a solid. Any other mesh is its triangles, and a cloud is its points."""
+    """A primitive or a convex mesh is a solid. Any other mesh is its triangles.
+
+    A cloud is its points, and the surface between them if they are far apart.
+    """
     if isinstance(shape, Box):
         return primitive(BOX, shape.size / 2)
     if isinstance(shape, Sphere | Cylinder):
@@ -78,7 +81,10 @@ def geometry_of(shape: Surface) -> Geometry:
     if not isinstance(shape, Mesh | PointCloud):
         return _from_hull(convex_hull(shape.hull_points()))
     if (found := _prepared.get(shape)) is None:
-        found = from_triangles(*shape.as_given) if isinstance(shape, Mesh) else _tree(shape.points[:, None])
+        if isinstance(shape, Mesh):
+            found = from_triangles(*shape.as_given)
+        else:
+            found = _tree(shape.points[:, None] if shape.webbing is None else shape.webbing)
         _prepared[shape] = found
     return found
 

@@ -24,6 +24,7 @@ from grasp_planner.spatial import Array
 
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])  # of the hand about a pair of contacts
 _BACK_OFFS = (0.0, 0.4)  # of a pad's length: its middle on the contacts, or nearly its tip
+_THINNEST = 0.002  # m of an object that lies flat, and is approached from above
 _SETTLING = 0.002  # m by which one end of the object may move against the other, and still be held
 _NEARLY_BALANCED = 0.004  # m: a pair this near to the plumb line is moved onto it
 
@@ -49,6 +50,9 @@ class JawFitter(Fitter):
         rejected.add(
             Rejection.TOO_WIDE, self._unpaired(seeds, pairs), len(seeds) - len(np.unique(pairs.seeds))
         )
+        if space.thickness < _THINNEST and space.has_narrow_cone:
+            rejected.add(Rejection.TOO_THIN, np.empty((0, 4, 4)), len(pairs.seeds))
+            pairs = Pairs(*(column[:0] for column in pairs))
         frames, widths = placing.approach_frames(space, self._balanced(pairs), rng, rejected)
         found = placing.fit_hand(space, frames, widths, rejected)
         return _as_candidates(self.space, found, total(TERMS, space, found))

@@ -20,6 +20,8 @@ _ROUGHNESS, _CLOUD_ROUGHNESS = 0.0005, 0.0012  # m that the lip can follow; and 
 _LEAST_ALIGNMENT = 0.97  # the length of the mean normal under the lip, below which a fine texture leaks
 _SLOPING = 0.93  # the mean cosine under the lip, below which a face that ends is said to curve away
 _REACH = 1.1  # of the samples' spacing: a point of the lip with no sample this near is over nothing
+_WALL = 0.6  # the cosine from the approach, below which a face is the wall of a hole or a groove
+_EDGE = 0.0005  # m beyond the lip
 _STEEPEST = 0.3  # the cosine of a wall that the lip slides past, and does not rest on
 
 _ANGLES = 2 * np.pi * np.arange(_LIP_POINTS) / _LIP_POINTS
@@ -88,6 +90,8 @@ def find_seals(space: GraspSpace, cup: SuctionCup, frames: Array, wider: float =
     )
 
     is_whole = is_met.all(axis=1)
+    if space.faces is not None and len(rows := np.flatnonzero(is_whole & ~leaks)):
+        is_whole[rows] = ~_has_walls(frames[rows], space.faces, radius, lip[rows].max(axis=1), cup.stroke)
     is_smooth = np.maximum(waves.max(axis=1), bulge) > 3 * roughness
     curves_away = (cosines * is_met).sum(axis=1) < _SLOPING * is_met.sum(axis=1)
     return Seals(
@@ -136,4 +140,42 @@ def _probe(frames: Array, probes: Array, blocks: Blocks, reach: float, depth: fl
                     for k in range(6):
                         found[f, p, k] += (near[rows[j], k] - found[f, p, k]) / taken
                     found[f, p, 6] = 1.0
+    return found
+
+
+@kernel
+def _has_walls(frames: Array, faces: Array, radius: float, depths: Array, stroke: float) -> np.ndarray:
+    """For each frame, whether a wall begins at the surface within the lip. Samples can miss a small hole."""
+    found, corners = np.zeros(len(frames), np.bool_), np.empty((3, 3))
+    for face in faces:
+        ux, uy, uz = face[1, 0] - face[0, 0], face[1, 1] - face[0, 1], face[1, 2] - face[0, 2]
+        vx, vy, vz = face[2, 0] - face[0, 0], face[2, 1] - face[0, 1], face[2, 2] - face[0, 2]
+        nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        steep = _WALL * (nx * nx + ny * ny + nz * nz) ** 0.5
+        for f in range(len(frames)):
+            if found[f] or abs(nx * frames[f, 0, 2] + ny * frames[f, 1, 2] + nz * frames[f, 2, 2]) >= steep:
+                continue
+            for k in range(3):
+                corners[k, 0], corners[k, 1], corners[k, 2] = in_frame(frames, f, face, k)
+            top, bottom = (
+                min(corners[0, 2], corners[1, 2], corners[2, 2]),
+                max(corners[0, 2], corners[1, 2], corners[2, 2]),
+            )
+            if bottom - top <= _ROUGHNESS or top > depths[f] + _ROUGHNESS or bottom < depths[f] - stroke:
+                continue
+            for k in range(3):  # each edge, as far as it lies at the surface
+                a, b = (k, k - 1) if corners[k, 2] <= corners[k - 1, 2] else (k - 1, k)
+                room, rise = depths[f] + _ROUGHNESS - corners[a, 2], corners[b, 2] - corners[a, 2]
+                x, y, dx, dy = (
+                    corners[a, 0],
+                    corners[a, 1],
+                    corners[b, 0] - corners[a, 0],
+                    corners[b, 1] - corners[a, 1],
+                )
+                share = min(
+                    max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0, room / (rise + 1e-12)
+                )
+                found[f] |= (
+                    room >= 0 and (x + share * dx) ** 2 + (y + share * dy) ** 2 < (radius + _EDGE) ** 2
+                )
     return found

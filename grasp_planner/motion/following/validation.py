@@ -74,7 +74,9 @@ def admit(
         )
     ):
         raise InputError(f"{hit} at {times[hit.row]:.2f} s")
-    return Admitted(trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None, contact, limit)
+    return Admitted(
+        trajectory, 1 / max(slowdown, 1.0), collision.world if collision else None, contact, limit
+    )
 
 
 def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:

@@ -1,5 +1,6 @@
 """Full inverse kinematics: damped least squares within the joint limits, from seeded restarts."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,8 +81,9 @@ def descend_from(arm: Arm, X_BT: Array, q: Array, options: IKOptions) -> tuple[A
 
 
 def nearest_turn(arm: Arm, q: Array, q_near: Array) -> Array:
-    """Take whole turns off each joint that they leave in the same place and within its limits."""
+    """Each joint goes as near as its limits allow, by whole turns that leave it in the same place."""
     turns = np.array([arm.tree.joints[name].kind != "prismatic" for name in arm.joint_names])
     turns &= (arm.coupling % 1 == 0).all(axis=0)
-    turned = q - 2 * np.pi * np.rint((q - q_near) / (2 * np.pi))
-    return np.where(turns & (turned >= arm.limits.lower) & (turned <= arm.limits.upper), turned, q)
+    fewest, most = np.ceil((arm.limits.lower - q) / math.tau), np.floor((arm.limits.upper - q) / math.tau)
+    count = np.clip(np.rint((q_near - q) / math.tau), fewest, most)
+    return np.where(turns & (fewest <= most), q + math.tau * count, q)

@@ -134,7 +134,7 @@ class JointFeedback:
         return [name for name, index in self._index.items() if self._arrivals[index] < time]
 
     def _is_placeholder(self, own: dict[int, float], now: float) -> bool:
-        """A driver may report zeros until it has heard its arm. Only zeros that last can be the arm's posture."""
+        """A driver may report zeros until it has heard its arm. Only zeros that last are a posture."""
         if self.complete_at > -math.inf or len(own) < 2 or any(own.values()):
             return False
         self._blank_since = min(self._blank_since, now)

@@ -49,12 +49,12 @@ def sensor_fault(touch: Touch, policy: ContactPolicy) -> Alarm | None:
     return None
 
 
-def alarm(touch: Touch, policy: ContactPolicy, force: float, is_sought: bool) -> Alarm | None:
-    """For a contact `force` in N. `is_sought` says that the policy's `stop_at` counts."""
+def alarm(touch: Touch, policy: ContactPolicy, force: float, is_due: bool) -> Alarm | None:
+    """For a contact `force` in N. `is_due` says that the policy's `stop_at` and `pressing` count."""
     if (touch.fault or policy.needs_wrench) and (fault := sensor_fault(touch, policy)):
         return fault
-    if is_sought and force >= (policy.stop_at or math.inf):
+    if is_due and force >= (policy.stop_at or math.inf):
         return Alarm(Ending.TOUCHED, Reason.CONTACT, f"{force:.1f} N")
-    if force > (limit := policy.max_force or touch.contact_force):
+    if force > (limit := (policy.max_force or touch.contact_force) + policy.pressing * is_due):
         return Alarm(Ending.CONTACT, Reason.CONTACT, f"{force:.0f} N, and the limit is {limit:g} N")
     return None

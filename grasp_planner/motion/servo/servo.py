@@ -293,7 +293,9 @@ class Servo:
         """The last step's command for a trajectory controller, as `JointCommand.waypoints` describes it."""
         stop_time = self.solver.stop_time(command.position, command.velocity)
         stream = self._stream
-        return command.waypoints(stop_time, stream.velocity_before, self._feedback.shares_clock, stream.last_step)
+        return command.waypoints(
+            stop_time, stream.velocity_before, self._feedback.shares_clock, stream.last_step
+        )
 
     @property
     def status(self) -> Status:
@@ -399,7 +401,8 @@ class Servo:
         """Bring `touch` up to date, and stop the motion in force if it says so."""
         touch, execution, feedback = self.touch, self._execution, self._feedback
         command = execution or (None if self._latched else self._command)
-        policy, force, is_sought = command.contact if command else USUAL_POLICY, 0.0, False
+        policy, force = command.contact if command else USUAL_POLICY, 0.0
+        is_due = bool(execution and policy.during[0] <= execution.time <= policy.during[1])
         is_backing_off = self._retreat or (execution and execution.must_back_off)
         if touch.is_present and feedback.complete_at > -math.inf:
             handover = execution and self._handover
@@ -407,12 +410,12 @@ class Servo:
             is_moving = self._stream.reference.is_moving or (command and command.moves)
             is_compliant = isinstance(command, CompliantCommand)
             mode = TOUCHING if is_backing_off or is_compliant else MOVING if is_moving else RESTING
-            is_sought = bool(execution and policy.stop_at and execution.time >= policy.stop_from)
+            is_sought = is_due and bool(policy.stop_at)
             touch.step(feedback.position_list, v, now, feedback.complete_at, mode, is_sought)
             if mode == RESTING:
                 return
             force = command.force if isinstance(command, CompliantCommand) else touch.force
-        if is_backing_off or not (found := alarm(touch, policy, force, is_sought)):
+        if is_backing_off or not (found := alarm(touch, policy, force, is_due)):
             return
         if execution:
             found.end(execution, touch)

@@ -24,8 +24,10 @@ class ContactPolicy:
     """Above it the motion ends as `CONTACT`. None is the servo's `contact_force`, and infinity no limit."""
     stop_at: float | None = None
     """The force at which it has arrived, and ends as `TOUCHED`."""
-    stop_from: float = 0.0
-    """s on the trajectory's clock from which `stop_at` counts."""
+    pressing: float = 0.0
+    """A force that is expected, as of a cup's bellows, and so is allowed on top of the limit."""
+    during: tuple[float, float] = (0.0, math.inf)
+    """s on the trajectory's clock, between which `stop_at` and `pressing` count."""
     may_touch: frozenset[str] = frozenset()
     """The names of the bodies that the hand and what it holds may touch."""
 
@@ -33,8 +35,8 @@ class ContactPolicy:
         for name in ("max_force", "stop_at"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(getattr(self, name), name, name == "max_force"))
-        if self.stop_from:
-            object.__setattr__(self, "stop_from", positive(self.stop_from, "stop_from"))
+        if self.pressing:
+            object.__setattr__(self, "pressing", positive(self.pressing, "pressing"))
         object.__setattr__(self, "may_touch", body_names(self.may_touch))
 
     @property

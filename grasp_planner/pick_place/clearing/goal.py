@@ -1,20 +1,16 @@
 """The goal of emptying a bin, and how it ended. W is the arm's base frame."""
 
-import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
-from grasp_planner import spatial, values
-from grasp_planner.errors import InputError, unknown_name
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner import values
+from grasp_planner.errors import InputError
+from grasp_planner.geometry import Obstacle
 from grasp_planner.pick_place.goal import Goal, PalletPattern
 from grasp_planner.pick_place.outcome import Attempt, Outcome
+from grasp_planner.pick_place.placement.area import Area, area_of
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
-
-_LEVEL = np.cos(np.radians(10))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +34,10 @@ class ClearBin(Goal):
     """Slide an object that a wall or a neighbour keeps from being grasped."""
     pattern: PalletPattern | None = None
     """Of the places at the destination. With none, it packs from a corner."""
+
+    @property
+    def needs_touch(self) -> str:
+        return "allow_push" if self.allow_push else super().needs_touch
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,24 +78,8 @@ class ClearResult:
     """Of the last pick or move, which a record stores and the replay page shows."""
 
 
-def room_of(place: str | Obstacle, world: World, role: str) -> Obstacle:
-    """A level box from the surface to the rim. Over a body that has no walls, it is flat."""
+def area_named(place: str | Obstacle, world: World, role: str) -> Area:
+    """Raises `InputError`. A box's bottom is taken as a floor."""
     if isinstance(place, Obstacle):
-        if not isinstance(place.shape, Box) or place.X_WO[2, 2] < _LEVEL:
-            raise InputError(f"{role}: must be an upright box")
-        return place
-    floor = next((body for body in world.obstacles if body.name in (place, f"{place}/floor")), None)
-    if floor is None:
-        raise unknown_name(role, place, dict.fromkeys(b.name.split("/")[0] for b in world.obstacles[:50]))
-    if floor.X_WO[2, 2] < _LEVEL:
-        raise InputError(f"{role}: {place} is not level")
-    (low, high), X_FW = floor.shape.bounds, spatial.invert(floor.X_WO)
-    walls = [body for body in world.obstacles if body.name.startswith(f"{place}/wall")]
-    corners = [
-        spatial.transform_points(X_FW @ wall.X_WO, np.array(list(itertools.product(*wall.shape.bounds.T))))
-        for wall in walls
-    ]
-    height = max([1e-3, *(points[:, 2].max() - high[2] for points in corners)])
-    sides = (high - low)[:2] - 2 * max((wall.shape.extents[:2].min() for wall in walls), default=0.0)
-    middle = [*(low + high)[:2] / 2, high[2] + height / 2]
-    return Obstacle(place, Box([*sides, height]), floor.X_WO @ spatial.pose(middle))
+        return area_of("", place, world.obstacles, role)._replace(is_floor=True)
+    return area_of(place, None, world.obstacles, role)

@@ -13,25 +13,26 @@ from grasp_planner.grasping import Grasp
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View
 from grasp_planner.perception.updates import view_edit
-from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, room_of
+from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, area_named
 from grasp_planner.pick_place.clearing.planner import ClearPlanner, NextPick, Survey
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.execution.executor import Executor, Hooks, state_of
 from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.ports import Ports
-from grasp_planner.pick_place.goal import MoveTo, Straight
-from grasp_planner.pick_place.outcome import Attempt, Outcome, Progress, Stop
-from grasp_planner.pick_place.placement.bin import placed_points
+from grasp_planner.pick_place.goal import MoveTo, OpenHand, Straight
+from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
 from grasp_planner.robot.hands import HandError
-from grasp_planner.world import World
+from grasp_planner.spatial import Array
+from grasp_planner.world import BodyState, World
 from grasp_planner.world.edit import VIEW, Edit
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
 _ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
+_FEELING = 0.07  # m down, in which an object that has bumped must meet something
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -66,7 +67,7 @@ class Clearing:
         density: DensityOptions | None = None,
     ) -> None:
         self._ports, self._goal, self._hooks = ports, goal, hooks
-        self._executor = Executor(planner, ports)
+        self._executor = Executor(planner.with_options(max_attempts=1), ports)
         self._planner = ClearPlanner(
             planner, goal, hooks.services, options or HeapOptions(), density or DensityOptions()
         )
@@ -75,6 +76,8 @@ class Clearing:
         self._is_mass_assumed = False
         self._ahead: Future[Survey] | None = None
         self._left: list[Leftover] = []
+        self._pushed: list[Array] = []
+        self._full: Stop | None = None
 
     def run(self) -> ClearResult:
         try:
@@ -101,6 +104,8 @@ class Clearing:
             raise Stop(
                 Outcome.STILL_HOLDING, "the gripper still holds an object; place it, or send open_hand"
             )
+        if (field := self._goal.needs_touch) and not state_of(planner, self._ports).can_feel:
+            raise Stop(Outcome.SENSOR_UNAVAILABLE, f"{field} needs a force sensor, and the arm reports none")
         self._update_world(self._first_look())
         failures, is_aside = 0, False
         while self._progress.cleared != self._goal.max_picks:
@@ -109,9 +114,13 @@ class Clearing:
                     self._step_aside()
                 if not (pick := self._planned_now()):
                     break
+            if pick.push is not None:
+                self._push(pick)
+                is_aside = False
+                continue
             outcome, message = self._carry(pick)
-            is_aside = outcome is Outcome.SUCCEEDED
-            failures = 0 if is_aside else failures + 1
+            is_aside = self._ahead is not None
+            failures = 0 if outcome is Outcome.SUCCEEDED else failures + 1
             is_holding = self._ports.surroundings.world.held is not None
             if failures and (outcome not in (*_LOST, Outcome.NO_MOTION) or is_holding):
                 return outcome, message
@@ -120,6 +129,8 @@ class Clearing:
                 self._planned_now(may_pick=False)
                 return outcome, f"{failures} picks in a row failed; the last: {message}"
         placed = f"placed {self._progress.cleared} in {self._progress.attempts} attempts"
+        if self._full:
+            return Outcome.CONTAINER_FULL, f"{placed}; {len(self._left)} left, since {self._full}"
         if self._left:
             return Outcome.NO_GRASP, f"{placed}; {len(self._left)} left. The first: {self._left[0].reason}"
         return Outcome.SUCCEEDED, placed + self._assumption()
@@ -144,19 +155,22 @@ class Clearing:
         self._report("planning")
         survey = ahead.result()
         self._note(survey)
-        return survey.pick
+        return survey.pick if survey.pick and survey.pick.push is None else None
 
     def _planned_now(self, may_pick: bool = True) -> NextPick | None:
         for _ in range(_LOOKS):
             self._report("looking")
             sight = self._look()
             self._report("planning")
-            survey = self._planner.survey(sight, state_of(self._planner.planner, self._ports), self._failed)
+            survey = self._planner.survey(
+                sight, state_of(self._planner.planner, self._ports), self._failed, self._pushed
+            )
             self._note(survey)
             if survey.pick and may_pick:
                 return survey.pick
             if survey.pick or not survey.left:
                 break
+        self._full = survey.full
         self._left = survey.left or [Leftover(p, "too many picks have failed") for p in survey.waiting]
         self._update_world(survey.heap)
         return None
@@ -165,12 +179,26 @@ class Clearing:
         self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
         self._is_mass_assumed |= not self._goal.mass and not all(thing.mass for thing in survey.heap.objects)
 
+    def _push(self, pick: NextPick) -> None:
+        """One that is stopped by contact is only a push that failed."""
+        assert pick.push is not None
+        self._pushed.append(pick.push)
+        self._ports.surroundings.edit(pick.surroundings)
+        hooks = Hooks(
+            self._hooks.services, report=lambda progress: self._report(progress.phase, progress.plan)
+        )
+        result = Executor(pick.planner, self._ports).run(pick.attempt.goal, hooks, plan=pick.attempt.plan)
+        if result.outcome not in (Outcome.SUCCEEDED, Outcome.CONTACT, Outcome.NOT_SEATED):
+            raise Stop(result.outcome, result.message)
+
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
         plan, surroundings, sites = pick.attempt.planned(), self._ports.surroundings, set[Site | None]()
+        last: list[Site | None] = [None]
         looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
 
         def report(progress: Progress) -> None:
             sites.add(progress.site)
+            last.extend(filter(None, [progress.site]))
             self._report(progress.phase, progress.plan)
             if looks_ahead and not self._ahead and progress.plan and progress.site is Site.PLACE:
                 placed = progress.plan.releases[-1].effect.applied_to(surroundings.world)
@@ -182,38 +210,56 @@ class Clearing:
         executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
         result = executor.run(pick.attempt.goal, Hooks(self._hooks.services, report=report), plan=plan)
         self._planning = result.planning or pick.attempt
+        is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
+        if (
+            result.outcome is not Outcome.SUCCEEDED and self._ahead
+        ):  # it was planned from where the arm will not be
+            self._ahead.exception()
+            self._ahead = None
+        if is_bumped and result.holding and Site.PLACE in sites:
+            result = self._set_down_here(executor, result)
         if result.outcome is Outcome.SUCCEEDED:
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
             return result.outcome, result.message
         self._failed.append(plan.grips[0].grasp)
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
             surroundings.edit(plan.releases[-1].effect)
-        if self._ahead:  # it was planned from where the arm will not be
-            self._ahead.exception()
-            self._ahead = None
         if (
-            result.outcome is Outcome.ARM_BLOCKED
-            and not result.holding
-            and sites <= {None, Site.TRANSFER, Site.PICK}
-            and Site.PICK in sites
+            is_bumped
+            and last[-1] is Site.PICK
+            and (not result.holding or self._set_down_here(executor, result).outcome is Outcome.SUCCEEDED)
         ):
-            return Outcome.MISSED, f"the hand landed on something: {result.message}"
+            return Outcome.MISSED, f"the hand met something: {result.message}"
+        if result.outcome is Outcome.NO_GRASP and not result.holding:  # it was weighed, and put back
+            return Outcome.MISSED, result.message
         return result.outcome, result.message
+
+    def _set_down_here(self, executor: Executor, stopped: PickResult) -> PickResult:
+        """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
+        hooks, settings = Hooks(self._hooks.services), self._goal.settings
+        X_WG = self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
+        down = MoveTo(X_WG=spatial.pose(-_FEELING * UP) @ X_WG, until_contact=True, **settings)
+        if executor.run(down, hooks).outcome is not Outcome.SUCCEEDED:
+            return stopped
+        return executor.run(OpenHand(allow_drop=True, **settings), hooks)
 
     def _step_aside(self) -> None:
         """To `look_from`, or else over the destination, where the arm hides least."""
-        shared = {name: getattr(self._goal, name) for name in ("obstacles", "speed", "clearance")}
+        shared = self._goal.settings
         if self._goal.look_from is not None:
             goals = [MoveTo(joints=self._goal.look_from, **shared)]
         else:
             world = World([*self._ports.surroundings.world.bodies, *self._goal.obstacles])
-            room, X_WG = room_of(self._goal.destination, world, "destination"), self._planner.home_pose
-            top = placed_points(world)[:, 2].max(initial=room.X_WO[2, 3] + room.shape.extents[2] / 2)
-            target = np.r_[room.X_WO[:2, 3], top + _ASIDE]
+            room, X_WG = area_named(self._goal.destination, world, "destination"), self._planner.home_pose
+            placed = (body for body in world.obstacles if body.state is BodyState.FREE)
+            tops = (
+                spatial.transform_points(body.X_WO, body.shape.hull_points())[:, 2].max() for body in placed
+            )
+            target = np.r_[room.X_WC[:2, 3], max([room.X_WC[2, 3] + room.rim, *tops]) + _ASIDE]
             turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target)])
             goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
             goals.append(MoveTo(named="home", **shared))
-        if self._progress.attempts:  # the hand may be among the objects
+        if self._progress.attempts or self._pushed:  # the hand may be among the objects
             goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
         for goal in goals:
             hooks = Hooks(

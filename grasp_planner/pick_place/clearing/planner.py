@@ -1,27 +1,33 @@
 """From one view to the next pick out of a bin. Like all planning, it moves nothing and reads no clock."""
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud
+from grasp_planner.geometry.surface import hull_vertices
 from grasp_planner.grasping import Grasp, GraspPlan
 from grasp_planner.grasping.heap import VIEW_OPTIONS, HeapPlan, plan_heap
 from grasp_planner.grasping.mass import DensityOptions
-from grasp_planner.perception import Heap, HeapOptions, View, perceive, pixels_in
+from grasp_planner.perception import Heap, HeapOptions, SeenObject, View, perceive, pixels_in
 from grasp_planner.perception.masks import is_in_box
 from grasp_planner.perception.updates import known_bodies, seen_bodies
-from grasp_planner.pick_place.clearing.goal import ClearBin, Leftover, room_of
+from grasp_planner.pick_place.clearing.goal import ClearBin, Leftover, area_named
 from grasp_planner.pick_place.context import Services
-from grasp_planner.pick_place.goal import PickGoal
+from grasp_planner.pick_place.goal import Pick, PickGoal
+from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Attempt, Outcome, Stop
-from grasp_planner.pick_place.placement.bin import BinSpots, placed_points
-from grasp_planner.pick_place.plan import CellState, Site
+from grasp_planner.pick_place.placement.packing import GAP, Item, Packed, Packer
+from grasp_planner.pick_place.placement.resting import resting_rotation
+from grasp_planner.pick_place.plan import CellState, Follow, Site
 from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.routes.keyframes import tilt_between
+from grasp_planner.pick_place.skills.place import hand_boxes
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 from grasp_planner.world.edit import VIEW, Edit
@@ -32,7 +38,14 @@ _FIRM = 3.0  # times the hand's least force, with which an object of unknown mas
 _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED = 3  # of each object
 _FINGER = 0.015  # m: about the thickness of one
-_SHARED = ("obstacles", "speed", "clearance", "safety_factor", "friction", "max_grip_force")
+_SHARED = ("obstacles", "speed", "clearance", "safety_factor", "max_force", "friction", "max_grip_force")
+_SEEN_GAP = 0.008  # m beside an object whose far side is a guess
+_SPOTS_TRIED, _CHOICE = 3, 5  # for each grasp; and of the objects that are about as sure to be picked
+_AS_SURE = 0.05  # of robustness
+_RIGHTED = 0.4  # rad by which an object may be turned to lie flat
+_BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
+_DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
+_LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
 class NextPick(NamedTuple):
@@ -40,6 +53,8 @@ class NextPick(NamedTuple):
     attempt: Attempt  # which has a plan
     surroundings: Edit
     """What the plan was made among."""
+    push: Array | None = None
+    """If the plan is only a push: rows of where the object is, and of the way that it goes."""
 
 
 class Survey(NamedTuple):
@@ -49,13 +64,16 @@ class Survey(NamedTuple):
     pick: NextPick | None
     left: list[Leftover]
     """Each object and why it stays, when there is no pick."""
+    full: Stop | None = None
+    """That the destination has no room, if that is why."""
 
 
 class _Start(NamedTuple):
     """What every pick of one view starts from."""
 
     heap: Heap
-    spots: BinSpots
+    packer: Packer
+    rim: float  # of the destination, in W
     state: CellState
 
 
@@ -67,31 +85,50 @@ class ClearPlanner:
     options: HeapOptions
     density: DensityOptions
 
-    def survey(self, sight: View | Heap, state: CellState, failed: Sequence[Grasp]) -> Survey:
-        """The arm will be in that state, with an empty hand. Grasps like the `failed` are passed over."""
+    def survey(
+        self, sight: View | Heap, state: CellState, failed: Sequence[Grasp], pushed: Sequence[Array] = ()
+    ) -> Survey:
+        """The arm will be in that state, with an empty hand.
+
+        Grasps like the `failed` are passed over, and so are pushes like those of `NextPick.push` in `pushed`.
+        """
         world = Edit(clear=frozenset([VIEW])).applied_to(state.world)
         known = World([*world.bodies, *self.goal.obstacles])
-        room = room_of(self.goal.destination, known, "destination")
+        area = area_named(self.goal.destination, known, "destination")
+        room = area.box
         heap = self.heap_of(sight, world)
         is_placed = [is_in_box(o.seen.points, _around(room)).mean() > 0.5 for o in heap.objects]
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
-        spots = BinSpots(room, np.vstack([heap.rest, *contents]), placed_points(world))
-        in_view, reasons = list(heap.centers[waiting]), dict[int, str]()
-        start = _Start(heap, spots, state._replace(world=world))
+        gap = _SEEN_GAP if heap.view else GAP
+        seen = np.vstack([heap.rest, *contents])
+        packer = Packer(
+            area, known.obstacles, area.X_WC[:3, 3], 0.0, self.goal.pattern, seen, gap, may_heap=True
+        )
+        in_view, reasons, has_room = list(heap.centers[waiting]), dict[int, str](), False
+        start = _Start(heap, packer, area.X_WC[2, 3] + area.rim, state._replace(world=world))
         while waiting:
             found = self._grasps(heap, waiting, known, failed)
             reasons |= {index: plan.summary for index, plan in found.by_object.items()}
-            for index in dict.fromkeys(found.object_indices):
+            for index in self._best_fitting(start, found):
                 if isinstance(pick := self._pick(start, found, index), NextPick):
                     return Survey(heap, in_view, pick, [])
-                reasons[index] = pick
+                reasons[index], has_room = (
+                    pick or "it does not fit in the destination",
+                    has_room or bool(pick),
+                )
                 waiting.remove(index)
             if not found.grasps:
                 break
         self.planner.context(state, self.goal, self.services).check_stop()
+        for index in sorted(reasons, key=lambda index: index not in waiting) if self.goal.allow_push else ():
+            if push := self._push(start, index, pushed):
+                return Survey(heap, in_view, push, [])
         left = [Leftover(heap.objects[index].center_of_mass, reasons[index]) for index in sorted(reasons)]
-        return Survey(heap, in_view, None, left)
+        full = packer.refusal() if len(waiting) < len(reasons) and not has_room else None
+        return Survey(
+            heap, in_view, None, left, full if full and full.outcome is Outcome.CONTAINER_FULL else None
+        )
 
     @property
     def home_pose(self) -> Array:
@@ -100,8 +137,8 @@ class ClearPlanner:
     def heap_of(self, sight: View | Heap, world: World, is_aimed: bool = True) -> Heap:
         """Raises `Stop` if a camera that `is_aimed` at the source does not show it."""
         world = World([*world.bodies, *self.goal.obstacles])
-        room_of(self.goal.destination, world, "destination")
-        region = _around(room_of(self.goal.source, world, "source")) if self.goal.source else None
+        area_named(self.goal.destination, world, "destination")
+        region = _around(area_named(self.goal.source, world, "source").box) if self.goal.source else None
         if isinstance(sight, Heap):
             return sight
         if is_aimed and region and not pixels_in(sight, region).any():
@@ -135,23 +172,42 @@ class ClearPlanner:
             should_stop=self.services.should_stop,
         )
 
+    def _best_fitting(self, start: _Start, found: HeapPlan) -> list[int]:
+        """The objects that have a grasp: of the surest few, the one that packs best comes first."""
+        best = {index: found.grasps[found.object_indices.index(index)] for index in found.object_indices}
+        sure = [i for i, grasp in best.items() if grasp.robustness > found.grasps[0].robustness - _AS_SURE][
+            :_CHOICE
+        ]
+
+        def cost(index: int) -> float:
+            spot = next(self._spots(start, index, None), None)
+            return round(spot.cost, 1) if spot else np.inf
+
+        return [*(sorted(sure, key=cost) if len(sure) > 1 else sure), *(i for i in best if i not in sure)]
+
+    def _spots(self, start: _Start, index: int, grasp: Grasp | None) -> Iterator[Packed]:
+        thing = start.heap.objects[index]
+        hull = hull_vertices(thing.outline)
+        flat = spatial.pose(rotation=resting_rotation(hull, thing.center_of_mass, np.eye(3)))
+        is_righted = not start.heap.view and tilt_between(flat, np.eye(4)) < _RIGHTED
+        item = Item(hull, thing.center_of_mass, flat if is_righted else np.eye(4))
+        if grasp:
+            item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
+        return start.packer.spots(item)
+
     def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:
-        """The best grasp of one object that has a motion, or else why the best has none."""
-        heap, thing = start.heap, start.heap.objects[index]
-        shape = PointCloud(thing.outline)
-        top = max(heap.top, start.spots.rim, *(c.X_WB[2, 3] + c.size[2] for c in heap.containers))
-        shared = {name: getattr(self.goal, name) for name in _SHARED}
-        shared |= {"shape": shape, "X_WO": np.eye(4), "center_of_mass": thing.center_of_mass}
-        rows, faults = [row for row, on in enumerate(found.object_indices) if on == index], []
+        """The best grasp of one object that has a motion. Or else why the best has none, or "" for no room."""
+        thing, faults = start.heap.objects[index], []
+        rows = [row for row, on in enumerate(found.object_indices) if on == index]
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
-            around = heap.obstacles_to_lifting(index, _between_fingers(grasp))
-            edit = Edit(clear=frozenset([VIEW]), add=seen_bodies(around))
+            edit = _among(start.heap.obstacles_to_lifting(index, _between_fingers(grasp)))
             state = start.state._replace(world=edit.applied_to(start.state.world))
-            planner = self._rising_to(top + _OVER_RIM, grasp.X_OG, shape.bounds[0, 2])
-            boxes, proposal = planner.gripper.boxes(grasp.opening), GraspPlan([grasp], {}, [], 1)
-            for X_WO in start.spots.poses(shape.points, grasp.X_OG, boxes, self.goal.allow_drop):
-                # The spot's own map knows what lies beneath it better than the world does.
-                goal = PickGoal(mass=mass, X_WO_placed=X_WO, proposal=proposal, allow_drop=True, **shared)
+            planner = self._rising_to(self._top(start), grasp.X_OG, thing.outline[:, 2].min())
+            fields = self._fields(thing) | {"mass": mass, "proposal": GraspPlan([grasp], {}, [], 1)}
+            for spot in itertools.islice(self._spots(start, index, grasp), _SPOTS_TRIED):
+                # With no touch, the spot's own map knows what lies beneath it better than the world does.
+                may_drop = self.goal.allow_drop or not state.can_feel
+                goal = PickGoal(X_WO_placed=spot.X_WO, allow_drop=may_drop, **fields)
                 attempt = planner.attempt(state, goal, services=self.services)
                 if plan := attempt.plan:
                     if not (self.goal.mass or thing.mass):  # what was seen may be only a part of the object
@@ -161,20 +217,72 @@ class ClearPlanner:
                     return NextPick(planner, dataclasses.replace(attempt, plan=plan), edit)
                 refusal = attempt.refusal
                 assert refusal is not None
-                if not (isinstance(refusal, Stop) and refusal.is_refusal):
+                if isinstance(refusal, Stop) and not refusal.is_refusal:
                     raise refusal
                 faults.append(str(refusal))
-                if not any(fault.site is Site.PLACE for fault in refusal.faults):
+                if isinstance(refusal, Stop) and not any(
+                    fault.site is Site.PLACE for fault in refusal.faults
+                ):
                     break  # another spot would end alike
-        return faults[0] if faults else "it does not fit in the destination"
+        return faults[0] if faults else ""
+
+    def _push(self, start: _Start, index: int, pushed: Sequence[Array]) -> NextPick | None:
+        thing = start.heap.objects[index]
+        tried = [way for at, way in pushed if np.linalg.norm(at - thing.center_of_mass) < _LEAST_TRAVEL]
+        mass = self.goal.mass or thing.mass or self.density.masses(thing.volume)[1]
+        goal = Pick(**self._fields(thing) | {"shape": thing.shape, "mass": mass, "failed_pushes": tried})
+        edit = _among(start.heap.obstacles(but=index))
+        state = start.state._replace(world=edit.applied_to(start.state.world))
+        planner = self._rising_to(
+            self._top(start), spatial.pose(thing.center_of_mass, np.diag([1.0, -1, -1])), thing.top
+        )
+        for plan, travel in planner.push(state, goal, self.services).pushes():
+            steps = [
+                dataclasses.replace(s, effect=Edit()) if isinstance(s, Follow) else s for s in plan.steps
+            ]
+            attempt = Attempt(
+                state, goal, (), planner.options, plan=dataclasses.replace(plan, steps=tuple(steps))
+            )
+            return NextPick(
+                planner, attempt, edit, np.array([thing.center_of_mass, travel / np.linalg.norm(travel)])
+            )
+        return None
+
+    def _fields(self, thing: SeenObject) -> dict[str, Any]:
+        shared = {name: getattr(self.goal, name) for name in _SHARED}
+        return shared | {
+            "shape": PointCloud(thing.outline),
+            "X_WO": np.eye(4),
+            "center_of_mass": thing.center_of_mass,
+        }
+
+    def _top(self, start: _Start) -> float:
+        """The height at which a carried object is above the heap and both bins."""
+        rims = (each.X_WB[2, 3] + each.size[2] for each in start.heap.containers)
+        return float(max(start.heap.top, start.rim, *rims) + _OVER_RIM)
 
     def _rising_to(self, height: float, X_WG: Array, bottom: float) -> PickPlanner:
         """The approach starts at that height, and the lift takes the object's `bottom` to it."""
         approach = min((height - X_WG[2, 3]) / max(-X_WG[2, 2], 1e-3), _LONGEST_APPROACH)
         approach = max(approach, self.planner.options.approach_distance)
+        options, usual = self.planner.options, PickOptions()
+        among_loose = {"brush_force": _BRUSH_FORCE, "touch_force": _TOUCH_FORCE, "max_drop": _DEEPEST_TOUCH}
+        unset = {
+            name: value
+            for name, value in among_loose.items()
+            if getattr(options, name) == getattr(usual, name)
+        }
+        unset |= {"brush_force": 0.0} if self.goal.max_force else {}
         return self.planner.with_options(
-            lift_height=height - bottom, approach_distance=approach, motion="planned"
+            lift_height=max(height - bottom, options.clearance),
+            approach_distance=approach,
+            motion="planned",
+            **unset,
         )
+
+
+def _among(obstacles: Sequence[Obstacle]) -> Edit:
+    return Edit(clear=frozenset([VIEW]), add=seen_bodies(obstacles))
 
 
 def _between_fingers(grasp: Grasp) -> Array:

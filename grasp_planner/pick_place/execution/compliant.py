@@ -33,7 +33,9 @@ class Felt(NamedTuple):
 class Stream:
     """At the point P of the hand, in the axes F. `stiffness` is as in `Compliance`."""
 
-    def __init__(self, port: ArmPort, arm: Arm, step: Follow, p_GP: Array, R_WF: Array, stiffness: ArrayLike = ()) -> None:
+    def __init__(
+        self, port: ArmPort, arm: Arm, step: Follow, p_GP: Array, R_WF: Array, stiffness: ArrayLike = ()
+    ) -> None:
         self._port, self._arm, self._step, self._p_GP, self._R_WF = port, arm, step, p_GP, R_WF
         self._start, self._stiffness = port.read().time, stiffness
         self._past: deque[Felt] = deque(maxlen=1000)

@@ -53,7 +53,9 @@ def insert(port: ArmPort, arm: Arm, step: Follow, how: Insertion) -> None:
 class _Inserting:
     def __init__(self, port: ArmPort, arm: Arm, step: Follow, how: Insertion) -> None:
         self._how, self._least = how, port.read().least_force
-        self._lead, self._tip = (Stream(port, arm, step, p_GP, how.R_WF, _STIFFNESS) for p_GP in (how.p_GL, how.p_GT))
+        self._lead, self._tip = (
+            Stream(port, arm, step, p_GP, how.R_WF, _STIFFNESS) for p_GP in (how.p_GL, how.p_GT)
+        )
         self._entry = self._lead.feel()
         self._seat = spatial.transform_points(how.X_WG_seated, how.p_GT) @ how.R_WF[:, 2]
         self._limits = np.minimum(how.bearable, step.contact.max_force or math.inf) / _SAFETY_FACTOR

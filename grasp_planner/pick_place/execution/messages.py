@@ -6,7 +6,7 @@ from grasp_planner.grasping.mass import assumption
 from grasp_planner.pick_place.goal import AnyGoal, CloseHand, MoveTo, OpenHand, Pick
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.plan import Plan
-from grasp_planner.pick_place.routes.transfer import UPRIGHT
+from grasp_planner.planning.planner import UPRIGHT
 
 
 def previewed(plan: Plan, options: PickOptions) -> str:
@@ -34,6 +34,8 @@ def succeeded(goal: AnyGoal, ending: Success, options: PickOptions) -> str:
     is_placed = bool(last.releases) and not ending.is_holding
     words = ("seated" if getattr(goal, "insert", False) else "placed") if is_placed else "picked"
     words += f", on attempt {ending.attempt}" if isinstance(goal, Pick) else ""
+    pushes = sum(bool(step.effect.add) for step in first.motions)
+    words += ", after a push" * bool(pushes) + ", with a regrasp" * (len(first.stages) > pushes)
     words += _drop(last, options, "fell") + _tilt(last, options)
     if is_placed and not last.start.can_feel:
         words += "; the place was not felt, since the arm has no force sensor"

@@ -17,6 +17,7 @@ from grasp_planner.pick_place.execution.inserting import insert
 from grasp_planner.pick_place.execution.motion import Diverged, Mover, Pause
 from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
 from grasp_planner.pick_place.execution.weighing import Weighing
+from grasp_planner.pick_place.goal import Pick
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Drag, Follow, Grip, Guard, Insertion, Plan, Release, Site, Step
 from grasp_planner.pick_place.planner import PickPlanner
@@ -49,23 +50,24 @@ class Runner:
         self.weighing: Weighing | None = None
         self.is_felt = False
         """Whether a touch has shown where the arm is, since its last free motion."""
-        self._q_planned = ports.arm.read().q
+        self._q_planned, self._world_at_stage = ports.arm.read().q, plan.start.world
 
     @property
     def done(self) -> tuple[Step, ...]:
         return self.plan.steps[: self.row]
 
-    def run(self, before_regrasp: Callable[[], None] = lambda: None) -> None:
+    def run(self, at_stage: Callable[[Pick], None] = lambda goal: None) -> None:
         """Raises `Diverged`, `Stop` or `HandError`.
 
-        `before_regrasp` is called as the arm sets out for an object that it has set down or pushed.
+        `at_stage` gets the goal that is left, as the arm sets out for an object that it has set down or pushed.
         """
         site = Site.TRANSFER
         for row, step in enumerate(self.plan.steps):
             self.row = row
+            if row in self.plan.stages:
+                at_stage(self.plan.stages[row])
+                self._world_at_stage = self._ports.surroundings.world
             if isinstance(step, Follow):
-                if row and self._sets_out:
-                    before_regrasp()
                 self._move(step)
                 self._q_planned, site = step.trajectory.end, step.parts[-1].site
                 self._elapsed += step.trajectory.duration
@@ -77,7 +79,7 @@ class Runner:
 
     def back_away(self) -> None:
         """After a miss or a drop: open, and after a miss retrace the approach, which is known to be free."""
-        grip = self._last_grip()
+        grip = self.last_grip
         self._holding.control.start_opening(grip.grasp, grip.force)
         self._holding.control.finish_opening(grip.grasp, grip.force)
         if self.plan.steps[self.row] is grip and self.done and isinstance(approach := self.done[-1], Follow):
@@ -85,7 +87,7 @@ class Runner:
 
     def put_back(self) -> None:
         """During a lift: lower the object to where it lay, release it, and retrace the approach."""
-        grip, lift, held = self._last_grip(), self.plan.steps[self.row], self._holding.held
+        grip, lift, held = self.last_grip, self.plan.steps[self.row], self._holding.held
         assert isinstance(lift, Follow)
         back = lift.rewound(lift.trajectory.nearest_time(self._ports.arm.read().q), "recover")
         weight = held.holding.mass * -GRAVITY[2] if held else 0.0
@@ -97,7 +99,8 @@ class Runner:
         self.row = self.plan.steps.index(grip)
         self.back_away()
 
-    def _last_grip(self) -> Grip:
+    @property
+    def last_grip(self) -> Grip:
         return [step for step in self.plan.steps[: self.row + 1] if isinstance(step, Grip)][-1]
 
     def _grip(self, step: Grip) -> None:
@@ -113,7 +116,7 @@ class Runner:
 
     def _release(self, step: Release) -> None:
         self._holding.check(self._phase, is_last_look=True)
-        self._enter(step.phase, 0.0, Site.PLACE)
+        self._enter(step.phase, 0.0, Site.TRANSFER if step.X_WO is None else Site.PLACE)
         if self.is_felt:
             X_WA, X_WB = map(self._planner.arm.tool_pose, (self._q_planned, self._ports.arm.read().q))
             step = step.moved(X_WB @ spatial.invert(X_WA))
@@ -198,18 +201,10 @@ class Runner:
             pass_through(0)
         return end
 
-    @property
-    def _sets_out(self) -> bool:
-        """Whether this step begins the way to a grip. The retreat from a release or a push comes before."""
-        if not self.done:
-            return True
-        before = self.done[-2] if len(self.done) > 1 else None
-        return isinstance(before, Release) or (isinstance(before, Follow) and bool(before.effect.add))
-
     def _prepare_hand(self) -> None:
         """As the arm sets out for a grip, the hand begins to open."""
         ahead = next((step for step in self.plan.steps[self.row :] if not isinstance(step, Follow)), None)
-        if isinstance(ahead, Grip) and self._sets_out:
+        if isinstance(ahead, Grip) and self.row in (0, *self.plan.stages):
             self._holding.control.start_opening(ahead.grasp, ahead.force)
             if not ahead.opens_on_the_way:
                 self._holding.control.finish_opening(ahead.grasp, ahead.force)
@@ -226,7 +221,7 @@ class Runner:
     def _check_object(self, grip: Grip | None) -> None:
         if grip is None or not (hold := grip.held.holding).stays:
             return
-        if (world := self._ports.surroundings.world) is not self.plan.start.world:
+        if (world := self._ports.surroundings.world) is not self._world_at_stage:
             for body in (body for body in world.obstacles if body.name == grip.held.name):
                 if pose_distance(body.X_WO, hold.X_WO_picked) > _AT_WORK:
                     raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")

@@ -160,7 +160,7 @@ _PLACE = _kind(
 _GRIP = {"friction": _ANY_NUMBER, "max_grip_force": _ANY_NUMBER, "body": TEXT}
 _PICK = _GOAL | _GRIP | {"shape": _SHAPE, "mass": NUMBER, "X_WO": _POSE, "center_of_mass": optional(_VECTOR)}
 _PICK |= {"grasps": many(_GIVEN_GRASP), "proposal": optional(one_of(_PROPOSAL)), "mass_is_assumed": FLAG}
-_PICK |= {"place_hint": optional(one_of(_PLACE)), "allow_push": FLAG}
+_PICK |= {"place_hint": optional(one_of(_PLACE)), "allow_push": FLAG, "failed_pushes": many(_VECTOR)}
 _ANY_GOAL = one_of(
     _PLACE,
     _kind(

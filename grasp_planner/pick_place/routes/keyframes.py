@@ -46,6 +46,11 @@ def middle_of(p_OQ: Array, X_WO: Array) -> Array:
     return (p_WQ.min(axis=0) + p_WQ.max(axis=0)) / 2
 
 
+def tilt_between(X_WA: Array, X_WB: Array) -> float:
+    """The angle between an object's ways down at two poses."""
+    return float(np.arccos(np.clip(X_WA[2, :3] @ X_WB[2, :3], -1, 1)))
+
+
 def turn_between(a: Array, b: Array) -> float:
     """About the vertical through the base."""
     return float(np.arctan2(a[0] * b[1] - a[1] * b[0], a[:2] @ b[:2]))

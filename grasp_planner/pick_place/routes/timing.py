@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from grasp_planner.motion.touch.contact import USUAL_POLICY
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.outcome import Fault
-from grasp_planner.pick_place.plan import Follow, Grip, Guard, Insertion, Part, Plan, Release, Step
+from grasp_planner.pick_place.plan import Follow, Grip, Guard, Insertion, Part, Plan, Release, Site, Step
 from grasp_planner.pick_place.routes import grip_force
 from grasp_planner.pick_place.routes.route import Leg, Reach, Route, Stage, obstruction, tilts
 from grasp_planner.planning import curves
@@ -94,6 +95,10 @@ def _motion(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
     contact = manner.contact if manner else USUAL_POLICY
     contact = dataclasses.replace(contact, max_force=contact.max_force or context.max_force)
     if manner is None:
+        at_pick = [part for part in step.parts if part.site is Site.PICK]
+        if at_pick and (pressing := context.hand.pressing_force + context.options.brush_force):
+            end = math.inf if at_pick[-1] is step.parts[-1] else at_pick[-1].end
+            contact = dataclasses.replace(contact, pressing=pressing, during=(at_pick[0].start, end))
         return dataclasses.replace(step, contact=contact)
     if not isinstance(reach := manner.by_touch, Reach):
         return dataclasses.replace(step, contact=contact, effect=manner.effect, by_touch=reach)

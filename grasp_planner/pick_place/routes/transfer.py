@@ -19,12 +19,12 @@ from grasp_planner.pick_place.routes.keyframes import UP, arch_to, line_to, move
 from grasp_planner.pick_place.routes.route import SELF_CLEARANCE, Leg, Route, Stage, tilts
 from grasp_planner.planning import MotionOptions, MotionPlanner
 from grasp_planner.planning.endpoints import postures_at
+from grasp_planner.planning.planner import UPRIGHT
 from grasp_planner.spatial import Array
 
 T = TypeVar("T")
 
 _DIRECT_TRIES = 4
-UPRIGHT = 0.35  # rad by which a held object may tip, beyond what the ends need, and count as upright
 _SHORT_SWING = np.radians(45)  # about the base: a longer chord would pull a load in toward the arm
 _CROWN = 0.3  # how much higher an arch's middle is than its ends, as a share of `lift_height`
 _SPARE = 0.0015  # m beyond the clearance, for the planner's slack

@@ -45,7 +45,9 @@ def openings(context: Context, goal: OpenHand) -> Iterator[Plan | Fault]:
             raise release.drop_error("the held object", step.landing)
     widest = context.hand.max_opening
     for opening in np.linspace(widest, step.opening or widest / _OPENINGS, _OPENINGS):
-        if hit := Stage(context, context.hand.posture(opening)).collision.nearest(context.q, within=0.0):
+        if hit := Stage(context, context.hand.posture(opening)).collision.tool_collision(
+            context.arm.tool_pose(context.q)
+        ):
             is_last = opening == step.opening
             if not is_last:  # the grasp's own opening is the least that lets go, whatever it touches
                 yield Fault("release", f"{hit.first} would open into {hit.second}")

@@ -28,6 +28,7 @@ from grasp_planner.world import Body, BodyState
 _SAME_SPOT = 0.015  # m between two grasps that would fail alike
 _FAILED_BEFORE = 2.0  # the cost of being such a grasp
 _DEEPEST_SEAT = 0.01  # m: an object that seems to be deeper in something was not merely seen a little off
+_ROUNDING = 1e-6  # kg
 _HINTED_SPOTS = 5
 
 
@@ -38,8 +39,9 @@ class Picking:
         if grip_limit < context.hand.min_force:
             least = f"the gripper's least is {context.hand.min_force:g} N"
             raise Stop(Outcome.NO_GRASP, f"max_grip_force is {grip_limit:g} N, but {least}")
-        if not goal.mass_is_assumed and (overload := context.arm.overload(goal.mass)):
-            raise Stop(Outcome.NO_GRASP, overload)
+        if goal.mass_is_assumed:  # a guess is no reason to refuse
+            most = context.arm.limits.rated_payload - context.arm.hand_mass - _ROUNDING
+            goal = dataclasses.replace(goal, mass=most) if 0 < most < goal.mass else goal
         named = [body for body in context.world.obstacles if goal.body and body.name == goal.body]
         self._owner = named[0].owner if named else ""
         self._taken = tuple(dict.fromkeys([*named, *placed_in_the_way(context, goal.shape, goal.X_WO)]))
@@ -53,10 +55,13 @@ class Picking:
         self.place = goal.place if isinstance(goal, PickGoal) else goal.place_hint
         overlap = -Probe(goal.shape, context.obstacles).distances(goal.X_WO, 0.0).min(initial=0.0)
         self._contact_depth = min(float(overlap), _DEEPEST_SEAT)
-        self.spots: list[place.Spot] = []
+        self.spots: list[place.Spot] = []  # that suit the object, whatever the grasp
+        self.blocked: dict[int, place.Spot] = {}  # by id: spots at which the object itself collides
+        self.placer: place.Spots | None = None
         if self.place:
             ungrasped = self.grip(Grasp(np.eye(4), 0.0, 0.0, [], np.empty((0, 6)), 0.0, 0.0, 0.0)).held
-            self.spots = list(itertools.islice(place.spots(context, ungrasped, self.place), _HINTED_SPOTS))
+            self.placer = place.Spots(context, ungrasped, self.place)
+            self.spots = self.placer.for_any_grasp
 
     def plans(self, searches: Iterable[Sequence[Grasp]]) -> Iterator[Plan | Fault]:
         """Each search's grasps are asked for only when the ones before have given no good way."""
@@ -73,7 +78,7 @@ class Picking:
     @property
     def is_hopeless(self) -> bool:
         """The object itself fits at none of its place poses."""
-        return self.place is not None and not self.spots
+        return self.place is not None and all(id(spot) in self.blocked for spot in self.spots)
 
     def suits_a_place(self, X_WG: Array, reachable: Reachable) -> bool:
         """Whether a hand that grasps there has room at some pose of the place, and is within reach."""
@@ -86,6 +91,8 @@ class Picking:
     def ranked(self, grasps: Sequence[Grasp], failed: Sequence[Grasp]) -> list[Grasp]:
         """Those that the scorer says hold at both ends, best first. Raises `Stop` if none does."""
         goal, grip_limit = self.goal, self.grip_limit
+        if overload := self.context.arm.overload(goal.mass):
+            raise Stop(Outcome.NO_GRASP, overload)
         candidates = [Candidate(str(index), grasp.contacts) for index, grasp in enumerate(grasps)]
         at_place = [grip_force.resting_wrench(goal.mass, spot.X_WO[:3, :3]) for spot in self.spots[:1]]
         load = grip_force.load_of(goal.mass, goal.p_OM, goal.X_WO, at_place)
@@ -140,14 +147,16 @@ class _Choice:
         # The grasp's own way in was checked on the object as it was sampled. Another way has not been.
         self._approach = Stage(context, fingers) if goal.approach.direction is None else self._beside
         self._carry = Stage.carrying(context, held)
-        self._placings = [
-            place.Placing(self._carry, transfers, picking.place, spot)
-            for spot in picking.spots
-            if picking.place
-        ]
+        self._placings: list[place.Placing] = []
+        if picking.place and picking.placer:
+            spots = itertools.islice(picking.placer.of(held), _HINTED_SPOTS)
+            self._placings = [place.Placing(self._carry, transfers, picking.place, spot) for spot in spots]
         self._lifted: Way | None = None  # by the direct way
 
     def direct(self) -> Iterator[Way]:
+        if self._picking.place and not self._placings:
+            yield Way(self._start.failing(Fault("place", "no spot has room for the hand", Site.PLACE)))
+            return
         if self._placings and all(placing.hand_fault for placing in self._placings):
             yield from self._placings[0].direct(Way(self._start))
             return
@@ -158,7 +167,7 @@ class _Choice:
 
     def detour(self) -> Iterator[Way]:
         placings, lifted = self._possible_placings(), self._lifted
-        if not self._transfers.can_detour or (self._placings and not placings):
+        if not self._transfers.can_detour or (self._picking.place and not placings):
             return
         if (
             placings
@@ -177,8 +186,11 @@ class _Choice:
                 yield from self._placed_by_detour(way, reachable)
 
     def _possible_placings(self) -> list[place.Placing]:
-        spots = {id(spot) for spot in self._picking.spots}
-        return [each for each in self._placings if id(each.spot) in spots and not each.hand_fault]
+        return [
+            each
+            for each in self._placings
+            if id(each.spot) not in self._picking.blocked and not each.hand_fault
+        ]
 
     def _placed_directly(self, lifted: Way) -> Iterator[Way]:
         if lifted.route.fault or not self._placings:
@@ -198,7 +210,7 @@ class _Choice:
     def _noted(self, placing: place.Placing, way: Way) -> Way:
         """A spot at which the object itself collides is not tried with other grasps."""
         if (fault := way.route.fault) and fault.site is Site.PLACE and fault.is_objects_own:
-            self._picking.spots = [spot for spot in self._picking.spots if spot is not placing.spot]
+            self._picking.blocked[id(placing.spot)] = placing.spot
         return way
 
     def _target(self, is_for_detour: bool) -> Target:

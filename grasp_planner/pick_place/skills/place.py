@@ -1,7 +1,8 @@
 """Plans the place of a held object: the carry, the descent, the release and the retreat."""
 
+import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,21 +14,26 @@ from grasp_planner.motion.move import pose_distance
 from grasp_planner.motion.touch.weighing import sag
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Place
-from grasp_planner.pick_place.outcome import Clash, Fault
+from grasp_planner.pick_place.outcome import Clash, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement import release
-from grasp_planner.pick_place.placement.surface import Spots
+from grasp_planner.pick_place.placement.area import area_of
+from grasp_planner.pick_place.placement.packing import Item, Packer
+from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.routes.guarded import until_touch
 from grasp_planner.pick_place.routes.keyframes import UP, moved, turned_poses
-from grasp_planner.pick_place.routes.route import Manner, Route, Stage
+from grasp_planner.pick_place.routes.route import GRAZE, Manner, Route, Stage
 from grasp_planner.pick_place.routes.timing import timed
 from grasp_planner.pick_place.routes.transfer import Target, Transfers, Way, best_first, direct_first
 from grasp_planner.pick_place.skills import insert
+from grasp_planner.robot.hands.hand import Fit, Hand
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 SHORT_LIFT = 0.03  # m, for under a shelf
-_MOST_SPOTS = 40
+MOST_SPOTS, _SAMPLE_SPOTS = 40, 5
+_RELEASE_GAP = 0.004  # m between each pad and the object, where there is no room to open as for the grasp
+_WRIST = np.array([[[-0.05, -0.05, -0.1], [0.05, 0.05, 0.0]]])  # a box for it, from the back of the hand
 _ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
 _FELT = 0.001  # m of a touch's travel past the surface, by which it is felt
 _STEEP = 0.7  # the cosine from straight down of an approach that comes from above
@@ -40,43 +46,96 @@ class Spot(NamedTuple):
     X_WO: Array
     gone: tuple[Body, ...] = ()
     """Objects that were placed there before. A caller who asks for their place says that they have gone."""
+    rise: float = 0.0
+    """m from there to where the object is above all that is round it."""
+    cost: float = 0.0
 
 
 def plans(context: Context, goal: Place) -> Iterator[Plan | Fault]:
+    """Once it has run out, it raises `Stop` with the cause."""
     held = context.world.held
     if held is None or held.hold is None:
         raise InputError("the gripper holds nothing to place; pick something first")
     if not held.hold.contacts:
         raise InputError("the shape of what the gripper holds is not known; release it with open_hand")
     transfers, start, stage = Transfers(context), Way(Route(context.q)), Stage.carrying(context, held)
-    placings = (Placing(stage, transfers, goal, spot) for spot in spots(context, held, goal))
+    spots, faults = Spots(context, held, goal), []
     ways = direct_first(
-        itertools.islice(placings, _MOST_SPOTS),
+        (Placing(stage, transfers, goal, spot) for spot in itertools.islice(spots.of(held), MOST_SPOTS)),
         direct=lambda placing: placing.direct(start),
         detour=lambda placing: placing.detour(start),
     )
-    yield from (timed(context, way.route) for way in best_first(ways))
+    for way in best_first(ways):
+        yield (plan := timed(context, way.route))
+        faults += [plan] if isinstance(plan, Fault) else []
+    raise spots.refusal(faults, no_motion)
 
 
-def spots(context: Context, held: Body, goal: Place) -> Iterator[Spot]:
-    """Best first. Raises `InputError` for a drop that the goal does not allow, and `Stop` with no spot."""
-    if goal.X_WO is None:
-        yield from map(Spot, Spots(context, held, goal))
-        return
-    poses = [goal.X_WO]
-    if goal.allow_turn:
-        poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, goal.X_WO)
-    for row, X_WO in enumerate(poses):
-        gone = release.placed_in_the_way(context, held.shape, X_WO)
-        below = (
-            None
-            if goal.allow_drop or goal.insert
-            else release.landing_of(context.hiding(gone), held.shape, X_WO)
+class Spots:
+    """The poses at which a goal may leave an object. `held` is that object, with any grasp or none yet.
+
+    Raises `InputError` for a drop that the goal does not allow, and `Stop` if the object has no room.
+    """
+
+    def __init__(self, context: Context, held: Body, goal: Place) -> None:
+        self._context, self._packer, hold = context, None, held.holding
+        if goal.X_WO is not None:
+            self.for_any_grasp = list(self._given(held, goal, goal.X_WO))
+            return
+        R_WO = resting_rotation(hull := held.shape.hull_points(), hold.p_OM, hold.X_WO_picked[:3, :3])
+        self._item = Item(hull, hold.p_OM, spatial.pose(hold.X_WO_picked[:3, 3], R_WO))
+        area, near = (
+            area_of(goal.surface, goal.region, context.obstacles),
+            context.arm.tool_pose(context.q)[:3, 3],
         )
-        if below is None or not release.is_drop(context, below):
-            yield Spot(X_WO, tuple(gone))
-        elif row == 0:
-            raise release.drop_error("the place pose", below)
+        self._packer = Packer(area, context.obstacles, near, np.ptp(hull @ R_WO[2]), goal.pattern)
+        self.for_any_grasp = list(itertools.islice(self._packed(self._item), _SAMPLE_SPOTS))
+        if not self.for_any_grasp:
+            raise self._packer.refusal()
+
+    def of(self, held: Body) -> Iterator[Spot]:
+        """Best first. Where the spot is ours to choose, only those with room for the hand at this grasp."""
+        if self._packer is None:
+            return iter(self.for_any_grasp)
+        return self._packed(
+            self._item._replace(
+                X_OG=spatial.invert(held.X_WO), boxes=hand_boxes(self._context.hand, held.holding)
+            )
+        )
+
+    def refusal(self, faults: Sequence[Fault], otherwise: Callable[[Sequence[Fault]], Stop]) -> Stop:
+        """If nothing but the place was at fault, the area has no room."""
+        if self._packer is None or any(fault.site is not Site.PLACE for fault in faults):
+            return otherwise(faults)
+        stop = self._packer.refusal()
+        return stop if stop.outcome is Outcome.CONTAINER_FULL or not faults else otherwise(faults)
+
+    def _packed(self, item: Item) -> Iterator[Spot]:
+        assert self._packer is not None
+        return (Spot(spot.X_WO, rise=spot.rise, cost=spot.cost) for spot in self._packer.spots(item))
+
+    def _given(self, held: Body, goal: Place, X_WO: Array) -> Iterator[Spot]:
+        context, poses = self._context, [X_WO]
+        if goal.allow_turn:
+            poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, X_WO)
+        for row, pose in enumerate(poses):
+            gone = release.placed_in_the_way(context, held.shape, pose)
+            is_checked = not (goal.allow_drop or goal.insert)
+            below = release.landing_of(context.hiding(gone), held.shape, pose) if is_checked else None
+            if below is None or not release.is_drop(context, below):
+                yield Spot(pose, tuple(gone))
+            elif row == 0:
+                raise release.drop_error("the place pose", below)
+
+
+def hand_boxes(hand: Hand, fit: Fit) -> Array:
+    """In G: of the hand as it releases in a tight spot, and of the wrist behind it."""
+    boxes = hand.rigid_boxes(_least_opening(fit))
+    return np.concatenate([boxes, _WRIST + [0, 0, boxes[:, 0, 2].min()]])
+
+
+def _least_opening(fit: Fit) -> float:
+    return min(fit.opening, fit.width + 2 * _RELEASE_GAP)
 
 
 class Placing:
@@ -142,6 +201,7 @@ class Placing:
         """The start of the approach, and a nearer one."""
         options, approach = self._context.options, self._goal.approach
         over = [self._height_over(body) + 2 * options.clearance for body in self.spot.gone]
+        over.append(self.spot.rise + 2 * options.clearance)
         lifts = [max([lift, *over]) for lift in (options.lift_height, min(SHORT_LIFT, options.lift_height))]
         vectors = [
             approach.vector(-UP, lift) for lift in dict.fromkeys(lifts[:1] if approach.distance else lifts)
@@ -191,9 +251,12 @@ class Placing:
         if route.fault:
             return route
         context, held, retreat = self._context, self._held, self._goal.retreat
-        fingers, X_WG = context.hand.posture(held.holding.opening), context.arm.tool_pose(route.q)
-        empty = Stage(context, fingers)
-        if hit := empty.collision.nearest(route.q, within=0.0):
+        X_WG = context.arm.tool_pose(route.q)
+        for opening in dict.fromkeys([held.holding.opening, _least_opening(held.holding)]):
+            empty = Stage(context, fingers := context.hand.posture(opening))
+            if not (hit := empty.collision.tool_collision(X_WG, GRAZE)):
+                break
+        else:
             clash = Clash(empty.collision, fingers, (hit.first, hit.second), route.q[None])
             return route.failing(
                 Fault("release", f"{hit.first} would open into {hit.second}", Site.PLACE, clash=clash)
@@ -201,8 +264,12 @@ class Placing:
         # The grasp's own way out was checked on the object as it was sampled. Another way has not been.
         if retreat.direction is not None:
             empty = Stage(context, fingers, Body(held.name, held.shape, X_WG @ held.X_WO))
-        away = retreat.vector(-X_WG[:3, 2], context.options.approach_distance)
-        route = route.then(release.release_of(context, held, self.spot.X_WO, self.spot.gone, may_be_clamped))
+        out = self.spot.X_WO[2, 3] + self.spot.rise - X_WG[2, 3] if X_WG[2, 2] < -_STEEP else 0.0
+        away = retreat.vector(
+            -X_WG[:3, 2], max(context.options.approach_distance, out * bool(self.spot.rise))
+        )
+        step = release.release_of(context, held, self.spot.X_WO, self.spot.gone, may_be_clamped)
+        route = route.then(dataclasses.replace(step, opening=opening))
         return (
             route.at(Site.PLACE).straight(empty, "post_place", moved(X_WG, away), retreat).at(Site.TRANSFER)
         )

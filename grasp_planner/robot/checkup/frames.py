@@ -52,6 +52,14 @@ def flange_before(tree: LinkTree, tip: str) -> str:
     return next(usual, tip if links == carried else last.child)
 
 
+def other_arms(tree: LinkTree, first: Joint) -> list[str]:
+    """The first joint of each other chain that is long enough to be an arm."""
+    chains = (tree.joints_above(link) for link in tree.links)
+    return list(
+        {joints[0]: None for joints in chains if len(joints) >= _LEAST_ARM and joints[0] != first.name}
+    )
+
+
 def guess_base(tree: LinkTree, first: Joint) -> str:
     return "base_link" if "base_link" in tree.links and not tree.joints_above("base_link") else first.parent
 

@@ -9,11 +9,14 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, MissingExtraError, unknown_name
+from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.checkup import frames
 from grasp_planner.robot.checkup.gripper import disagreements, find_mounted, finger_joints
 from grasp_planner.robot.checkup.home import middle, propose_home
 from grasp_planner.robot.collision import CollisionModel
+from grasp_planner.robot.collision.model import ANYTHING
+from grasp_planner.robot.collision.robot_shapes import UncheckedLinkError
 from grasp_planner.robot.hands import Gripper, Hand, load_gripper
 from grasp_planner.robot.limits import LimitOptions, position_range
 from grasp_planner.robot.moveit.joint_limits import read_joint_limits
@@ -23,6 +26,7 @@ from grasp_planner.robot.sources import Sources
 from grasp_planner.robot.urdf.description import read_robot
 from grasp_planner.robot.urdf.tree import Joint, LinkTree
 from grasp_planner.spatial import Array
+from grasp_planner.world import World
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,11 @@ def _find_arm(tree: LinkTree, srdf: Srdf | None, sources: Sources, choices: Choi
     joints = [tree.joints[name] for name in dict.fromkeys(joint.leader for joint in chain)]
     if len(joints) < 6:
         notes.append(f"{len(joints)} joints cannot follow every twist; choose the axes with diff_ik's 'axes'")
-    return Checkup(sources, choices, base or frames.guess_base(tree, chain[0]), flange, joints, notes=notes)
+    if not (arms or choices.flange_frame) and (others := frames.other_arms(tree, chain[0])):
+        notes.append(f"this is the arm that starts at {chain[0].name}; others start at {', '.join(others)}")
+    if (level := tree.level_frame(base := base or frames.guess_base(tree, chain[0]))) != base:
+        notes.append(f"'{base}' is not level, so every pose is in '{level}'")
+    return Checkup(sources, choices, level, flange, joints, notes=notes)
 
 
 def _check_limits(checkup: Checkup, path: Path | None) -> None:
@@ -173,7 +181,7 @@ def _check_postures(
         urdf = robot.description() if hand else urdf
     arm = Arm(urdf, robot.base_frame, robot.flange_frame, names, robot.X_FG if hand else robot.X_FM, limits)
     postures = srdf.postures(names) if srdf else {}
-    collision = CollisionModel(arm, allowed_pairs=srdf.allowed_pairs(arm.tree.links) if srdf else ())
+    collision = _collision_model(checkup, arm, list(srdf.allowed_pairs(arm.tree.links) if srdf else ()))
     checkup.notes += [*arm.warnings, *collision.warnings]
     if plain := [name for name in postures if "/" not in name]:
         full = next((name for name in postures if name.endswith("/home")), "")
@@ -183,3 +191,23 @@ def _check_postures(
     if checkup.home is None:
         checkup.home = middle(arm).round(4)
         checkup.notes.append("'home' is only the middle of each range: set a clear pose with the tool down")
+    X_BA = arm.frame_pose(checkup.joints[0].parent, checkup.home)
+    mount = Obstacle("mount", Box([2.0, 2.0, 0.01]), X_BA @ spatial.pose([0, 0, -0.006]))
+    standing = collision.in_world(World([mount]))
+    if (hit := standing.nearest(checkup.home, 0.0)) and hit.second == mount.name:
+        checkup.notes.append(
+            f"'{hit.first}' overlaps the surface that the arm stands on, so no path will be free of a table "
+            "there; name it in the preset's unchecked_links, or end the table short of it"
+        )
+
+
+def _collision_model(checkup: Checkup, arm: Arm, allowed: list[tuple[str, str]]) -> CollisionModel:
+    """Without the links whose shapes cannot be read, so that the rest can be checked."""
+    given = len(allowed)
+    while True:
+        try:
+            return CollisionModel(arm, allowed_pairs=allowed)
+        except UncheckedLinkError as error:
+            if len(allowed) == given:
+                checkup.missing.append(f"a collision shape: {error}")
+            allowed.append((error.link, ANYTHING))

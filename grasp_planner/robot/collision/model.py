@@ -25,6 +25,7 @@ SINKING = 0.002  # m that a held body may seem to enter what it is set on, beyon
 STRIDE = 0.002  # m
 _BESIDE = 0.005  # m
 _MOST_SLACK = 0.001  # m
+ANYTHING = "*"
 _CREEP = 0.00025  # m that a pair which starts too near may come nearer still
 _TOUCHING = 0.005  # m: links that are this near in most sampled postures touch by design
 _MOSTLY = 0.6
@@ -66,6 +67,8 @@ class CollisionModel:
 
     Left out by default: pairs that the arm's joints cannot move against each other (the base and the
     table, a gripper's linkage), links on either side of a joint, and links that touch in most postures.
+    An allowed pair of a link and `"*"` leaves that link out. Any other whose shape cannot be read raises
+    `InputError`.
     """
 
     def __init__(
@@ -76,7 +79,9 @@ class CollisionModel:
         allowed_pairs: Iterable[tuple[str, str]] = (),
     ) -> None:
         self.arm = arm
-        self._robot = robot = RobotShapes(arm, package_dirs)
+        allowed_pairs = list(allowed_pairs)
+        unchecked = {link for link, other in allowed_pairs if other == ANYTHING}
+        self._robot = robot = RobotShapes(arm, package_dirs, unchecked)
         self.warnings, self._other_positions = robot.warnings, robot.other_positions
         self._none_near = NearPairs(np.empty(0, np.int64), np.empty(0), np.empty((0, len(arm.joint_names))))
         self.set_joints({})
@@ -157,7 +162,7 @@ class CollisionModel:
         found = near_pairs(self._layout.pairing, q, self._rest, sweep, *margins)
         return NearPairs(*found) if found else self._none_near
 
-    def tool_collision(self, X_BT: Array) -> Collision | None:
+    def tool_collision(self, X_BT: Array, clearance: float = 0.0) -> Collision | None:
         """Of an obstacle and a link that moves as one with the tool, if the tool were there."""
         layout = self._layout
         X_WS, q = layout.linkage.X_JS.copy(), np.zeros(len(self.arm.joint_names))
@@ -166,7 +171,9 @@ class CollisionModel:
         X_WB = self._robot.mounts[self.arm.base_frame][1]
         X_WS[:carried] = X_WB @ X_BT @ spatial.invert(X_WB @ self.arm.tool_pose(q)) @ X_WS[:carried]
         pairs = np.flatnonzero(self.moves_with_tool() & ~layout.is_self & ~layout.is_of_held)
-        hits = pairs[measure(layout.shapes, X_WS, layout.pairs[pairs], np.zeros(len(pairs)))[0] < 0]
+        hits = pairs[
+            measure(layout.shapes, X_WS, layout.pairs[pairs], np.full(len(pairs), clearance))[0] < clearance
+        ]
         return Collision(0, *self.pair_names(hits[0]), False) if len(hits) else None
 
     def moves_with_tool(self) -> np.ndarray:

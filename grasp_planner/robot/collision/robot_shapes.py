@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,19 @@ from grasp_planner.robot.urdf.tree import SINGLE_AXIS
 from grasp_planner.spatial import Array
 
 
+class UncheckedLinkError(InputError):
+    """A link's collision shape cannot be read."""
+
+    def __init__(self, link: str, cause: InputError) -> None:
+        hint = "To leave it out, name it in the preset's unchecked_links"
+        super().__init__(f"the link '{link}' cannot be checked for collisions: {cause}. {hint}")
+        self.link = link
+
+
 class RobotShapes:
     """The whole tree moves here, fingers too. Its joints' positions are `coupling @ q + rest(others)`."""
 
-    def __init__(self, arm: Arm, package_dirs: Sequence[str | Path]) -> None:
+    def __init__(self, arm: Arm, package_dirs: Sequence[str | Path], unchecked: Collection[str] = ()) -> None:
         moving = [name for name, joint in arm.tree.joints.items() if joint.kind in SINGLE_AXIS]
         self._built = built = TreeModel(arm.tree, moving, arm.base_frame)
         self.mounts, self.coupling = built.mounts, built.coupling(arm.joint_names)
@@ -38,7 +47,7 @@ class RobotShapes:
             self.driver[joint] = (
                 joint if self.coupling[joint - 1].any() else self.driver[self._parents[joint]]
             )
-        self.links, self.warnings = self._read_links(arm, package_dirs)
+        self.links, self.warnings = self._read_links(arm, package_dirs, unchecked)
         self._is_moved_by, self._reaches = is_moved_by[:, 1:], _reaches(self.links)
         self._spans = np.linalg.norm(self._X_PJ[1:, :3, 3], axis=1)
 
@@ -73,21 +82,17 @@ class RobotShapes:
         return {frozenset((a.name, b.name)) for a, b in pairs if above[a.joint] == b.joint}
 
     def _read_links(
-        self, arm: Arm, package_dirs: Sequence[str | Path]
+        self, arm: Arm, package_dirs: Sequence[str | Path], unchecked: Collection[str]
     ) -> tuple[list[Mounted], tuple[str, ...]]:
-        bodies, faults = [], {}
+        bodies = []
         for name, link in arm.tree.links.items():
             joint, X_JL = self.mounts[name]
-            for element in link.findall("collision"):
+            for element in link.findall("collision") if name not in unchecked else ():
                 try:
                     geometry, X_LS = read_collision(element, package_dirs)
                     bodies.append(Mounted(name, geometry, joint, X_JL @ X_LS))
                 except InputError as error:
-                    faults[name] = str(error)
-        if faults:
-            return bodies, (
-                f"collision checking is off for {', '.join(faults)}: {next(iter(faults.values()))}",
-            )
+                    raise UncheckedLinkError(name, error) from None
         if not bodies:
             return bodies, ("collision checking is off for every link: the URDF has no <collision>",)
         return bodies, ()

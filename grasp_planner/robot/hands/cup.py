@@ -80,6 +80,10 @@ class SuctionCup(Hand):
         return self.lip_friction
 
     @property
+    def pressing_force(self) -> float:
+        return self.lip_stiffness * self.stroke
+
+    @property
     def lip_stiffness(self) -> float:
         """N/m of the whole lip, along z."""
         return self.max_force / (self.stroke / 2)

@@ -11,7 +11,9 @@ _PATIENCE = 3.0  # response times that a porous carton may take to trip the swit
 
 
 class CupControl(HandControl):
-    def __init__(self, port: HandPort, response_time: float, options: HandOptions, gives_up: bool = False) -> None:
+    def __init__(
+        self, port: HandPort, response_time: float, options: HandOptions, gives_up: bool = False
+    ) -> None:
         """A pump that `gives_up` stops soon unless it has a part, and so must not start before the touch."""
         self._gives_up = gives_up
         self._port, self._response_time, self._options = port, response_time, options

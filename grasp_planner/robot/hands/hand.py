@@ -108,6 +108,11 @@ class Hand(ABC):
     def joints(self) -> tuple[str, ...]:
         return tuple(self.posture(0.0))
 
+    @property
+    def pressing_force(self) -> float:
+        """N with which it may be meant to press on an object, before it grips."""
+        return 0.0
+
     @classmethod
     @abstractmethod
     def read(cls, path: Path) -> "Hand":

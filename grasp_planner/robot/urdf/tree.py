@@ -15,6 +15,7 @@ from grasp_planner.spatial import Array
 
 MAX_LINKS = 1000
 MAX_MOVING_JOINTS, MAX_CHAIN = 300, 100
+_LEVEL = 0.9998  # the cosine of about 1°
 SINGLE_AXIS = ("revolute", "continuous", "prismatic")
 _LIMIT_KEYS = {
     "limit": ("lower", "upper", "velocity", "effort"),
@@ -80,6 +81,13 @@ class LinkTree:
                 turn = None if joint.kind == "prismatic" else spatial.rotation_from_rotvec(step)
                 X_RL[joint.child] @= spatial.pose(step) if turn is None else spatial.pose(rotation=turn)
         return X_RL
+
+    def level_frame(self, link: str) -> str:
+        """That link if its z is up, as the root's is. Else the nearest above it whose z is."""
+        poses, parents = self.poses({}), {joint.child: joint.parent for joint in self.joints.values()}
+        while link in parents and poses[link][2, 2] < _LEVEL:
+            link = parents[link]
+        return link
 
     def joints_above(self, link: str) -> list[str]:
         """The joints that are not fixed, from the root down to `link`."""

@@ -30,15 +30,21 @@ class GripperClient:
         self.ignores_force = ""
         self._settings = node.create_client(GetParameters, f"{self._name.rpartition('/')[0]}/get_parameters")
         self._answer: Future | None = None
-        self._search = node.create_timer(_SEARCH_PERIOD, self._connect, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._search = node.create_timer(
+            _SEARCH_PERIOD, self._connect, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
 
     def absence(self) -> str:
-        is_ready = self._client and self._client.server_is_ready() and (self._answer is None or self._answer.done())
+        is_ready = (
+            self._client and self._client.server_is_ready() and (self._answer is None or self._answer.done())
+        )
         is_ready = is_ready and not (self._franka and self._franka.is_connecting())
-        return "" if is_ready else f"no action server at {self._gripper.action}, for {self._gripper.action_type}"
+        return (
+            "" if is_ready else f"no action server at {self._gripper.action}, for {self._gripper.action_type}"
+        )
 
     def _connect(self) -> None:
-        """One driver serves either action under the same name, by how it is launched. The graph says which."""
+        """A driver may serve either action under one name, by how it is launched. The graph says which."""
         kinds = dict(self._node.get_service_names_and_types()).get(f"{self._name}/_action/send_goal")
         has_settings = self._node.count_services(self._settings.service_name)
         if not kinds or (has_settings and not self._settings.service_is_ready()):
@@ -54,7 +60,10 @@ class GripperClient:
             self._answer.add_done_callback(self._on_settings)
 
     def _on_settings(self, answer: Future) -> None:
-        if any(each.type == ParameterType.PARAMETER_STRING and not each.string_value for each in answer.result().values):
+        if any(
+            each.type == ParameterType.PARAMETER_STRING and not each.string_value
+            for each in answer.result().values
+        ):
             self.ignores_force = f"set max_effort_interface in the controller of {self._name}"
 
     def width(self, positions: Mapping[str, float]) -> float:

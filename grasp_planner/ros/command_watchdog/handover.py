@@ -1,4 +1,4 @@
-"""Cancels a trajectory controller's goal when diff_ik, which watches it for contact and faults, falls silent."""
+"""Cancels a trajectory controller's goal when diff_ik, which guards it, falls silent."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -17,7 +17,9 @@ _SILENCE = 0.2  # s. Longer than for a stream, since the path is free and a canc
 class HandoverWatch:
     """The `actions` are connected to now, and any other when it is first heard of."""
 
-    def __init__(self, node: Node, actions: Iterable[str], now: Callable[[], float], wake: Callable[[], None]) -> None:
+    def __init__(
+        self, node: Node, actions: Iterable[str], now: Callable[[], float], wake: Callable[[], None]
+    ) -> None:
         self._node, self._now, self._wake = node, now, wake
         self._clients: dict[str, Client] = {}
         for action in actions:
@@ -34,7 +36,9 @@ class HandoverWatch:
         self._heard = min(self._heard, now := self._now())  # a clock may be set back
         if self._running and now - self._heard > _SILENCE and self._running.service_is_ready():
             self._running.call_async(CancelGoal.Request())  # with no id, it is for every goal
-            self._node.get_logger().error(f"diff_ik fell silent in a trajectory; calling {self._running.srv_name}")
+            self._node.get_logger().error(
+                f"diff_ik fell silent in a trajectory; calling {self._running.srv_name}"
+            )
             self._running = None
 
     def _on_beat(self, message: String) -> None:

@@ -22,7 +22,9 @@ class TopicOptions(Options):
         "forward_velocity_controller/commands",
         "The velocity controller's topic. Never a position controller's. Empty: none.",
     )
-    trajectory_actions: tuple[str, ...] = option((), "Of the trajectory controllers that diff_ik may hand goals to.")
+    trajectory_actions: tuple[str, ...] = option(
+        (), "Of the trajectory controllers that diff_ik may hand goals to."
+    )
 
 
 PARAMETERS = (TopicOptions, WatchdogOptions)

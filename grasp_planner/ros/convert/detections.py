@@ -38,7 +38,9 @@ def detected_pose(message: Detection3DArray, wanted: str = "") -> PoseStamped | 
     return PoseStamped(header=_header(message, chosen), pose=chosen.bbox.center if pose == Pose() else pose)
 
 
-def detected_boxes(message: Detection3DArray, frames: Frames, frame: str, min_score: float, taken: Set[str] = frozenset()) -> list[Obstacle]:
+def detected_boxes(
+    message: Detection3DArray, frames: Frames, frame: str, min_score: float, taken: Set[str] = frozenset()
+) -> list[Obstacle]:
     """Each is named by its id, or else by its class and a count, as `cup_0`, that is not `taken`.
 
     One with no score is kept. TF is read at the stamp.

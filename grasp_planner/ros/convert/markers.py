@@ -61,14 +61,24 @@ class WorldMarkers:
     def array(self, world: World, frame: str) -> MarkerArray:
         keys = [(body, frame) for body in world.bodies if self._robot or not body.is_held]
         self._known = {key: self._known.get(key) or self._marker(*key) for key in keys}
-        return MarkerArray(markers=[Marker(header=Header(frame_id=frame), action=Marker.DELETEALL), *self._known.values()])
+        return MarkerArray(
+            markers=[Marker(header=Header(frame_id=frame), action=Marker.DELETEALL), *self._known.values()]
+        )
 
     def _marker(self, body: Body, frame: str) -> Marker:
         marker, X_FO = shape_marker(body.shape), body.X_WO
         if body.is_held and self._robot:
             frame, X_FO = self._robot.flange_frame, self._robot.X_FG @ X_FO
-        marker.ns, marker.id, marker.color = body.name, next(self._ids) % 2**31, _color(_STATE_COLORS[body.state], 0.7)
-        marker.header.frame_id, marker.pose, marker.frame_locked = body.link or frame, pose_message(X_FO), body.is_carried
+        marker.ns, marker.id, marker.color = (
+            body.name,
+            next(self._ids) % 2**31,
+            _color(_STATE_COLORS[body.state], 0.7),
+        )
+        marker.header.frame_id, marker.pose, marker.frame_locked = (
+            body.link or frame,
+            pose_message(X_FO),
+            body.is_carried,
+        )
         return marker
 
 

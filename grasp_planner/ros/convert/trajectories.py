@@ -55,7 +55,9 @@ def trajectory_from_message(message: JointTrajectory, joint_names: Sequence[str]
 
 def _without_repeats(times: Array, columns: list[Array]) -> Trajectory:
     """MoveIt may give a point twice, or only the one where the arm is."""
-    is_repeat = (np.abs(np.diff(times)) < _SAME_TIME) & (np.abs(np.diff(columns[0], axis=0)) < _SAME_PLACE).all(axis=1)
+    is_repeat = (np.abs(np.diff(times)) < _SAME_TIME) & (
+        np.abs(np.diff(columns[0], axis=0)) < _SAME_PLACE
+    ).all(axis=1)
     rows = np.flatnonzero(np.append(~is_repeat, True))
     if len(rows) == 1:
         return Trajectory([0, _STANDING], columns[0][[0, 0]])

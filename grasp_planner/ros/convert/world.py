@@ -77,7 +77,9 @@ class StateWriter:
     def messages(self, state: WorldSnapshot, frame: str) -> tuple[msg.WorldState, UInt8MultiArray]:
         """The state; and the same with each body serialized apart, so that a follower reads only new ones."""
         bodies, known = state.world.bodies, self._known
-        self._known = {body: known.get(body) or (new := body_message(body), serialize_message(new)) for body in bodies}
+        self._known = {
+            body: known.get(body) or (new := body_message(body), serialize_message(new)) for body in bodies
+        }
         head = msg.WorldState(
             version=state.world.version,
             paused=state.paused,
@@ -89,7 +91,9 @@ class StateWriter:
         )
         head.header.frame_id = frame
         parts = [serialize_message(head), *(self._known[body][1] for body in bodies)]
-        packed = UInt8MultiArray(data=array.array("B", b"".join([flat_array(list(map(len, parts)), "I").tobytes(), *parts])))
+        packed = UInt8MultiArray(
+            data=array.array("B", b"".join([flat_array(list(map(len, parts)), "I").tobytes(), *parts]))
+        )
         packed.layout.dim = [MultiArrayDimension(label="parts", size=len(parts))]
         head.bodies = [self._known[body][0] for body in bodies]
         return head, packed
@@ -110,11 +114,15 @@ class StateReader:
         head = deserialize_message(first, msg.WorldState)
         X_WF = locate(head.header.frame_id)
         known = self._known if np.array_equal(X_WF, self._X_WF) else {}
-        bodies = [known.get(part) or body_from_message(deserialize_message(part, msg.Body), X_WF) for part in parts]
+        bodies = [
+            known.get(part) or body_from_message(deserialize_message(part, msg.Body), X_WF) for part in parts
+        ]
         self._known, self._X_WF = dict(zip(parts, bodies, strict=True)), X_WF
         continues = dict(zip(head.continues, head.continued_versions, strict=False))
         history = head.history, continues, tuple(head.removed_from_scene)
-        return WorldSnapshot(World(bodies, head.version), head.paused, *history, next(iter(head.speed_scale), None)), X_WF
+        return WorldSnapshot(
+            World(bodies, head.version), head.paused, *history, next(iter(head.speed_scale), None)
+        ), X_WF
 
 
 def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: int = 0) -> EditWorld.Request:

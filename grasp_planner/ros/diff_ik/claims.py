@@ -53,7 +53,12 @@ class Claims:
             overlay = Overlay(tuple(map(body_from_message, request.bodies)), tuple(request.hidden))
             overlay.over(self._surroundings.follower.world)  # refuses too many bodies
             limits = {name: getattr(request, name) or None for name in ("max_force", "stop_at")}
-            contact = ContactPolicy(stop_from=request.stop_from, may_touch=frozenset(request.may_touch), **limits)
+            contact = ContactPolicy(
+                pressing=request.pressing,
+                during=(request.during[0], request.during[1]),
+                may_touch=frozenset(request.may_touch),
+                **limits,
+            )
             self._side.on_main(lambda: self._take(request.token, request.release))
         except InputError as error:
             return ClaimArm.Response(message=str(error))

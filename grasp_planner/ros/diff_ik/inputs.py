@@ -18,8 +18,8 @@ from grasp_planner.motion import Reason, Servo
 from grasp_planner.motion.servo.watchdog import stops_topic
 from grasp_planner.msg import CompliantCommand
 from grasp_planner.robot.wrench_source import FROM_EFFORTS
-from grasp_planner.ros.convert.touch import compliance_from_message
 from grasp_planner.ros.convert.standard import pose_from_message, seconds_from_message
+from grasp_planner.ros.convert.touch import compliance_from_message
 from grasp_planner.ros.diff_ik.joint_states import JointStates
 from grasp_planner.ros.diff_ik.moveit_servo import CommandType, MoveItServo
 from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
@@ -51,7 +51,12 @@ class ServoInputs:
             (JointJog, "~/delta_joint_cmds", CommandType.JOINT_JOG, self._command_jog),
             (PoseStamped, "~/pose_target_cmds", CommandType.POSE, self._command_pose),
             (CompliantCommand, "~/compliant_cmds", None, self._command_compliance),
-            (CompliantCommand, "~/_compliant_cmds", None, functools.partial(self._command_compliance, is_owner=True)),
+            (
+                CompliantCommand,
+                "~/_compliant_cmds",
+                None,
+                functools.partial(self._command_compliance, is_owner=True),
+            ),
         ):
             node.create_subscription(message_type, topic, self._receiver(kind, command), _NEWEST)
 
@@ -61,7 +66,9 @@ class ServoInputs:
         def take(message: JointState) -> bool:
             if (servo := self.servo) is None:
                 return True
-            is_used = servo.update_joints(message.name, message.position, now, stamp := self._stamp_of(message))
+            is_used = servo.update_joints(
+                message.name, message.position, now, stamp := self._stamp_of(message)
+            )
             if is_used and servo.options.wrench_source in FROM_EFFORTS:
                 _pass_efforts(servo, message, now, stamp)
             return is_used
@@ -121,7 +128,11 @@ class ServoInputs:
         self, servo: Servo, message: CompliantCommand, now: float, stamp: float, is_owner: bool = False
     ) -> None:
         arm, frame, q = servo.arm, message.header.frame_id.lstrip("/"), servo.measured_positions
-        X_BF = arm.frame_pose(frame, q) if frame in arm.frames and q is not None else self._frames.lookup(arm.base_frame, frame)
+        X_BF = (
+            arm.frame_pose(frame, q)
+            if frame in arm.frames and q is not None
+            else self._frames.lookup(arm.base_frame, frame)
+        )
         servo.command_compliant(compliance_from_message(message, X_BF[:3, :3]), now, stamp, is_owner)
 
 

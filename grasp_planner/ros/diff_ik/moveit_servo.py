@@ -31,7 +31,7 @@ class CommandType(IntEnum):
 class UnitOptions(Options):
     command_in_type: str = option(
         "auto",
-        "Twists and jogs in m/s and rad/s, or from −1 to 1. `auto`: the latter after `~/switch_command_type`.",
+        "In m/s and rad/s, or from −1 to 1. `auto`: the latter after `~/switch_command_type`.",
         choices=("auto", "speed_units", "unitless"),
     )
     pose_target: str = option(
@@ -93,7 +93,11 @@ class MoveItServo:
         response.success = request.command_type in set(CommandType)
         if response.success:
             self._chosen, self._must_warn = CommandType(request.command_type), False
-            units = "from -1 to 1" if self._is_as_in_moveit(self._options.command_in_type, "unitless") else "in m/s and rad/s"
+            units = (
+                "from -1 to 1"
+                if self._is_as_in_moveit(self._options.command_in_type, "unitless")
+                else "in m/s and rad/s"
+            )
             self._node.get_logger().info(f"Taking only {self._chosen.name} commands, with speeds {units}")
         else:
             self._node.get_logger().warning(f"command_type must be 0, 1 or 2, got {request.command_type}")

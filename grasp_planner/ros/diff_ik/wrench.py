@@ -22,7 +22,12 @@ from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.motion.touch.identification import described_tool
 from grasp_planner.options import Options, option
 from grasp_planner.robot.wrench_source import FROM_EFFORTS
-from grasp_planner.ros.convert.standard import time_message, vector_from_message, vector_message, wrench_message
+from grasp_planner.ros.convert.standard import (
+    time_message,
+    vector_from_message,
+    vector_message,
+    wrench_message,
+)
 from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.queues import queue, waiting_messages
@@ -38,7 +43,9 @@ _NEGLIGIBLE = 0.05  # kg by which the driver's payload may be off
 
 @dataclass(frozen=True, kw_only=True)
 class PayloadOptions(Options):
-    payload_service: str = option("", "The driver's `ur_msgs/SetPayload`, which is told of each pick and release.")
+    payload_service: str = option(
+        "", "The driver's `ur_msgs/SetPayload`, which is told of each pick and release."
+    )
     hand_mass: float | None = option(
         None, "Of all on the flange, for that service. Empty: the URDF's.", unit="kg", low=0, high=1000
     )
@@ -46,7 +53,12 @@ class PayloadOptions(Options):
 
 class WrenchInput:
     def __init__(
-        self, node: Node, options: ServoOptions, frames: Frames, clock: SafetyClock, servo: Callable[[], Servo | None]
+        self,
+        node: Node,
+        options: ServoOptions,
+        frames: Frames,
+        clock: SafetyClock,
+        servo: Callable[[], Servo | None],
     ) -> None:
         self._node, self._frames, self._clock, self._servo = node, frames, clock, servo
         self._options, self._told_mass = declare_options(node, PayloadOptions), 0.0
@@ -66,8 +78,12 @@ class WrenchInput:
         if self._queue is None or (servo := self._servo()) is None:
             return
         for data in waiting_messages(self._queue, raw=True):
-            if self._located is servo or self._locate(servo, deserialize_message(data, WrenchStamped).header.frame_id):
-                servo.touch.update_wrench(struct.unpack("<6d" if data[1] & 1 else ">6d", data[-_NUMBERS:]), now)
+            if self._located is servo or self._locate(
+                servo, deserialize_message(data, WrenchStamped).header.frame_id
+            ):
+                servo.touch.update_wrench(
+                    struct.unpack("<6d" if data[1] & 1 else ">6d", data[-_NUMBERS:]), now
+                )
 
     def publish(self) -> None:
         servo = self._servo()
@@ -85,7 +101,9 @@ class WrenchInput:
                 return False
             else:
                 X_BS = self._frames.lookup(arm.base_frame, frame)
-                servo.touch.locate_sensor(arm.tool_frame, spatial.invert(arm.frame_pose(arm.tool_frame, q)) @ X_BS)
+                servo.touch.locate_sensor(
+                    arm.tool_frame, spatial.invert(arm.frame_pose(arm.tool_frame, q)) @ X_BS
+                )
         except InputError as error:
             log = self._node.get_logger()
             hint = "; set wrench_frame" if isinstance(error, UnknownFrameError) else ""

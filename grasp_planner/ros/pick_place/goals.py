@@ -15,7 +15,16 @@ from grasp_planner.grasping import HandPose
 from grasp_planner.grasping.evaluation import GivenGrasp
 from grasp_planner.mechanics import Candidate
 from grasp_planner.msg import StraightMove
-from grasp_planner.pick_place import CloseHand, MoveTo, OpenHand, PalletPattern, Pick, PickGoal, Place, Straight
+from grasp_planner.pick_place import (
+    CloseHand,
+    MoveTo,
+    OpenHand,
+    PalletPattern,
+    Pick,
+    PickGoal,
+    Place,
+    Straight,
+)
 from grasp_planner.pick_place.clearing.goal import ClearBin
 from grasp_planner.ros.convert.contacts import contact_from_message
 from grasp_planner.ros.convert.grasps import hand_poses, object_from_message
@@ -176,7 +185,13 @@ class GoalReader:
 def _pattern(message: Any) -> PalletPattern | None:
     if not (message.rows or message.columns):
         return None
-    return PalletPattern(message.rows, message.columns, message.layers or 1, message.gap or PalletPattern.gap, message.alternate)
+    return PalletPattern(
+        message.rows,
+        message.columns,
+        message.layers or 1,
+        message.gap or PalletPattern.gap,
+        message.alternate,
+    )
 
 
 def goal_message(goal: PickGoal, name: str, base_frame: str) -> action.PickPlace.Goal:

@@ -75,7 +75,9 @@ class Link:
     @property
     def servo_status(self) -> Status:
         status = self.status
-        return Status(State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False)))
+        return Status(
+            State(status.state or "waiting"), dict(zip(status.reasons, status.details, strict=False))
+        )
 
     def connect(self, absent_part: Callable[[], Stop | None]) -> None:
         """Begin a goal: wait until every part is there."""

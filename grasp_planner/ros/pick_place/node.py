@@ -233,7 +233,7 @@ class PickPlaceNode(Node):
         robot, drawn = self._robot, list[Plan | None]()
 
         def observe(last: Pick) -> Pick | None:
-            if not (frame := handle.request.object_frame):
+            if not (frame := getattr(handle.request, "object_frame", "")):
                 return None
             try:
                 seen = dataclasses.replace(last, X_WO=self._frames.lookup(robot.base_frame, frame))

@@ -72,7 +72,8 @@ class RosArm:
         self._heart.reset()
         self._claimed, request = None, self._request(overlay)
         request.max_force, request.stop_at = contact.max_force or 0.0, contact.stop_at or 0.0
-        request.stop_from, request.may_touch = contact.stop_from, sorted(contact.may_touch)
+        request.pressing, request.during = contact.pressing, np.array(contact.during)
+        request.may_touch = sorted(contact.may_touch)
         reply = _call(self._link, self._claims, request, Outcome.SERVO_UNAVAILABLE)
         self._claimed = (overlay, contact) if reply.success else None
         return "" if reply.success else str(reply.message)
@@ -85,9 +86,17 @@ class RosArm:
 
     def read(self) -> ArmReading:
         now, q, status = self._link.listen(), self._link.q, self._link.status
-        is_fresh = seconds_from_message(status.header.stamp) > self._weighing_since  # else it is the last object's
+        is_fresh = (
+            seconds_from_message(status.header.stamp) > self._weighing_since
+        )  # else it is the last object's
         weight = next(map(weight_from_message, status.weight), None) if is_fresh else None
-        return ArmReading(now, q, next(map(wrench_from_message, status.wrench), None), status.least_force or math.inf, weight)
+        return ArmReading(
+            now,
+            q,
+            next(map(wrench_from_message, status.wrench), None),
+            status.least_force or math.inf,
+            weight,
+        )
 
     def start_weighing(self) -> None:
         _call(self._link, self._payloads, SetPayload.Request(weigh=True), Outcome.SERVO_UNAVAILABLE)
@@ -105,7 +114,9 @@ class RosArm:
         return MotionEnd.of(self._link.servo_status)
 
     def _claim_for(self, step: Follow) -> str:
-        is_same = self._claimed and self._claimed[0] is step.margins.overlay and self._claimed[1] == step.contact
+        is_same = (
+            self._claimed and self._claimed[0] is step.margins.overlay and self._claimed[1] == step.contact
+        )
         return "" if is_same else self.claim(step.margins.overlay, step.contact)
 
     def start(self, step: Follow, is_exact: bool) -> None:
@@ -200,8 +211,14 @@ class RosHand:
 
     def check_cap(self, max_grip_force: float | None) -> None:
         """Raises `Stop` for a limit that the driver would not keep."""
-        if max_grip_force and max_grip_force < self._link.robot.gripper.max_force and self._client.ignores_force:
-            raise Stop(Outcome.GRIPPER_UNAVAILABLE, f"max_grip_force cannot be applied: {self._client.ignores_force}")
+        if (
+            max_grip_force
+            and max_grip_force < self._link.robot.gripper.max_force
+            and self._client.ignores_force
+        ):
+            raise Stop(
+                Outcome.GRIPPER_UNAVAILABLE, f"max_grip_force cannot be applied: {self._client.ignores_force}"
+            )
 
     @property
     def width(self) -> float:

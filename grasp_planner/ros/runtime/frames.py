@@ -39,9 +39,14 @@ class Frames:
 
     def __init__(self, node: Node) -> None:
         kept = QoSProfile(depth=_QUEUE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._static_queue, self._queue = queue(node, TFMessage, "/tf_static", kept), queue(node, TFMessage, "/tf", _QUEUE)
+        self._static_queue, self._queue = (
+            queue(node, TFMessage, "/tf_static", kept),
+            queue(node, TFMessage, "/tf", _QUEUE),
+        )
         self._static: dict[str, TransformStamped] = {}
-        self._history: dict[tuple[int, bytes], deque[tuple[float, bytes]]] = {}  # stamps and messages, by sender
+        self._history: dict[
+            tuple[int, bytes], deque[tuple[float, bytes]]
+        ] = {}  # stamps and messages, by sender
         self._built: tuple[float, tf2_ros.BufferCore] | None = None  # for the last stamp that was asked for
         self._lock = threading.Lock()
         node.create_timer(_READING_PERIOD, self._read, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -71,7 +76,10 @@ class Frames:
 
     def _at(self, target: str, source: str, stamp: Stamp) -> TransformStamped:
         """A camera's frame often comes before its transform."""
-        when, deadline = Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec), time.monotonic() + _PATIENCE
+        when, deadline = (
+            Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec),
+            time.monotonic() + _PATIENCE,
+        )
         while True:
             self._read()
             try:
@@ -98,7 +106,7 @@ class Frames:
         child = _FRAME_ID + (parent + 3 & ~3) + 4
         names = data[_FRAME_ID : _FRAME_ID + parent] + data[child : data.find(0, child)]
         history, stamp = self._history.pop((len(data), names), deque(maxlen=_MOST_KEPT)), sec + nanosec * 1e-9
-        while history and not 0 < stamp - history[-1][0]:  # a clock has been set back
+        while history and not stamp - history[-1][0] > 0:  # a clock has been set back
             history.pop()
         while len(history) > 1 and history[0][0] < stamp - _MEMORY:
             history.popleft()
@@ -108,7 +116,7 @@ class Frames:
             del self._history[next(iter(self._history))]
 
     def _buffer(self, stamp: float) -> tf2_ros.BufferCore:
-        """With each sender's messages round the stamp; or for zero with its last, whichever clock stamped it."""
+        """With each sender's messages round the stamp. For zero, its last, whichever clock stamped it."""
         with self._lock:
             if self._built is None or self._built[0] != stamp:
                 buffer = tf2_ros.BufferCore()
@@ -116,7 +124,9 @@ class Frames:
                     buffer.set_transform_static(transform, "tf")
                 add = buffer.set_transform if stamp else buffer.set_transform_static
                 for history in self._history.values():
-                    row = bisect.bisect(history, stamp, key=lambda each: each[0]) if stamp else len(history) + 1
+                    row = (
+                        bisect.bisect(history, stamp, key=lambda each: each[0]) if stamp else len(history) + 1
+                    )
                     for each in range(max(min(row, len(history) + 1) - 2, 0), min(row + 1, len(history))):
                         for transform in deserialize_message(history[each][1], TFMessage).transforms:
                             add(transform, "tf")

@@ -22,7 +22,9 @@ class FlawOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SensorFaultOptions(Options):
-    sensor_fault: str = option("none", "Breaks the force sensor. It may be set at any time.", choices=("none", *FAULTS))
+    sensor_fault: str = option(
+        "none", "Breaks the force sensor. It may be set at any time.", choices=("none", *FAULTS)
+    )
 
 
 class FlawedReports:

@@ -44,7 +44,9 @@ class DetectionInput:
             if not inlet.frame():
                 raise InputError("there is no robot description yet; or set world_frame")
             held = {body.name for body in inlet.world().carried}
-            boxes = detected_boxes(message, inlet.frames, inlet.frame(), self._options.min_detection_score, held)
+            boxes = detected_boxes(
+                message, inlet.frames, inlet.frame(), self._options.min_detection_score, held
+            )
             if edit := self._edit_for(boxes):
                 inlet.apply(edit)
         except InputError as error:
@@ -65,7 +67,8 @@ class DetectionInput:
         placed = [
             body
             for body in world.obstacles
-            if body.owner == PLACED and any(coincide(body.shape, box.shape, spatial.invert(body.X_WO) @ box.X_WO) for box in boxes)
+            if body.owner == PLACED
+            and any(coincide(body.shape, box.shape, spatial.invert(body.X_WO) @ box.X_WO) for box in boxes)
         ]
         if set(new) == set(old.values()) and not placed:
             return None

@@ -35,7 +35,9 @@ class MoveItInput:
         self._has_asked = False
         self._client = node.create_client(GetPlanningScene, "get_planning_scene")
         node.create_subscription(CollisionObject, "collision_object", self._on_object, _QUEUE)
-        node.create_subscription(AttachedCollisionObject, "attached_collision_object", self._on_attached, _QUEUE)
+        node.create_subscription(
+            AttachedCollisionObject, "attached_collision_object", self._on_attached, _QUEUE
+        )
         for topic in ("planning_scene", "monitored_planning_scene"):
             node.create_subscription(PlanningScene, topic, self._on_scene, _QUEUE)
         node.create_timer(_RETRY_PERIOD, self._catch_up, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -84,10 +86,15 @@ class MoveItInput:
                     if old.link and given.id in ("", name) and link in ("", old.link):
                         self._replace(name, self._in_frame(old, self._inlet.frame())._replace(link=""))
                 return
-            is_named_only = not (given.primitives or given.meshes or given.planes) and given.id in self._objects
+            is_named_only = (
+                not (given.primitives or given.meshes or given.planes) and given.id in self._objects
+            )
             new = self._objects[given.id] if is_named_only else self._after(given)
             new = new._replace(frame=new.frame or (self._inlet.frame() if is_named_only else link))
-            self._replace(given.id, self._in_frame(new, link)._replace(link=link, touch_links=tuple(message.touch_links)))
+            self._replace(
+                given.id,
+                self._in_frame(new, link)._replace(link=link, touch_links=tuple(message.touch_links)),
+            )
 
     @contextlib.contextmanager
     def _refusing(self, name: str) -> Iterator[None]:
@@ -116,7 +123,9 @@ class MoveItInput:
 
     def _take(self, message: CollisionObject) -> None:
         if message.operation == CollisionObject.REMOVE:
-            standing = (name for name in self._known() if not (name in self._objects and self._objects[name].link))
+            standing = (
+                name for name in self._known() if not (name in self._objects and self._objects[name].link)
+            )
             self._forget(*(name for name in standing if message.id in ("", name)))
             return
         with self._refusing(message.id):
