@@ -48,26 +48,28 @@ class Candidates(NamedTuple):
 
     @classmethod
     def of(
-        cls, frames: Array, widths: Array, openings: Array, vertices: Array, normals: Array, **known: Array
+        cls,
+        frames: Array,
+        widths: Array,
+        openings: Array,
+        vertices: Array,
+        normals: Array,
+        **known: np.ndarray,
     ) -> "Candidates":
         """The fields that are not `known` are zero."""
         hands, contacts = normals.shape[:2]
         shapes = {"radii": (contacts,), "preloads": (contacts,), "wrenches": (contacts, 6), "hazards": (0,)}
-        rest = {name: np.zeros((hands, *shapes.get(name, ()))) for name in cls._fields[5:]}
-        return cls(
-            frames,
-            widths,
-            openings,
-            vertices,
-            normals,
-            **rest | {"objects": np.zeros(hands, np.intp)} | known,
-        )
+        rest: dict[str, np.ndarray] = {
+            name: np.zeros((hands, *shapes.get(name, ()))) for name in cls._fields[5:]
+        }
+        rest |= {"objects": np.zeros(hands, np.intp)} | known
+        return cls(frames, widths, openings, vertices, normals, **rest)
 
     def take(self, rows: Mask | Indices) -> "Candidates":
-        return Candidates(*(field[rows] for field in self))
+        return self._make(field[rows] for field in self)
 
     def joined(self, more: "Candidates") -> "Candidates":
-        return Candidates(*map(np.concatenate, zip(self, more, strict=True)))
+        return self._make(map(np.concatenate, zip(self, more, strict=True)))
 
     def shifted(self, p_OL: Array) -> "Candidates":
         """In a frame O that has L's axes."""

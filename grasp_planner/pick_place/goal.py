@@ -19,6 +19,7 @@ from grasp_planner.spatial import Array
 MAX_DISTANCE = 100.0  # m from the arm
 _LONGEST_STRAIGHT = 2.0  # m
 _MOST_IN_A_ROW = 100
+_PLACE_FLAGS = ("allow_turn", "allow_drop", "insert", "allow_regrasp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,22 +218,15 @@ class PickGoal(Pick):
 
     @cached_property
     def place(self) -> Place:
-        flags = {
-            name: getattr(self, name) for name in ("allow_turn", "allow_drop", "insert", "allow_regrasp")
-        }
-        moves = {"approach": self.place_approach, "retreat": self.place_retreat}
-        return Place(X_WO=self.X_WO_placed, **flags, **moves, **self.settings)
+        flags = {name: getattr(self, name) for name in _PLACE_FLAGS} | self.settings
+        return Place(X_WO=self.X_WO_placed, approach=self.place_approach, retreat=self.place_retreat, **flags)
 
     @classmethod
     def of(cls, pick: Pick, place: Place) -> "PickGoal":
         """`place` must have a pose."""
         assert place.X_WO is not None
-        own = {each.name: getattr(pick, each.name) for each in dataclasses.fields(Pick)} | {
-            "place_hint": None
-        }
-        own |= {
-            name: getattr(place, name) for name in ("allow_turn", "allow_drop", "insert", "allow_regrasp")
-        }
+        own = {each.name: getattr(pick, each.name) for each in dataclasses.fields(Pick)}
+        own.update({name: getattr(place, name) for name in _PLACE_FLAGS}, place_hint=None)
         return cls(X_WO_placed=place.X_WO, place_approach=place.approach, place_retreat=place.retreat, **own)
 
 

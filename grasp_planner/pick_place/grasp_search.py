@@ -38,8 +38,8 @@ class Search(NamedTuple):
     is_from_the_side: bool = False
     suits: Callable[[spatial.Array, Reachable], bool] = lambda X_WG, reachable: True
     """Whether a pose of the hand is worth finishing."""
-    X_WO_placed: Array | None = None
-    """Of an object that is to be tipped over. Only approaches between its two ways down then suit both ends."""
+    X_WO_placed: spatial.Array | None = None
+    """Of an object that is to be tipped over. The approach must lie between its two ways down."""
 
 
 def find_grasps(

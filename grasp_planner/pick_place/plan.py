@@ -219,7 +219,7 @@ class Plan:
     steps: tuple[Step, ...]
     end_positions: Mapping[str, float]
     stages: Mapping[int, Pick] = dataclasses.field(default_factory=dict)
-    """The rows at which it sets out for an object that it has set down or pushed, and the goal from each on."""
+    """The rows that follow a set-down or a push, and the goal that is left at each."""
 
     @cached_property
     def end(self) -> CellState:

@@ -14,7 +14,7 @@ _LEAST = 1e-5  # MuJoCo divides by it
 
 
 class PairFriction:
-    """Gives bins, and the pairs of `Scene.frictions`, their own. An object's friction holds against all else."""
+    """Gives bins, and the pairs of `Scene.frictions`, their own. Against all else, an object's holds."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, scene: Scene) -> None:
         self._model, self._data = model, data

@@ -89,7 +89,7 @@ def random_cartons(seed, count):
 
 
 def pack(arm, sizes, seed, choice=1, tote=TOTE, **fields):
-    """Cartons come one at a time, at any angle, as on a conveyor. It ends when none of the next `choice` fits."""
+    """Cartons come at any angle, as on a conveyor. It ends when none of the next `choice` fits."""
     rng, start = np.random.default_rng(seed), time.process_time()
     feeder = dataclasses.replace(TABLE, shape=Box([0.6, 0.45, 0.05]), X_WO=spatial.pose([0.45, -0.3, -0.025]))
     waiting = [

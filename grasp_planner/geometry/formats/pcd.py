@@ -120,7 +120,8 @@ def _read_binary(body: bytes, header: pypcd4.MetaData) -> dict[str, Array]:
     if len(body) < needed:
         raise InputError(f"is cut short: {len(body):,} bytes of points, not {needed:,}")
     try:
-        table = pypcd4.PointCloud.from_fileobj(io.BytesIO(header.compose_header().encode() + body)).pc_data
+        file = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+        table = pypcd4.PointCloud.from_fileobj(file).pc_data
     except (ValueError, TypeError, RuntimeError):
         raise InputError("its compressed points are damaged") from None
-    return {name: table[name] for name in table.dtype.names}
+    return {name: table[name] for name in table.dtype.names or ()}

@@ -52,7 +52,7 @@ class JawFitter(Fitter):
         )
         if space.thickness < _THINNEST and space.has_narrow_cone:
             rejected.add(Rejection.TOO_THIN, np.empty((0, 4, 4)), len(pairs.seeds))
-            pairs = Pairs(*(column[:0] for column in pairs))
+            pairs = Pairs._make(column[:0] for column in pairs)
         frames, widths = placing.approach_frames(space, self._balanced(pairs), rng, rejected)
         found = placing.fit_hand(space, frames, widths, rejected)
         return _as_candidates(self.space, found, total(TERMS, space, found))

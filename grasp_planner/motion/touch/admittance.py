@@ -112,7 +112,7 @@ class CompliantCommand:
         if external is None:
             return solver.brake(q, v, dt)
         R_BF, wrench = np.asarray(wanted.R_BF), np.asarray(wanted.wrench)
-        p_TP_B = solver.arm.tool_pose(q)[:3, :3] @ wanted.p_TP
+        p_TP_B = solver.arm.tool_pose(q)[:3, :3] @ np.asarray(wanted.p_TP, float)
         external[:3] -= self._load
         felt = spatial.reexpress(R_BF.T, spatial.shift_wrench(external, p_TP_B))
         is_felt = np.abs(felt) > _FELT * self._touch.least_force
@@ -127,7 +127,7 @@ class CompliantCommand:
         top[:3] = np.where(is_giving_way[:3], top[:3], min(approach_speed(wanted.max_force), top[0]))
         self._yielding = np.clip(self._yielding, -top, top)
 
-        twist = scale * (self._yielding + wanted.twist)
+        twist = scale * (self._yielding + np.asarray(wanted.twist, float))
         solution = solver.track(q, v, spatial.shift_twist(spatial.reexpress(R_BF, twist), -p_TP_B), dt)
         self._travel = self._travel + twist * (solution.speed_fraction * dt)
         return solution

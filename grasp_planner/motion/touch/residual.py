@@ -85,7 +85,7 @@ def new_residual(chain: Chain, rate: float, max_lag: float) -> Pinned[Residual]:
     given = zeros(joints), zeros(joints), zeros(6), np.full(6, np.inf), np.eye(6)
     model = zeros(6), zeros(4), zeros((3, 3)), zeros(5)
     found = history, zeros(5), zeros(3), zeros(6), new_placement(chain), zeros((3, joints))
-    return _pin(Residual(chain, float(max_lag), *given, *model, *found))
+    return _pin(Residual._make([chain, float(max_lag), *given, *model, *found]))
 
 
 def declare_load(load: Array, mass: float) -> None:

@@ -196,14 +196,14 @@ class ClearPlanner:
         return start.packer.spots(item)
 
     def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:
-        """The best grasp of one object that has a motion. Or else why the best has none, or "" for no room."""
+        """The best grasp of one object that has a motion. Else why the best has none, or "" for no room."""
         thing, faults = start.heap.objects[index], []
         rows = [row for row, on in enumerate(found.object_indices) if on == index]
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
             edit = _among(start.heap.obstacles_to_lifting(index, _between_fingers(grasp)))
             state = start.state._replace(world=edit.applied_to(start.state.world))
             planner = self._rising_to(self._top(start), grasp.X_OG, thing.outline[:, 2].min())
-            fields = self._fields(thing) | {"mass": mass, "proposal": GraspPlan([grasp], {}, [], 1)}
+            fields = self._fields(thing, mass=mass, proposal=GraspPlan([grasp], {}, [], 1))
             for spot in itertools.islice(self._spots(start, index, grasp), _SPOTS_TRIED):
                 # With no touch, the spot's own map knows what lies beneath it better than the world does.
                 may_drop = self.goal.allow_drop or not state.can_feel
@@ -230,7 +230,7 @@ class ClearPlanner:
         thing = start.heap.objects[index]
         tried = [way for at, way in pushed if np.linalg.norm(at - thing.center_of_mass) < _LEAST_TRAVEL]
         mass = self.goal.mass or thing.mass or self.density.masses(thing.volume)[1]
-        goal = Pick(**self._fields(thing) | {"shape": thing.shape, "mass": mass, "failed_pushes": tried})
+        goal = Pick(**self._fields(thing, shape=thing.shape, mass=mass, failed_pushes=tried))
         edit = _among(start.heap.obstacles(but=index))
         state = start.state._replace(world=edit.applied_to(start.state.world))
         planner = self._rising_to(
@@ -248,12 +248,13 @@ class ClearPlanner:
             )
         return None
 
-    def _fields(self, thing: SeenObject) -> dict[str, Any]:
+    def _fields(self, thing: SeenObject, **more: object) -> dict[str, Any]:
         shared = {name: getattr(self.goal, name) for name in _SHARED}
         return shared | {
             "shape": PointCloud(thing.outline),
             "X_WO": np.eye(4),
             "center_of_mass": thing.center_of_mass,
+            **more,
         }
 
     def _top(self, start: _Start) -> float:

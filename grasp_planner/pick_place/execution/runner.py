@@ -59,7 +59,7 @@ class Runner:
     def run(self, at_stage: Callable[[Pick], None] = lambda goal: None) -> None:
         """Raises `Diverged`, `Stop` or `HandError`.
 
-        `at_stage` gets the goal that is left, as the arm sets out for an object that it has set down or pushed.
+        `at_stage` gets the goal that is left, after a set-down or a push.
         """
         site = Site.TRANSFER
         for row, step in enumerate(self.plan.steps):
@@ -132,9 +132,10 @@ class Runner:
         arm, how, kinematics = self._ports.arm, step.by_touch, self._planner.arm
         if isinstance(how, Insertion | Drag):
             self._enter(step.phase, 0.0, step.parts[0].site)
-            insert(arm, kinematics, step, how) if isinstance(how, Insertion) else drag(
-                arm, kinematics, step, how
-            )
+            if isinstance(how, Insertion):
+                insert(arm, kinematics, step, how)
+            else:
+                drag(arm, kinematics, step, how)
         else:
             motion = how.motion if how else step
             end = self._follow(self._from_here(motion) if self.is_felt else motion)

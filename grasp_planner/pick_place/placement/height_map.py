@@ -65,7 +65,9 @@ class HeightMap:
         highest = ndimage.maximum_filter(self.top if top is None else top, size, mode="nearest")
         return np.roll(highest, -(window[0] + size // 2), axis=(0, 1))
 
-    def _add(self, cells: tuple[slice, slice], top: Array, is_floor: Array | bool, is_loose: bool) -> None:
+    def _add(
+        self, cells: tuple[slice, slice], top: Array, is_floor: np.ndarray | bool, is_loose: bool
+    ) -> None:
         is_higher = top > self.top[cells] + np.where(is_floor, -_FLUSH, _FLUSH)
         is_higher &= top > NOTHING
         self.top[cells] = np.maximum(self.top[cells], top)

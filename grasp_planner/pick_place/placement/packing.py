@@ -105,9 +105,9 @@ class Packer:
             np.prod((2 * self._area.half - self._gap) // (each.size[:2] + self._gap)) for each in stances
         ]
         candidates = [
-            (cost + _PER_LOST_ROOM * (1 - room / max(*rooms, 1)) * (not self._is_open), *rest, stance)
+            (cost + _PER_LOST_ROOM * (1 - room / max(*rooms, 1)) * (not self._is_open), p_C, stance)
             for stance, room in zip(stances, rooms, strict=True)
-            for cost, *rest in self._candidates(stance, item)
+            for cost, p_C in self._candidates(stance, item)
         ]
         heaped = []
         for cost, p_C, stance in sorted(candidates, key=lambda each: each[0]):
@@ -244,7 +244,7 @@ class Packer:
 
     def _packed(self, stance: _Stance, p_C: Array, cost: float) -> Packed:
         grid, reach = self._map, np.linalg.norm(stance.size[:2]) / 2 + _LARGE / 5
-        low, high = np.clip(grid.cell_of(p_C[:2] + [[-reach], [reach]]), 0, None)
+        low, high = np.clip(grid.cell_of(np.array([p_C[:2] - reach, p_C[:2] + reach])), 0, None)
         rise = grid.top[low[0] : high[0], low[1] : high[1]].max() - p_C[2]
         return Packed(self._area.X_WC @ spatial.pose(p_C) @ stance.X_CO, cost, float(rise))
 

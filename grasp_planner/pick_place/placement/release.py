@@ -20,7 +20,7 @@ _OVERLAP = 0.003  # m by which two shapes must overlap to be in one another's pl
 def placed_in_the_way(context: Context, shape: Surface, X_WO: Array) -> list[Body]:
     """The objects that were placed without a name, and that a shape at that pose would overlap."""
     placed = [body for body in context.obstacles if body.owner == PLACED]
-    distances = Probe(shape, placed).distances(X_WO, 0.0) if placed else []
+    distances = Probe(shape, placed).distances(X_WO, 0.0) if placed else ()
     return [body for body, distance in zip(placed, distances, strict=True) if distance < -_OVERLAP]
 
 

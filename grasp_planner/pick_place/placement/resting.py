@@ -22,7 +22,7 @@ def resting_rotation(hull_points: Array, p_OM: Array, R_WO: Array) -> Array:
 
 
 def stable_downs(hull_points: Array, p_OM: Array) -> list[Array]:
-    """For each pose that a small knock does not topple, the way down in the object's axes. Steadiest first."""
+    """For each pose that a small knock does not topple, its down in the object's axes. Steadiest first."""
     found = []
     for face in _faces_under(hull_points, p_OM):
         axes = np.linalg.svd(face[None, :3])[2][1:].T

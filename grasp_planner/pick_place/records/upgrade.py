@@ -20,7 +20,8 @@ _BODY_STATES = ("fixed", "free", "held")
 
 def from_version_1(head: dict[str, Any], array: Callable[[int], np.ndarray]) -> dict[str, Any]:
     """`array` reads one that is stored beside the JSON. Raises `InputError`, or what a bad lookup raises."""
-    record = {key: _value(each) for key, each in head.items()} | {"version": 2, "least_force": "inf"}
+    record = {key: _value(each) for key, each in head.items()}
+    record.update(version=2, least_force="inf")
     q, width, robot = record.pop("q"), record.pop("width"), record["robot"]
     record["positions"] = dict(zip(robot["joints"], q, strict=True))
     if (hand := robot["mounted_gripper"]) and hand["kind"] == "parallel_jaw":

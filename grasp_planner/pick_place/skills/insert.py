@@ -22,7 +22,7 @@ from grasp_planner.world import Body
 
 _TILT = np.radians(15)
 _TIP = 0.003  # m of the object's end, whose outline enters the opening
-_AIM_SHORT = 0.0045  # m from each wall: more than the error of the pose
+_AIM_SHORT = 0.006  # m from each wall: more than the error of the pose
 _ROUND = 0.87  # of its bounding rectangle: an outline that fills less has no corners. A circle fills 0.79.
 _OVER_RIM = 0.003  # m from which it feels for the rim
 _WALL = 0.004  # m from the seated object, within which a known body is a wall of the opening
@@ -54,9 +54,8 @@ def _entry(stage: Stage, held: Body, X_WG: Array, axis: Array) -> tuple[Insertio
     end = (points @ axis).max()
     tip = points[points @ axis > end - _TIP]
     tip = tip + np.outer(end - tip @ axis, axis)
-    lead, p_WT, short = _lead(tip, axis, X_WG[:3, :3])
+    lead, p_WL, p_WT, short = _lead(tip, axis, X_WG[:3, :3])
     R_WF = np.column_stack([lead, np.cross(axis, lead), axis])
-    p_WL = p_WT + lead * ((tip - p_WT) @ lead).max() if short == _AIM_SHORT else tip[(tip @ lead).argmax()]
     depth = _known_depth(stage, held, X_WG, axis)
     reach = depth or _protrusion(stage, held, X_WG, axis, end)
     short = min(short, 0.45 * np.ptp(tip @ lead))
@@ -67,8 +66,8 @@ def _entry(stage: Stage, held: Body, X_WG: Array, axis: Array) -> tuple[Insertio
     return insertion, spatial.pose(aim, tilt) @ spatial.pose(-p_WL) @ X_WG
 
 
-def _lead(tip: Array, axis: Array, R_WG: Array) -> tuple[Array, Array, float]:
-    """The direction of the leading point, the middle of the tip, and how far short of the wall to aim.
+def _lead(tip: Array, axis: Array, R_WG: Array) -> tuple[Array, Array, Array, float]:
+    """The direction of the leading point, that point, the tip's middle, and how far short of the wall to aim.
 
     Along the closing axis a push cannot turn the object in the pads. An outline with corners leads with one.
     """
@@ -78,9 +77,10 @@ def _lead(tip: Array, axis: Array, R_WG: Array) -> tuple[Array, Array, float]:
     box = bounding_rectangle(tip @ plane)
     middle = plane @ box.center + axis * (tip[0] @ axis)
     if box.fill < _ROUND:
-        return x, middle, _AIM_SHORT
+        return x, middle + x * ((tip - middle) @ x).max(), middle, _AIM_SHORT
     diagonals = box.axes @ np.array([[1, 1, -1, -1], [1, -1, 1, -1]]) / np.sqrt(2)
-    return plane @ diagonals[:, diagonals[0].argmax()], middle, np.sqrt(2) * _AIM_SHORT
+    lead = plane @ diagonals[:, diagonals[0].argmax()]
+    return lead, tip[(tip @ lead).argmax()], middle, np.sqrt(2) * _AIM_SHORT
 
 
 def _known_depth(stage: Stage, held: Body, X_WG: Array, axis: Array) -> float | None:

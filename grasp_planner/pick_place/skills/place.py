@@ -131,7 +131,7 @@ class Spots:
 def hand_boxes(hand: Hand, fit: Fit) -> Array:
     """In G: of the hand as it releases in a tight spot, and of the wrist behind it."""
     boxes = hand.rigid_boxes(_least_opening(fit))
-    return np.concatenate([boxes, _WRIST + [0, 0, boxes[:, 0, 2].min()]])
+    return np.concatenate([boxes, _WRIST + boxes[:, 0, 2].min() * UP])
 
 
 def _least_opening(fit: Fit) -> float:
@@ -256,7 +256,7 @@ class Placing:
             empty = Stage(context, fingers := context.hand.posture(opening))
             if not (hit := empty.collision.tool_collision(X_WG, GRAZE)):
                 break
-        else:
+        if hit:
             clash = Clash(empty.collision, fingers, (hit.first, hit.second), route.q[None])
             return route.failing(
                 Fault("release", f"{hit.first} would open into {hit.second}", Site.PLACE, clash=clash)

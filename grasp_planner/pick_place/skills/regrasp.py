@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,8 @@ class Regrasping:
         first, last = -pick.X_WO[2, :3], -X_WO[2, :3]
 
         def tips(sequence: tuple[Array, ...]) -> list[float]:
-            return [np.arccos(np.clip(a @ b, -1, 1)) for a, b in itertools.pairwise([first, *sequence, last])]
+            cosines = [a @ b for a, b in itertools.pairwise([first, *sequence, last])]
+            return list(np.arccos(np.clip(cosines, -1, 1)))
 
         for count in (1, 2):
             ranked = sorted(
@@ -64,7 +66,7 @@ class Regrasping:
                 key=lambda each: (round(max(tips(each)), 1), sum(tips(each))),
             )
             for sequence in ranked:
-                # Only a hand that already holds the object gains by setting it down as it lay, or as it is to lie.
+                # Only a hand that holds the object gains by setting it down as it lay, or is to lie.
                 is_idle = isinstance(self._goal, PickGoal) and min(tips(sequence)) < _ALIKE < tips(())[0]
                 if max(tips(sequence)) < _MOST_TIPPED and not is_idle:
                     yield sequence
@@ -105,7 +107,7 @@ class Regrasping:
         ]
         feeler, radius = Probe(Sphere(_FEELER), fixed), np.linalg.norm(pick.shape.extents) / 2
         column, found = Probe(Cylinder(radius + _ROOM, 2 * _ROOM), context.obstacles), []
-        for xy in [lay[:2], *around]:
+        for xy in np.vstack([lay[:2], around]):
             start = np.r_[xy, lay[2] + 2 * _ROOM]
             feet = start + radius * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 0]])
             heights = [
@@ -127,7 +129,11 @@ def _pick_of(context: Context, goal: Place) -> Pick:
     held: Body | None = context.world.held
     assert held is not None
     hold = held.holding
-    known = {"mass": hold.mass, "center_of_mass": hold.p_OM, "friction": hold.contacts[0].friction}
+    known: dict[str, Any] = {
+        "mass": hold.mass,
+        "center_of_mass": hold.p_OM,
+        "friction": hold.contacts[0].friction,
+    }
     return Pick(
         shape=held.shape, X_WO=hold.X_WO_picked, body=held.name * hold.stays, **known, **goal.settings
     )

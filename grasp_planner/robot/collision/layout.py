@@ -117,7 +117,7 @@ class Layout:
                 is_checked[:links, index] &= [link.name not in body.touch_links for link in robot.links]
         named = frozenset().union(*allowed)
         if named and any(body.name in named for body in self.world.bodies):
-            names = [body.name for body in itertools.chain(self.carried, self._scenery.obstacles)]
+            names = [body.name for body in self.carried] + [body.name for body in self._scenery.obstacles]
             is_checked &= ~_among(names, allowed, count)
         return is_checked
 

@@ -74,7 +74,7 @@ def octomap_object(message: Any) -> MoveItObject | None:
     tree = message.octomap
     mesh = octomap_mesh(tree.data.tobytes(), tree.binary, tree.resolution) if len(tree.data) else None
     frame = message.header.frame_id or tree.header.frame_id
-    return mesh and MoveItObject(frame, _pose(message.origin), ((mesh, np.eye(4)),))
+    return MoveItObject(frame, _pose(message.origin), ((mesh, np.eye(4)),)) if mesh else None
 
 
 def grasp_message(

@@ -124,7 +124,8 @@ class GoalReader:
         return OpenHand(allow_drop=message.allow_drop, obstacles=self._obstacles(message))
 
     def close_hand(self, message: action.CloseHand.Goal) -> CloseHand:
-        numbers = {name: getattr(message, name) or None for name in ("mass", "friction", "max_grip_force")}
+        names = ("mass", "friction", "max_grip_force")
+        numbers: dict[str, Any] = {name: getattr(message, name) or None for name in names}
         return CloseHand(body=message.body, obstacles=self.standing, **numbers)
 
     def _obstacles(self, message: Any) -> list[Obstacle]:
