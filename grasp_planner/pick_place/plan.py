@@ -96,6 +96,7 @@ class Drag(NamedTuple):
 
     force: float  # N
     travel: Array  # m in W
+    passed: frozenset[str]  # the bodies that the hand may pass closer than the servo's clearance
 
 
 @dataclass(frozen=True, eq=False)

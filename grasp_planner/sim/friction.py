@@ -1,4 +1,4 @@
-"""Friction for each pair of surfaces. MuJoCo has one coefficient for each geom."""
+"""Friction for each pair of surfaces, and the give of a bin. MuJoCo has one value of each for a geom."""
 
 import itertools
 
@@ -6,11 +6,12 @@ import mujoco
 import numpy as np
 
 from grasp_planner.errors import unknown_name
-from grasp_planner.sim.model import Group, object_body_name
+from grasp_planner.sim.model import Group, impedance_for, object_body_name
 from grasp_planner.sim.springs import remake_constraints
 from grasp_planner.world.scene import HAND, Scene
 
 _LEAST = 1e-5  # MuJoCo divides by it
+_BIN_STIFFNESS = 5e4  # N/m at each contact point: plastic gives, and what slides on it does not hop
 
 
 class PairFriction:
@@ -28,9 +29,12 @@ class PairFriction:
         for item in scene.objects:
             self._table[objects[item.name]] = item.friction
         self._table = np.fmax(self._table, self._table.T)
+        self._impedances = np.full_like(self._table, np.nan)
         for bin_, item in itertools.product(scene.bins, scene.objects):
             own, parts = objects[item.name], bodies[bin_.name]
             self._table[own, parts] = self._table[parts, own] = min(bin_.friction, item.friction)
+            impedance = impedance_for(item.mass, _BIN_STIFFNESS)
+            self._impedances[own, parts] = self._impedances[parts, own] = impedance
         for pair, friction in scene.frictions.items():
             if unknown := [name for name in pair if name not in bodies]:
                 raise unknown_name("surface", unknown[0], bodies)
@@ -42,8 +46,10 @@ class PairFriction:
     def apply(self) -> None:
         """Call between `mj_step1` and `mj_step2`."""
         contacts = self._data.contact
-        wanted = self._table[*self._model.geom_bodyid[contacts.geom].T]
-        rows = np.flatnonzero(np.abs(wanted - contacts.friction[:, 0]) > _LEAST)
-        if len(rows):
-            contacts.friction[rows, :2] = np.maximum(wanted[rows, None], _LEAST)
+        pairs = tuple(self._model.geom_bodyid[contacts.geom].T)
+        wanted, impedances = self._table[pairs], self._impedances[pairs]
+        is_other, is_soft = np.abs(wanted - contacts.friction[:, 0]) > _LEAST, impedances > 0
+        if is_other.any() or is_soft.any():
+            contacts.friction[is_other, :2] = np.maximum(wanted[is_other, None], _LEAST)
+            contacts.solimp[is_soft, :2] = impedances[is_soft, None]
             remake_constraints(self._model, self._data)

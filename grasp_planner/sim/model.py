@@ -142,12 +142,17 @@ def _add_object(spec: mujoco.MjSpec, item: SceneObject, exact: bool) -> None:
     body.fullinertia = inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
     body.add_freejoint()
     # MuJoCo's contacts soften as mass falls. Without this the pads would sink through a light object.
-    impedance = 1 - np.clip(item.mass / (_CONTACT_STIFFNESS * _CONTACT_TIME**2), 1e-4, 0.05)
+    impedance = max(impedance_for(item.mass, _CONTACT_STIFFNESS), 0.95)
     for geom in add_shape(spec, body, item.shape, spatial.pose(-item.shape.center_of_mass), exact):
         geom.rgba, geom.group = [*item.color, 1], Group.OBJECT
         geom.priority, geom.condim = 1, 6
         geom.friction = [item.friction, item.friction * _PATCH_RADIUS, _ROLLING_RESISTANCE]
         geom.solref, geom.solimp = [_CONTACT_TIME, 1], [impedance, impedance, 0.001, 0.5, 2]
+
+
+def impedance_for(mass: float, stiffness: float) -> float:
+    """MuJoCo's `solimp` that gives each contact point of a free body about that stiffness, in N/m."""
+    return float(1 - np.clip(mass / (stiffness * _CONTACT_TIME**2), 1e-4, 0.1))
 
 
 def _unit_inertia(shape: Surface) -> Array:

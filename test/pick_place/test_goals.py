@@ -13,7 +13,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Cylinder, Obstacle
 from grasp_planner.grasping import HandPose
 from grasp_planner.pick_place import Executor, Hooks, MoveTo, Outcome, Place, Straight
-from grasp_planner.pick_place.placement.surface import resting_rotation
+from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.sim import load_scene
 from grasp_planner.trials import exact_model
 from grasp_planner.world import World

@@ -100,16 +100,10 @@ def test_a_record_carries_the_robots_meshes(planner, refused, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "goal", "is_planned"),
-    [
-        ("jaw", "PickGoal", True),
-        ("cup", "Pick", True),
-        ("cloud", "Pick", False),
-        ("held", "Place", True),
-        ("move", "MoveTo", True),
-    ],
+    ("name", "goal"),
+    [("jaw", "PickGoal"), ("cup", "Pick"), ("cloud", "Pick"), ("held", "Place"), ("move", "MoveTo")],
 )
-def test_a_record_of_version_1_opens_whole(name, goal, is_planned, tmp_path):
+def test_a_record_of_version_1_opens_whole(name, goal, tmp_path):
     path = STORED / f"{name}.goal.zip"
     record = read_record(path, tmp_path)
     with zipfile.ZipFile(path) as archive:
@@ -124,7 +118,7 @@ def test_a_record_of_version_1_opens_whole(name, goal, is_planned, tmp_path):
         body["fields"]["name"] for body in stored["world"]["fields"]["obstacles"]
     ]
     assert len(record.given.failed) == len(stored["failed"]) and record.given.options.seed == 5
-    assert (record.plan_again().plan is not None) == is_planned
+    assert record.plan_again().plan
 
 
 @pytest.mark.parametrize(

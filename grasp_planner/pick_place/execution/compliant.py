@@ -1,5 +1,6 @@
 """Streams of compliant commands, each until a condition holds."""
 
+import dataclasses
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from grasp_planner.pick_place.plan import Drag, Follow
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 
-_DRAG_SPEED = 0.03  # m/s
+_DRAG_SPEED = 0.02  # m/s
 _RAMP = 0.2  # s in which a drag reaches that
 _PRESSING_TIME = 1.0  # s, at most, to reach its force
 
@@ -77,6 +78,7 @@ class Stream:
 
 def drag(port: ArmPort, arm: Arm, step: Follow, how: Drag) -> None:
     """The hand touches the object's top already. Raises `Stop`."""
+    step = dataclasses.replace(step, contact=dataclasses.replace(step.contact, may_touch=how.passed))
     stream, distance = Stream(port, arm, step, np.zeros(3), np.eye(3)), float(np.linalg.norm(how.travel))
     pressing = {"axes": ("z",), "wrench": [0, 0, -how.force, 0, 0, 0]}
     start = stream.run(lambda _: pressing, lambda felt: -felt.force[2] > 0.8 * how.force, _PRESSING_TIME)

@@ -9,6 +9,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Sphere
+from grasp_planner.geometry.footprint import outline
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp
 from grasp_planner.mechanics.load import GRAVITY
@@ -32,13 +33,14 @@ from grasp_planner.world.edit import PLACED, UPDATE, Edit, Key
 
 _DIRECTIONS = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(12) * np.pi / 6])
 _DISTANCES = np.arange(0.015, 0.125, 0.015)  # m
+_TIGHT = 0.05  # m of pushing that it is worth not to lift it along a wall
 _SPARE = 0.01  # m further than it must go, since it may lag behind the finger
 _LEANS = np.radians([0, 15, 30, 45, 55])
 _SHUT = 0.002  # m between the fingers
 _ROOM, _STANDOFF = 0.003, 0.006  # m round the hand, and from the object before a touch
 _RUBBING = 0.002  # m by which it may seem to enter what it slides along
 _SPEED = 0.03  # m/s
-_MAX_FORCE, _PRESSING = 40.0, (8.0, 20.0)  # N: of a push; and the least and the most on the top
+_MAX_FORCE, _PRESSING = 40.0, (12.0, 20.0)  # N: of a push; and the least and the most on the top
 _SAME_DIRECTION = np.cos(np.radians(20))
 _MOST_SLIDES, _MOST_HANDS = 8, 4
 _FEELER = 0.003  # m
@@ -110,9 +112,10 @@ class Pushing:
                 if not all(feeler.fall(spatial.pose(foot + travel), 3 * _FEELER) for foot in feet):
                     break
                 if self._frees_a_grasp(moved(goal.X_WO, distance * direction)):
-                    found.append(travel)
+                    is_tight = probe.distances(moved(goal.X_WO, travel), _ROOM).min(initial=_ROOM) < _ROOM
+                    found.append((distance + _TIGHT * is_tight, travel))
                     break
-        return sorted(found, key=lambda travel: float(np.linalg.norm(travel)))
+        return [travel for _, travel in sorted(found, key=lambda each: each[0])]
 
     def _heading(self) -> Array:
         """A turn about the vertical that puts x along the longest wall, so that a push can follow it."""
@@ -146,7 +149,8 @@ class Pushing:
         friction, limit = goal.friction or self._context.hand.friction, self._context.max_force or _MAX_FORCE
         under = np.r_[p_WM[:2], self._bottom]
         low = min(height / 2, 0.015)
-        if push_from_side(body, x.min(), low, friction, limit).response is Response.SLIDES:
+        is_square = outline(self._points[:, :2]).depth_of((under + x.min() * along)[:2]) > -_RUBBING
+        if is_square and push_from_side(body, x.min(), low, friction, limit).response is Response.SLIDES:
             p_WT = under + x.min() * along + max(low - 0.005, 2 * _ROOM) * UP
             yield from (_Touch(X_WG) for X_WG in self._hands(p_WT, -along, along, travel))
         weight = -goal.mass * GRAVITY[2]
@@ -198,7 +202,8 @@ class Pushing:
         )
         effect = Edit(remove=tuple(map(Key.of, self._taken)), add=(after,))
         contact = ContactPolicy(max_force=(context.max_force or _MAX_FORCE) + touch.pressing)
-        manner = Manner(_SPEED, contact, Drag(touch.pressing, travel) if touch.pressing else None, effect)
+        drag = Drag(touch.pressing, travel, frozenset(body.name for body in context.obstacles))
+        manner = Manner(_SPEED, contact, drag if touch.pressing else None, effect)
 
         def onward(route: Route) -> Route:
             route = route.at(Site.PICK).straight(stage, "push", X_WS, Straight())
