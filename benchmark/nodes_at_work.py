@@ -78,18 +78,14 @@ def intake(client):
     client.create_timer(0.05, lambda: twists.publish(TwistStamped()))
 
     statuses = client.record(ServoStatus, "diff_ik/status", 10_000)
-    services = [
-        name for name in ("world/update", "diff_ik/update_obstacles") if client.count_services(f"/{name}")
-    ]
     for what, shapes in large_shapes():
-        for service in services[: None if shapes else 1]:
-            let_pass(client, 1.0)
-            statuses.clear()
-            assert client.call(UpdateObstacles, service, UpdateObstacles.Request(add=shapes)).success
-            let_pass(client, 4.0)
-            gaps = np.diff([s.header.stamp.sec + s.header.stamp.nanosec * 1e-9 for s in statuses])
-            print(f"{what} to {service}: the longest gap is {gaps.max() * 1000:.0f} ms")
-            client.call(UpdateObstacles, service, UpdateObstacles.Request(remove=[s.name for s in shapes]))
+        let_pass(client, 1.0)
+        statuses.clear()
+        assert client.call(UpdateObstacles, "world/update", UpdateObstacles.Request(add=shapes)).success
+        let_pass(client, 4.0)
+        gaps = np.diff([s.header.stamp.sec + s.header.stamp.nanosec * 1e-9 for s in statuses])
+        print(f"{what}: the longest gap is {gaps.max() * 1000:.0f} ms")
+        client.call(UpdateObstacles, "world/update", UpdateObstacles.Request(remove=[s.name for s in shapes]))
 
 
 def main():

@@ -88,7 +88,7 @@ class CupDrive(HandDrive):
 
     def touch(self) -> None:
         data, pairs = self._data, self._data.contact.geom
-        data.xfrc_applied[:] = 0
+        data.qfrc_applied[:] = data.xfrc_applied[self._body] = 0
         before, self._force = self._force, 0.0
         replaced = (pairs == self._lip).any(axis=1) & self._is_free[pairs].any(axis=1)
         if not replaced.any():
@@ -146,8 +146,7 @@ class CupDrive(HandDrive):
             return
         rate = 1 - math.exp(-4 * self._model.opt.timestep / self._cup.response_time)
         self._force = force + rate * (self._target - force)
-        for sign, each in ((-1, body), (1, self._body)):
-            pull = sign * self._force * normal
-            # On the bodies and not the joints, or else the wrist sensor would miss it.
-            self._data.xfrc_applied[each, :3] += pull
-            self._data.xfrc_applied[each, 3:] += spatial.skew(middle - self._data.xipos[each]) @ pull
+        data, pull = self._data, self._force * normal
+        mujoco.mj_applyFT(self._model, data, -pull, np.zeros(3), middle, body, data.qfrc_applied)
+        # On the cup's body and not the joints, or else the wrist sensor would miss it.
+        data.xfrc_applied[self._body] = *pull, *spatial.skew(middle - data.xipos[self._body]) @ pull

@@ -94,9 +94,10 @@ def test_a_concave_mesh_is_its_triangles(seed):
 
 
 @given(st.integers(0, 2**32))
-def test_a_cloud_is_its_points(seed):
+def test_a_dense_cloud_is_its_points(seed):
     rng = np.random.default_rng(seed)
     points, X_WA = rng.normal(size=(rng.integers(1, 3000), 3)) ** 3, random_pose(rng, 0.5)
+    points = np.repeat(points, 3, axis=0) + rng.uniform(0, 0.001, (3 * len(points), 3))
     local = np.abs(spatial.transform_points(spatial.invert(X_WA), points)) - [0.02, 0.05, 0.1]
     expected = (np.linalg.norm(np.maximum(local, 0), axis=1) + np.minimum(local.max(axis=1), 0)).min()
     assert distance(Box([0.04, 0.1, 0.2]), X_WA, PointCloud(points)) == pytest.approx(expected, abs=6e-5)

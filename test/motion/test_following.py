@@ -128,34 +128,33 @@ def test_the_speed_scale_slows_a_twist():
     ("options", "duration", "message"),
     [
         ({}, 0.4, "acceleration"),
-        ({"max_linear_speed": 0.2}, 2, "max_linear_speed"),
         ({"workspace": [-1, -0.2, -1, 1, 0.2, 1]}, 2, "leaves the workspace"),
     ],
 )
 def test_one_that_breaks_a_limit_is_refused(options, duration, message):
-    rig = ready(**options | {"max_linear_speed": options.get("max_linear_speed", 9), "max_angular_speed": 9})
+    rig = ready(**options, max_linear_speed=9, max_angular_speed=9)
     with pytest.raises(InputError, match=message):
         rig.servo.follow(curve(rig, duration), rig.now)
     rig.run(0.1)
     assert not any(rig.commands)
 
 
-def test_one_that_starts_elsewhere_passes_a_joints_end_or_needs_too_much_torque_is_refused():
+def test_one_that_starts_elsewhere_or_passes_a_joints_end_is_refused_and_one_past_a_torque_is_slowed():
     rig, (weak, home) = ready(), preset_arm("panda", max_torque=[0.5] + [87] * 6)
     with pytest.raises(InputError, match=r"starts 0\.900 rad from where shoulder_pan_joint is"):
         rig.servo.follow(curve(rig).reversed(), rig.now)
     with pytest.raises(InputError, match="elbow_joint passes its position limit"):
         rig.servo.follow(Trajectory([0, 9], rig.plant.q + np.outer([0, 2], np.eye(6)[2])), rig.now)
-    with pytest.raises(InputError, match="panda_joint1's torque"):
-        admit(Trajectory([0, 2], [home, home + np.eye(7)[0]]), home, weak, rig.servo.options, None)
+    admitted = admit(Trajectory([0, 2], [home, home + np.eye(7)[0]]), home, weak, rig.servo.options, None)
+    assert admitted.top_rate < 0.9 and admitted.limit == "panda_joint1's torque"
 
 
-def test_one_that_may_be_slowed_keeps_the_tools_limit():
+def test_one_that_is_too_fast_is_slowed_to_the_tools_limit():
     rig = ready(max_linear_speed=0.2)
-    admitted = admit(curve(rig), rig.plant.q, rig.arm, rig.servo.options, None, may_slow=True)
+    admitted = admit(curve(rig), rig.plant.q, rig.arm, rig.servo.options, None)
     follower = rig.servo.follow(admitted, rig.now)
     rig.run(7.0)
-    assert follower.ending == "arrived"
+    assert follower.ending == "arrived" and "for the limit of max_linear_speed" in follower.message
     assert 0.19 < np.linalg.norm(np.diff(rig.points, axis=0), axis=1).max() / rig.dt < 0.201
 
 

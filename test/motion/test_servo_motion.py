@@ -190,6 +190,7 @@ def test_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(output,
     assert str(rig.jog(jog, 3.0)) == "halted: not_following (elbow_joint)"
     assert max(np.abs(command.position - rig.plant.q).max() for command in rig.commands if command) < 0.07
     rig.plant.speed_cap = np.inf
+    rig.jog(jog, 2.0)  # it backs off
     assert rig.jog(jog, 0.5).state == "halted" and not any(rig.commands)
     rig.run(0.2)
     assert str(rig.jog(jog, 1.0)) == "tracking"

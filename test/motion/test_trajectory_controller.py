@@ -173,7 +173,9 @@ def test_an_arm_that_deviates_gets_a_cancel(fault):
     cell.plant.speed_cap = 0.0 if fault == "held back" else np.inf
     cell.plant.bias = 0.03 * np.eye(6)[4] * (fault == "pushed aside")
     cell.run(1.0 if "tolerance" in fault else 0.3)
-    assert (running.ending, running.is_done, cell.controller.cancels) == ("blocked", True, 1)
+    assert (running.ending, cell.controller.cancels) == ("blocked", 1)
+    cell.run(2.0)  # it backs off
+    assert running.is_done
 
 
 def test_a_goal_that_succeeds_in_the_wrong_place_does_not():
@@ -181,7 +183,7 @@ def test_a_goal_that_succeeds_in_the_wrong_place_does_not():
     running = cell.start()
     cell.run(1.0)
     cell.controller.stream([(0.05, cell.controller.output, np.zeros(6))])  # another sender's
-    cell.run(1.3)
+    cell.run(3.3)
     assert (cell.controller.result, running.ending, running.is_done) == ("", "blocked", True)
 
 

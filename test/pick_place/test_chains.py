@@ -96,6 +96,7 @@ def test_a_place_where_the_object_already_is_only_releases_it():
 
 def test_the_hand_opens_over_a_drop_only_if_that_is_allowed():
     cell = Cell()
+    lay = cell.brick[2, 3]
     cell.do(cell.pick(retreat=dataclasses.replace(cell.pick().retreat, distance=0.03)))
     refused = cell.run(OpenHand())
     assert (refused.outcome, refused.holding) == (
@@ -104,7 +105,7 @@ def test_the_hand_opens_over_a_drop_only_if_that_is_allowed():
     ) and "30 mm above" in refused.message
     assert not cell.do(OpenHand(allow_drop=True)).holding
     cell.sim.step(0.3)
-    assert cell.sim.gripper_width > 0.07 and cell.brick[2, 3] < 0.04
+    assert cell.sim.gripper_width > 0.07 and cell.brick[2, 3] == pytest.approx(lay, abs=0.001)
 
 
 def test_a_body_that_the_hand_closes_on_is_held_and_can_be_placed():

@@ -100,15 +100,15 @@ def test_a_hand_that_lands_on_something_backs_out_and_goes_on():
     sim = Simulator(load_robot("panda"), scene)
     first = []
 
-    def resist(progress):
-        """As if an unseen plate lay over the cube, during the first approach."""
-        is_pressing = progress.attempts == 1 and sim.link_pose()[2, 3] < 0.07
-        if is_pressing:
-            first.append(sim.time)
-        sim.command_velocity = (
-            (lambda v: drive(0 * v)) if is_pressing and progress.phase != "step_aside" else drive
-        )
+    drive, arm, attempts = sim.command_velocity, planner("panda").arm, []
 
-    drive = sim.command_velocity
-    trial = run_clearing(sim, planner("panda"), watch=resist)
+    def resist(v):
+        """As if an unseen plate lay over the cube, during the first approach."""
+        is_sinking = arm.jacobian(sim.joint_state().position)[2] @ v < 0
+        if is_pressing := is_sinking and attempts[-1:] == [1] and sim.link_pose()[2, 3] < 0.07:
+            first.append(sim.time)
+        drive(0 * v if is_pressing else v)
+
+    sim.command_velocity = resist
+    trial = run_clearing(sim, planner("panda"), watch=lambda progress: attempts.append(progress.attempts))
     assert first and (trial.cleared, trial.result.attempts, trial.result.outcome) == (1, 2, Outcome.SUCCEEDED)

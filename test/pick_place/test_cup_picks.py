@@ -21,8 +21,8 @@ def planner(arm, **options):
     return PickPlanner(robot, robot.description(), PickOptions(**options))
 
 
-def simulator(arm, item):
-    return Simulator(load_robot(f"{arm}+suction_cup"), load_scene().with_objects(item), seed=1)
+def simulator(arm, item, **more):
+    return Simulator(load_robot(f"{arm}+suction_cup"), load_scene().with_objects(item), seed=1, **more)
 
 
 @pytest.mark.parametrize(
@@ -36,9 +36,8 @@ def test_what_no_jaw_spans_is_placed(arm, item, perceive):
 
 def test_at_full_speed_the_timing_keeps_the_load_within_the_cups_limit():
     samples, fast = [], planner("ur5e", full_speed=True)
-    assert run_trial(
-        simulator("ur5e", dataclasses.replace(CARTON, mass=0.8)), fast, watch=samples.append
-    ).success
+    sim = simulator("ur5e", dataclasses.replace(CARTON, mass=0.8), force_sensor=None)
+    assert run_trial(sim, fast, watch=samples.append).success
     greatest = max(sample.required_force for sample in samples if sample.required_force > 0)
     assert greatest == pytest.approx(fast.gripper.max_force / fast.options.safety_factor, rel=0.1)
 

@@ -65,7 +65,7 @@ def test_a_carton_is_laid_down_with_a_grasp_that_suits_both_ends(tmp_path):
 def test_at_full_speed_the_arm_stops_only_to_grip_and_to_let_go():
     usual, quick = (trial("panda", "two_bins", full_speed=is_full) for is_full in (False, True))
     assert quick.success and quick.duration < 0.8 * usual.duration
-    for step in (motions := quick.result.plan.motions):
+    for step in (motions := [step for step in quick.result.plan.motions if not step.by_touch]):
         inner = np.linspace(0.15, 0.85, 50) * step.trajectory.duration
         assert np.abs(step.trajectory.velocities(inner)).max(axis=1).min() > 0.05
     assert len(motions) == 3

@@ -21,12 +21,12 @@ def fumble(sim):
 
 def test_a_drop_ends_the_goal_unless_the_object_can_be_found_again():
     cell = Cell()
-    cell.once_in("post_pick", lambda: cell.once(lambda: cell.brick[2, 3] > 0.08, lambda: fumble(cell.sim)))
+    cell.once_in("post_pick", lambda: cell.once(lambda: cell.brick[2, 3] > 0.12, lambda: fumble(cell.sim)))
     result = cell.run(cell.pick_place())
     assert (result.outcome, result.holding) == (Outcome.DROPPED, False), result.message
 
     cell = Cell()
-    cell.once_in("post_pick", lambda: cell.once(lambda: cell.brick[2, 3] > 0.08, lambda: fumble(cell.sim)))
+    cell.once_in("post_pick", lambda: cell.once(lambda: cell.brick[2, 3] > 0.12, lambda: fumble(cell.sim)))
     result = cell.run(cell.pick_place(), observe=lambda _: cell.pick_place())
     assert (result.outcome, result.attempts) == (Outcome.SUCCEEDED, 2), result.message
     cell.sim.step(0.5)
@@ -68,7 +68,7 @@ def slow(cell, drive):
 
 @pytest.mark.parametrize("flaw", [late, slow])
 def test_an_arm_that_is_late_or_slow_places_a_low_object_and_keeps_off_the_floor(flaw):
-    cell = Cell(shape=Box([0.04, 0.04, 0.02]))
+    cell = Cell(force_sensor=None, shape=Box([0.04, 0.04, 0.02]))
     cell.sim.command_velocity = flaw(cell, cell.sim.command_velocity)
     assert cell.do(cell.pick_place()).attempts == 1
 

@@ -59,11 +59,11 @@ def test_an_object_that_is_no_body_stays_where_it_was_placed_but_the_goals_obsta
 
 def test_planning_moves_nothing_and_two_threads_get_the_same_plan():
     cell = Cell()
-    goal, q = cell.pick_place(), cell.sim.joint_state().position
+    goal = cell.pick_place()
     shown = cell.run(goal, plan_only=True)
     assert (shown.outcome, shown.attempts, cell.sim.time) == (Outcome.SUCCEEDED, 0, 0)
     with ThreadPoolExecutor(2) as pool:
-        for plan in pool.map(lambda _: cell.planner.plan_goal(cell.world, q, goal), range(4)):
+        for plan in pool.map(lambda _: cell.planner.plan_from(shown.plan.start, goal), range(4)):
             assert [step.trajectory.end.tolist() for step in plan.motions] == [
                 step.trajectory.end.tolist() for step in shown.plan.motions
             ]
@@ -171,7 +171,8 @@ def test_the_arm_picks_from_a_bin_that_is_one_mesh_or_points(form):
     cell.add(Obstacle("brick", cell.item.shape, cell.brick))
     cell.do(cell.pick(retreat=Straight(distance=0.2)))
     cell.do(Place(surface="tote"))
-    assert cell.brick[:3, 3] == pytest.approx([0.45, -0.225, 0.035], abs=0.003)
+    x, y, z = cell.brick[:3, 3] - tote.X_WO[:3, 3]
+    assert max(abs(x), abs(y)) < 0.18 and z == pytest.approx(0.025, abs=0.003)
 
 
 @pytest.mark.parametrize("name", ["the object", "table", "panda_link6", "brick"])

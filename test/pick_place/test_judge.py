@@ -25,7 +25,7 @@ def trial(scene, **changes):
         placed = spatial.pose([0, 0, changes.get("above", 0)]) @ goal.X_WO_placed
         return dataclasses.replace(goal, obstacles=SCENE.obstacles, X_WO_placed=placed, allow_drop=True)
 
-    sim = Simulator(ROBOT, scene)
+    sim = Simulator(ROBOT, scene, force_sensor=None)
     return run_trial(sim, PickPlanner(ROBOT, ROBOT.description()), perceive), sim
 
 

@@ -60,7 +60,7 @@ def test_a_fragile_object_caps_the_force_and_slows_the_carry():
 
 def test_a_heavy_slippery_object_needs_the_grasp_aware_timing():
     def outcome(slow_for_grasp):
-        scene = load_scene().with_objects(SceneObject("ingot", Box([0.09, 0.05, 0.03]), 2.6, 0.2))
+        scene = load_scene().with_objects(SceneObject("ingot", Box([0.09, 0.05, 0.03]), 2.0, 0.154))
         brisk = planner(
             linear_speed=1.0,
             linear_acceleration=5.0,
@@ -68,7 +68,7 @@ def test_a_heavy_slippery_object_needs_the_grasp_aware_timing():
             max_attempts=1,
             slow_for_grasp=slow_for_grasp,
         )
-        return run_trial(Simulator(load_robot("panda"), scene), brisk).outcome
+        return run_trial(Simulator(load_robot("panda"), scene, force_sensor=None), brisk).outcome
 
     assert (outcome(False), outcome(True)) == ("dropped", "placed")
 

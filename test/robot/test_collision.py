@@ -9,6 +9,7 @@ from support.servo_trials import CLUTTER
 from support.shapes import open_bin
 
 from grasp_planner import spatial
+from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Sphere
 from grasp_planner.robot import Arm, CollisionModel
 from grasp_planner.world import Body, BodyState, World
@@ -110,12 +111,13 @@ def test_distance_gradients_match_finite_differences(cluttered):
 
 
 @pytest.mark.parametrize("content", [None, b"not a mesh"])
-def test_a_mesh_that_cannot_be_had_turns_checking_off_for_its_link_with_a_warning(tmp_path, content):
+def test_a_mesh_that_cannot_be_had_is_refused_unless_its_link_is_left_out(tmp_path, content):
     if content:
         (tmp_path / "part.stl").write_bytes(content)
     urdf = serial_urdf(TURN, link=collision_xml('<mesh filename="part.stl"/>'))
-    (warning,) = CollisionModel(Arm(urdf), package_dirs=[tmp_path]).warnings
-    assert "collision checking is off for l1" in warning and "part.stl" in warning
+    with pytest.raises(InputError, match=r"'l1' cannot be checked.*part\.stl"):
+        CollisionModel(Arm(urdf), package_dirs=[tmp_path])
+    assert CollisionModel(Arm(urdf), allowed_pairs=[("l1", "*")]).warnings
 
 
 @pytest.mark.parametrize("form", ["sheets", "solid", "cloud"])

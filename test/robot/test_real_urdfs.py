@@ -41,7 +41,8 @@ def test_it_tracks_a_line_once_what_its_refusal_asks_for_is_set(real_data, name)
             Servo(arm)
         options = {"axes": ("x", "y", "z")}
 
-    rng, collision = np.random.default_rng(0), CollisionModel(arm)
+    meshed = [name for name, link in arm.tree.links.items() if link.find("collision//mesh") is not None]
+    rng, collision = np.random.default_rng(0), CollisionModel(arm, allowed_pairs=[(n, "*") for n in meshed])
     starts = [arm.random_positions(rng) for _ in range(200)]
     for q in starts[:3]:
         np.testing.assert_allclose(arm.jacobian(q), numerical_jacobian(arm, q), atol=1e-6)

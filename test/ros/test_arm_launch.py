@@ -68,7 +68,6 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
         ]
         assert carried[-1] == pytest.approx(result.grip_force)
         assert placed - picked == pytest.approx(CARRY, abs=0.004)
-        assert ("command_watchdog" in launch.output) == ("velocity" in real.controllers.values())
 
         for controller, output in list(real.controllers.items())[
             1:

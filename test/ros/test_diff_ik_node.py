@@ -15,6 +15,7 @@ from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointJog
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped
+from launch_ros.actions import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Header, String
@@ -27,7 +28,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 import launch
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle, PointCloud
+from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.ros.convert.shapes import placed_message
 from grasp_planner.ros.convert.standard import stamped_pose_message, transform_message
 from grasp_planner.ros.convert.trajectories import point_message
@@ -44,6 +45,14 @@ def generate_test_description():
         diff_ik(output, {"output": output, "use_sim_time": True}, remappings=[("/clock", "clock")])
         for output in OUTPUTS
     ]
+    nodes.append(
+        Node(
+            package="grasp_planner",
+            executable="world",
+            namespace="velocity",
+            parameters=[{"world_frame": ARM.base_frame}],
+        )
+    )
     joystick = {"command_in_type": "unitless", "rate": 100, "use_sim_time": True}
     nodes.append(diff_ik("joystick", joystick, remappings=[("/clock", "clock")]))
     return launch.LaunchDescription([*nodes, launch_testing.actions.ReadyToTest()])
@@ -270,15 +279,15 @@ class TestDiffIK(unittest.TestCase):
         assert np.ptp(arm.plant.q - HOME) < 1e-3 and arm.plant.q[0] < HOME[0] + 0.29 and not arm.plant.v.any()
 
     def test_a_bad_description_is_refused_and_erases_nothing(self):
-        arm, cloud = self.arm, PointCloud(Box([0.6, 0.6, 0.02]).hull_points())
-        shelf = placed_message(Obstacle("shelf", cloud, spatial.pose(self.start[:3, 3] - [0, 0, 0.08])), "")
-        update = functools.partial(arm.call, UpdateObstacles, "diff_ik/update_obstacles")
+        arm, board = self.arm, Box([0.6, 0.6, 0.02])
+        shelf = placed_message(Obstacle("shelf", board, spatial.pose(self.start[:3, 3] - [0, 0, 0.08])), "")
+        update = functools.partial(arm.call, UpdateObstacles, "world/update")
         assert update(UpdateObstacles.Request(add=[shelf])).success
         for text, is_bad in (("<robot", True), (description("ur5e") + " ", False)):
             arm.descriptions.publish(String(data=text))
             arm.run_until(lambda status, is_bad=is_bad: ("invalid_description" in status.reasons) == is_bad)
             status = arm.run_until(lambda status: status.state == "blocked", arm.twist([0, 0, -0.1, 0, 0, 0]))
-            assert "shelf" in details(status)["collision"]  # four corners, and this service takes their hull
+            assert "shelf" in details(status)["collision"]
         assert update(UpdateObstacles.Request(clear=True)).success
 
     def test_an_obstacle_blocks_until_it_is_removed(self):
@@ -286,7 +295,7 @@ class TestDiffIK(unittest.TestCase):
         diagnostics = arm.record(DiagnosticArray, "/diagnostics")
 
         def update(**fields):
-            return arm.call(UpdateObstacles, "diff_ik/update_obstacles", UpdateObstacles.Request(**fields))
+            return arm.call(UpdateObstacles, "world/update", UpdateObstacles.Request(**fields))
 
         shelf = Obstacle("shelf", Box([0.2, 0.2, 0.02]), spatial.pose(self.start[:3, 3] - [0, 0, 0.08]))
         refused = update(add=[placed_message(shelf, "base_link"), placed_message(shelf, "nowhere")])

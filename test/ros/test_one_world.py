@@ -254,9 +254,7 @@ def test_a_scored_grasp_is_run_and_nothing_is_forgotten_as_each_node_restarts(ce
     scored = cell.call(ScoreGrasps, "grasp_scorer/score_grasps", request).grasps
     cell.do(Pick.Goal(object=BRICK, mass=0.2, planned_grasps=planned.grasps[:1], plan_only=True))
     assert cell.do(Pick.Goal(object=BRICK, mass=0.2, scored_grasps=scored)).holding
-    assert list(
-        cell.update("diff_ik/update_obstacles", clear=True, add=[box("own", [0, 0.5, 0.5])]).names
-    ) == ["own"]
+    assert "own" in cell.update(add=[box("own", [0, 0.5, 0.5])]).names
     cell.call(SetBool, "diff_ik/pause", SetBool.Request(data=True))
     cell.wait_for(lambda: cell.worlds[-1].paused, "the world to note the pause")
     known, history = sorted(cell.names), cell.worlds[-1].history

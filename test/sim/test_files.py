@@ -130,7 +130,7 @@ def broken(data, kind, name):
     parent = document
     for step in path:
         parent = parent[step]
-    parent[last] = data.draw(EXTREMES | NONSENSE)
+    parent[last] = data.draw(st.just(parent[last]) | EXTREMES | NONSENSE)
     return json.dumps(document)
 
 

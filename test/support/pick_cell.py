@@ -6,12 +6,12 @@ import functools
 from grasp_planner.geometry import Obstacle
 from grasp_planner.pick_place import Executor, Hooks, MoveTo, Outcome, Pick, PickOptions, PickPlanner
 from grasp_planner.robot import load_robot
-from grasp_planner.sim import Simulator, load_scene
+from grasp_planner.sim import ForceSensor, Simulator, load_scene
 from grasp_planner.trials import SimulatedCell, exact_model
 from grasp_planner.world import Body, World
 from grasp_planner.world.edit import Edit
 
-HOME = MoveTo(named="home")
+HOME, WRIST_SENSOR = MoveTo(named="home"), ForceSensor()
 
 
 @functools.cache
@@ -23,10 +23,12 @@ def planner(name="panda", **options):
 class Cell:
     """An executor on the simulator, with the brick as a body of the world."""
 
-    def __init__(self, name="panda", scene=None, **changes):
+    def __init__(self, name="panda", scene=None, force_sensor=WRIST_SENSOR, **changes):
         scene = scene or load_scene()
         self.item = dataclasses.replace(scene.objects[0], **changes)
-        self.sim = sim = Simulator(load_robot(name), scene.with_objects(self.item, *scene.objects[1:]), 1)
+        self.sim = sim = Simulator(
+            load_robot(name), scene.with_objects(self.item, *scene.objects[1:]), 1, force_sensor
+        )
         self.planner, self.at_each_period = planner(name), lambda: None
         self.cell = SimulatedCell(sim, self.planner, watch=lambda: self.at_each_period())
         self.ports = self.cell.ports(

@@ -1,6 +1,7 @@
 """The pages of goals, in a real browser."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def test_the_posture_that_is_shown_has_that_pair_in_collision(planner):
 
 
 def test_grasps_shown_as_hitting_an_obstacle_do_hit_it(planner):
-    found = attempt(planner, CARRY).grasps
+    found = planner.propose(dataclasses.replace(CARRY, obstacles=[TABLE]), seed=0)
     poses = [HandPose(X_OG) for X_OG in found.examples["hits_obstacle"]]
     among, alone = (
         evaluate_grasps(BRICK["shape"], planner.gripper, 0.2, poses, BRICK["X_WO"], o) for o in ([TABLE], [])

@@ -51,7 +51,7 @@ def _occupied(data: bytes, is_binary: bool) -> Array:
         else:
             (log_odds, bits), offset = struct.unpack_from("<fB", data, offset), offset + 5
             kinds = [_PARENT * (bits >> child & 1) for child in range(8)]
-            cells += [node] * (not bits and log_odds >= 0)
+            cells += [node] if not bits and log_odds >= 0 else []
         if bits and side == 1:
             raise IndexError
         children = [(*each, side // 2) for each in (corner + side // 2 * _CORNERS).tolist()] if bits else []

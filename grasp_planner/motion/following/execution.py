@@ -113,7 +113,7 @@ class Execution:
         if (distances <= tolerances.goal).all():
             if (distances <= tolerances.arrival).all() or self._unimproved > SETTLING:
                 slowed = f"; slowed to {self.slowdown:.2f} times as long, for the limit of {self._limit}"
-                self.stop("arrived" + slowed * (self.slowdown > _NOTICEABLE), Ending.ARRIVED)
+                self.stop("arrived" + (slowed if self.slowdown > _NOTICEABLE else ""), Ending.ARRIVED)
         elif self._unimproved > STUCK or self._overtime > tolerances.goal_time:
             self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)
 

@@ -41,7 +41,7 @@ _FINGER = 0.015  # m: about the thickness of one
 _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "max_force", "friction", "max_grip_force")
 _SEEN_GAP = 0.008  # m beside an object whose far side is a guess
 _SPOTS_TRIED, _CHOICE = 3, 5  # for each grasp; and of the objects that are about as sure to be picked
-_AS_SURE = 0.05  # of robustness
+_AS_SURE, _UNCOVERED = 0.05, 0.02  # of robustness, and of an object's outline
 _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
 _BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
@@ -175,9 +175,9 @@ class ClearPlanner:
     def _best_fitting(self, start: _Start, found: HeapPlan) -> list[int]:
         """The objects that have a grasp: of the surest few, the one that packs best comes first."""
         best = {index: found.grasps[found.object_indices.index(index)] for index in found.object_indices}
-        sure = [i for i, grasp in best.items() if grasp.robustness > found.grasps[0].robustness - _AS_SURE][
-            :_CHOICE
-        ]
+        least = found.grasps[0].robustness - _AS_SURE if found.grasps else 0.0
+        on_top = (index for index in best if start.heap.objects[index].covered < _UNCOVERED)
+        sure = [index for index in on_top if best[index].robustness > least][:_CHOICE]
 
         def cost(index: int) -> float:
             spot = next(self._spots(start, index, None), None)
@@ -202,9 +202,10 @@ class ClearPlanner:
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
             edit = _among(start.heap.obstacles_to_lifting(index, _between_fingers(grasp)))
             state = start.state._replace(world=edit.applied_to(start.state.world))
-            planner = self._rising_to(self._top(start), grasp.X_OG, thing.outline[:, 2].min())
             fields = self._fields(thing, mass=mass, proposal=GraspPlan([grasp], {}, [], 1))
             for spot in itertools.islice(self._spots(start, index, grasp), _SPOTS_TRIED):
+                lift = max(self._top(start) - thing.outline[:, 2].min(), spot.rise + _OVER_RIM)
+                planner = self._rising_to(self._top(start), grasp.X_OG, lift)
                 # With no touch, the spot's own map knows what lies beneath it better than the world does.
                 may_drop = self.goal.allow_drop or not state.can_feel
                 goal = PickGoal(X_WO_placed=spot.X_WO, allow_drop=may_drop, **fields)
@@ -233,9 +234,8 @@ class ClearPlanner:
         goal = Pick(**self._fields(thing, shape=thing.shape, mass=mass, failed_pushes=tried))
         edit = _among(start.heap.obstacles(but=index))
         state = start.state._replace(world=edit.applied_to(start.state.world))
-        planner = self._rising_to(
-            self._top(start), spatial.pose(thing.center_of_mass, np.diag([1.0, -1, -1])), thing.top
-        )
+        from_above = spatial.pose(thing.center_of_mass, np.diag([1.0, -1, -1]))
+        planner = self._rising_to(self._top(start), from_above, self._top(start) - thing.top)
         for plan, travel in planner.push(state, goal, self.services).pushes():
             steps = [
                 dataclasses.replace(s, effect=Edit()) if isinstance(s, Follow) else s for s in plan.steps
@@ -262,8 +262,8 @@ class ClearPlanner:
         rims = (each.X_WB[2, 3] + each.size[2] for each in start.heap.containers)
         return float(max(start.heap.top, start.rim, *rims) + _OVER_RIM)
 
-    def _rising_to(self, height: float, X_WG: Array, bottom: float) -> PickPlanner:
-        """The approach starts at that height, and the lift takes the object's `bottom` to it."""
+    def _rising_to(self, height: float, X_WG: Array, lift: float) -> PickPlanner:
+        """The approach starts at that height, and the lift is that long."""
         approach = min((height - X_WG[2, 3]) / max(-X_WG[2, 2], 1e-3), _LONGEST_APPROACH)
         approach = max(approach, self.planner.options.approach_distance)
         options, usual = self.planner.options, PickOptions()
@@ -275,7 +275,7 @@ class ClearPlanner:
         }
         unset |= {"brush_force": 0.0} if self.goal.max_force else {}
         return self.planner.with_options(
-            lift_height=max(height - bottom, options.clearance),
+            lift_height=max(lift, options.clearance),
             approach_distance=approach,
             motion="planned",
             **unset,

@@ -35,7 +35,8 @@ def succeeded(goal: AnyGoal, ending: Success, options: PickOptions) -> str:
     words = ("seated" if getattr(goal, "insert", False) else "placed") if is_placed else "picked"
     words += f", on attempt {ending.attempt}" if isinstance(goal, Pick) else ""
     pushes = sum(bool(step.effect.add) for step in first.motions)
-    words += ", after a push" * bool(pushes) + ", with a regrasp" * (len(first.stages) > pushes)
+    words += ", after a push" if pushes else ""
+    words += ", with a regrasp" if len(first.stages) > pushes else ""
     words += _drop(last, options, "fell") + _tilt(last, options)
     if is_placed and not last.start.can_feel:
         words += "; the place was not felt, since the arm has no force sensor"

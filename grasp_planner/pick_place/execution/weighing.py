@@ -28,7 +28,7 @@ class Heavier(Diverged):
     """The load needs another plan. If the grasp `is_slipping`, the weight is only a lower bound."""
 
     def __init__(self, held: Body, is_slipping: bool) -> None:
-        mass, at_least = held.holding.mass, "at least " * is_slipping
+        mass, at_least = held.holding.mass, "at least " if is_slipping else ""
         super().__init__(Outcome.NO_GRASP, f"it weighs {at_least}{mass:.3g} kg")
         self.held, self.is_slipping = held, is_slipping
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, unknown_name
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Mesh, Obstacle, PointCloud
 from grasp_planner.geometry.footprint import bounding_rectangle
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
@@ -25,6 +25,9 @@ class Area(NamedTuple):
     """What the lowest layer must rest on. With none, any body between the floor and the rim will do."""
     is_floor: bool = False
     """Its floor is there, whether or not the world has a body for it."""
+
+    floor_range: float = 0.0
+    """m above C within which the lowest layer may rest, where the floor's height is not known."""
 
     @property
     def box(self) -> Obstacle:
@@ -44,8 +47,14 @@ def area_of(surface: str, region: Obstacle | None, obstacles: Sequence[Body], ro
         if not isinstance(region.shape, Box) or np.abs(region.X_WO[2, :3]).max() < _LEVEL:
             raise InputError(f"{role}: must be an upright box")
         X_WC, half, low, high = _round([region])
-        return Area("the region", spatial.pose([0, 0, low]) @ X_WC, half, high - low, supports)
-    X_WC, half, _, top = _round(supports)
+        return Area(
+            "the region", spatial.pose([0, 0, low]) @ X_WC, half, high - low, supports, floor_range=high - low
+        )
+    X_WC, half, low, top = _round(supports)
+    if any(isinstance(body.shape, Mesh | PointCloud) for body in supports):  # it may be a bin
+        return Area(
+            surface, spatial.pose([0, 0, low]) @ X_WC, half, top - low, supports, floor_range=top - low
+        )
     walls = [body for body in obstacles if body.name.startswith(f"{surface}/wall")]
     rim = max((_corners(wall)[:, 2].max() - top for wall in walls), default=0.0)
     thickness = max((wall.shape.extents[:2].min() for wall in walls), default=0.0)

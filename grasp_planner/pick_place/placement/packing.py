@@ -104,8 +104,9 @@ class Packer:
         rooms = [
             np.prod((2 * self._area.half - self._gap) // (each.size[:2] + self._gap)) for each in stances
         ]
+        per_lost_room = 0.0 if self._is_open else _PER_LOST_ROOM
         candidates = [
-            (cost + _PER_LOST_ROOM * (1 - room / max(*rooms, 1)) * (not self._is_open), p_C, stance)
+            (cost + per_lost_room * (1 - room / max(*rooms, 1)), p_C, stance)
             for stance, room in zip(stances, rooms, strict=True)
             for cost, p_C in self._candidates(stance, item)
         ]
@@ -129,9 +130,9 @@ class Packer:
         """For when `spots` gave none. Its faults are some of the spots that were rejected."""
         counts = Counter(fault.cause for fault in self._rejected)
         causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.most_common())
-        causes = f": of {counts.total():,} spots, {causes}" if counts else ""
+        causes = f": of {counts.total():,} spots, {causes}" if counts else ": the object would overhang"
         if (self._map.is_loose & self._map.is_inside).any():
-            what = "the pattern on " * bool(self._pattern) + self._area.name
+            what = f"the pattern on {self._area.name}" if self._pattern else self._area.name
             return Stop(Outcome.CONTAINER_FULL, f"{what} is full{causes}", self._rejected)
         words = f"there is no free, level spot on {self._area.name} that is large enough{causes}"
         return Stop(Outcome.NO_MOTION, words, self._rejected)
@@ -162,7 +163,7 @@ class Packer:
         is_stacked = (
             base > grid.highest(grid.window(-half, half), np.where(grid.is_floor, grid.top, NOTHING)) + _LEVEL
         )
-        is_stacked |= base > _LEVEL + area.rim * (not area.supports and not area.is_floor)
+        is_stacked |= base > _LEVEL + (0.0 if area.is_floor else area.floor_range)
         is_over = is_stacked & (base + stance.size[2] > area.rim + _LEVEL) & (not self._pattern)
         misfits = {
             Misfit.OVERHANG: np.isinf(base) | (base == NOTHING),

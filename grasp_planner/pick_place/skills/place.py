@@ -264,10 +264,9 @@ class Placing:
         # The grasp's own way out was checked on the object as it was sampled. Another way has not been.
         if retreat.direction is not None:
             empty = Stage(context, fingers, Body(held.name, held.shape, X_WG @ held.X_WO))
-        out = self.spot.X_WO[2, 3] + self.spot.rise - X_WG[2, 3] if X_WG[2, 2] < -_STEEP else 0.0
-        away = retreat.vector(
-            -X_WG[:3, 2], max(context.options.approach_distance, out * bool(self.spot.rise))
-        )
+        is_among_things = self.spot.rise > 0 and X_WG[2, 2] < -_STEEP
+        out = self.spot.X_WO[2, 3] + self.spot.rise - X_WG[2, 3] if is_among_things else 0.0
+        away = retreat.vector(-X_WG[:3, 2], max(context.options.approach_distance, out))
         step = release.release_of(context, held, self.spot.X_WO, self.spot.gone, may_be_clamped)
         route = route.then(dataclasses.replace(step, opening=opening))
         return (

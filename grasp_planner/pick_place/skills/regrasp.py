@@ -135,5 +135,9 @@ def _pick_of(context: Context, goal: Place) -> Pick:
         "friction": hold.contacts[0].friction,
     }
     return Pick(
-        shape=held.shape, X_WO=hold.X_WO_picked, body=held.name * hold.stays, **known, **goal.settings
+        shape=held.shape,
+        X_WO=hold.X_WO_picked,
+        body=held.name if hold.stays else "",
+        **known,
+        **goal.settings,
     )

@@ -48,7 +48,7 @@ class CommandWatchdogNode(Node):
         self._time = self._ticker.clock
         wake = functools.partial(self._ticker.set_standby, False)
         self._handover = HandoverWatch(self, options.trajectory_actions, self._time.now, wake)
-        watched = [self._stops.topic_name] * bool(options.command_topic) + list(options.trajectory_actions)
+        watched = [*([self._stops.topic_name] if options.command_topic else []), *options.trajectory_actions]
         self.get_logger().info(f"Watching {', '.join(watched)}")
 
     def wind_down(self) -> bool:

@@ -181,7 +181,11 @@ class PickPlaceNode(Node):
     def _run(self, name: str, handle: ServerGoalHandle) -> Result:
         link, robot, request = self._link, self._robot, handle.request
         link.stop_reason = lambda: (
-            "canceled" if handle.is_cancel_requested else "the node is shutting down" * self._is_ending
+            "canceled"
+            if handle.is_cancel_requested
+            else "the node is shutting down"
+            if self._is_ending
+            else ""
         )
         link.connect(lambda: self._absent_part(picks="pick" in name))
         planner, joints = self._current_planner(), dict(zip(robot.joints, link.q, strict=True))
