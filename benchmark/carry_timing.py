@@ -45,7 +45,7 @@ def compare(name, seed, allowed):
     robot = load_robot(name)
     options = PickOptions(full_speed=True, safety_factor=GRIP / allowed, max_attempts=1)
     planner, scene = PickPlanner(robot, robot.description(), options), load_scene().with_objects(INGOT)
-    simulator, corners = Simulator(robot, scene, seed), []
+    simulator, corners = Simulator(robot, scene, seed, force_sensor=None), []
     goal = dataclasses.replace(exact_model(simulator, INGOT), max_grip_force=GRIP)
     held, free = carry_of(planner.with_options(slow_for_grasp=False).plan_goal(World(), robot.home, goal))
 
@@ -55,7 +55,7 @@ def compare(name, seed, allowed):
             corners.append(spatial.transform_points(X_GO, INGOT.shape.hull_points()))
 
     trial = run_trial(simulator, planner, max_grip_force=GRIP, watch=watch)
-    bounded = forces(planner.arm, *carry_of(trial.result.plan.source))
+    bounded = forces(planner.arm, *carry_of(trial.result.plan))
 
     def excess(slowdown):
         return forces(planner.arm, held, free.slowed(slowdown))[1].max() - max(bounded[1].max(), allowed)

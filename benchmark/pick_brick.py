@@ -1,30 +1,35 @@
-"""The brick from 50 seeded poses, and from 10 at full speed on both arms."""
+"""The brick from 20 seeded poses, with and without a force sensor at the wrist."""
+
+import itertools
 
 import numpy as np
-from tqdm import tqdm
 
 from grasp_planner.pick_place import PickOptions, PickPlanner
 from grasp_planner.robot import load_robot
-from grasp_planner.sim import Simulator, load_scene
+from grasp_planner.sim import ForceSensor, Simulator, load_scene
 from grasp_planner.trials import run_trial
 
+SEEDS = range(10, 30)
 
-def bricks(name, seeds, full_speed):
+
+def bricks(name, full_speed, sensor):
     robot, trials = load_robot(name), []
     planner = PickPlanner(robot, robot.description(), PickOptions(full_speed=full_speed))
-    simulator = Simulator(robot, load_scene())
-    for seed in tqdm(seeds, unit="pick", disable=None):
+    simulator = Simulator(robot, load_scene(), force_sensor=sensor)
+    for seed in SEEDS:
         simulator.reset(seed)
         trials.append(run_trial(simulator, planner))
     errors = np.array([1000 * trial.placement_error for trial in trials if trial.success])
     print(
-        f"| {name} | {'Full' if full_speed else 'Default'} | {(errors <= 5).sum()} of {len(seeds)} "
-        f"| {errors.max():.1f} | {np.mean([trial.duration for trial in trials]):.2f} |"
+        f"| {name} | {'Full' if full_speed else 'Default'} | {'Yes' if sensor else 'No'} "
+        f"| {(errors <= 5).sum()} of {len(SEEDS)} | {errors.max():.1f} "
+        f"| {np.mean([trial.duration for trial in trials]):.2f} |"
     )
 
 
 if __name__ == "__main__":
-    print("| Arm | Speed | Placed within 5 mm | Worst, mm | Mean cycle, s |\n|---|---|---|---|---|")
-    bricks("panda", range(50), False)
-    for name in ("panda", "ur5e"):
-        bricks(name, range(10, 20), True)
+    print("| Arm | Speed | Sensor | Placed within 5 mm | Worst, mm | Mean cycle, s |\n" + "|---" * 6 + "|")
+    for case, sensor in itertools.product(
+        [("panda", False), ("panda", True), ("ur5e", True)], [None, ForceSensor()]
+    ):
+        bricks(*case, sensor)

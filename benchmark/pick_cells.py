@@ -119,7 +119,7 @@ KINDS = {kind.__name__: kind for kind in (post, wall, tote, from_shelf, into_she
 
 def row(name, trials):
     placed, hits = sum(t.success for t in trials), sum(t.outcome == "collision" for t in trials)
-    median, most = np.percentile([trial.planning_time for trial in trials], [50, 100])
+    median, most = np.percentile([trial.planning_time for trial in trials], [50, 95])
     duration = np.mean([trial.duration for trial in trials if trial.success] or np.nan)
     print(
         f"| {name} | {placed} of {len(trials)} | {hits} | {median:.2f} | {most:.2f} | {duration:.1f} |",
@@ -138,7 +138,7 @@ def main():
     planners = [PickPlanner(r, r.description(), PickOptions(full_speed=given.full_speed)) for r in robots]
     warm_up(robots[0].gripper)
     load_kernels()
-    print("| Kind | Placed | Collisions | Planning: median, s | most, s | Cycle, s |\n" + "|---" * 6 + "|")
+    print("| Kind | Placed | Collisions | Planning: median, s | p95, s | Cycle, s |\n" + "|---" * 6 + "|")
     for kind in given.kinds:
         trials = []
         for seed in range(given.first_seed, given.first_seed + given.seeds):

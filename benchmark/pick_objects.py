@@ -66,8 +66,9 @@ class TopDownPlanner(PickPlanner):
         grasp = Grasp(X_OG, width, gripper.max_opening, contacts, np.zeros((2, 6)), 0.0, 1.0, 1.0)
         return GraspPlan([grasp], {}, [], 1)
 
-    def plan_goal(self, *arguments, **keywords):
-        return super().plan_goal(*arguments, **keywords).gripping_with(self.gripper.max_force)
+    def attempt(self, *arguments, **keywords):
+        made = super().attempt(*arguments, **keywords)
+        return dataclasses.replace(made, plan=made.plan and made.plan.gripping_with(self.gripper.max_force))
 
 
 def noisy_model(rng):

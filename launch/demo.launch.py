@@ -1,4 +1,4 @@
-"""One simulated pick and place. It ends by itself, and fails unless the object rests in the second bin."""
+"""One simulated pick and place. It ends by itself, and fails unless the object rests at its goal."""
 
 import os
 

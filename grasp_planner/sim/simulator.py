@@ -159,6 +159,11 @@ class Simulator:
         return self._sensor.read() if self._sensor else None
 
     @property
+    def sensor_lag(self) -> float:
+        """s by which the wrist sensor's readings are late."""
+        return self._sensor.lag if self._sensor else 0.0
+
+    @property
     def sensor_fault(self) -> str:
         """Set it to `stale`, `frozen`, `nan` or `saturated` to break the wrist sensor. "" mends it."""
         return self._sensor.fault if self._sensor else ""

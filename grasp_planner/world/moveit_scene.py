@@ -67,9 +67,9 @@ class _Reader:
             return Mesh(np.array(vertices), np.array(faces).astype(int)), np.eye(4)
         sizes = self._numbers({"box": 3, "sphere": 1}.get(kind, 2))
         sizes[sizes == 0] = THINNEST
-        return Box(sizes) if kind == "box" else Sphere(*sizes) if kind == "sphere" else Cylinder(
-            *sizes
-        ), np.eye(4)
+        if kind == "box":
+            return Box(sizes), np.eye(4)
+        return (Sphere(*sizes) if kind == "sphere" else Cylinder(*sizes)), np.eye(4)
 
     def _pose(self, position: str) -> Array:
         p = self._numbers(3, position)

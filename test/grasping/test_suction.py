@@ -1,12 +1,14 @@
 """Where a cup seals, and why it does not."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
 from support.shapes import FLOOR, as_mesh
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Cylinder, PointCloud, Sphere
+from grasp_planner.geometry import Box, Cylinder, Mesh, PointCloud, Sphere, load_surface
 from grasp_planner.grasping import HandPose, PlanOptions, evaluate_grasps, plan_grasps
 from grasp_planner.mechanics import Candidate, Contact, Load, score_grasps
 from grasp_planner.robot import load_gripper
@@ -103,3 +105,26 @@ def test_given_poses_are_pressed_on_and_judged():
     peeling = 0.3 * 9.81 * (1 + 0.02 / (CUP.radius / 2))
     assert [check.grasp.required_force for check in checks[1:3]] == pytest.approx([peeling] * 2, rel=1e-4)
     assert "of vacuum force" in checks[0].reason
+
+
+def slotted(slots):
+    """A plate 16 mm thick, with slots 10 mm deep along y. Each is its x and its width."""
+    edges = np.r_[-0.04, [x + side * width / 2 for x, width in slots for side in (-1, 1)], 0.04]
+    outline = [(x, z) for k, x in enumerate(edges) for z in ((0.016, 0.006) if k % 2 else (0.006, 0.016))][
+        1:-1
+    ]
+    top = np.array([(x, y, z) for x, z in [(-0.04, 0), *outline, (0.04, 0)] for y in (-0.04, 0.04)])
+    rows = np.arange(0, len(top), 2)
+    return Mesh(top, np.vstack([np.c_[rows, rows + 2, rows + 3], np.c_[rows, rows + 3, rows + 1]]) % len(top))
+
+
+@pytest.mark.parametrize("width", [0.001, 0.003, 0.01])
+def test_no_lip_lies_across_a_groove(width):
+    grasps = plan(slotted([(0.003, width)]), 0.1).grasps
+    on_top = [grasp.X_OG[0, 3] for grasp in grasps if grasp.X_OG[2, 2] < -0.9]
+    assert on_top and np.abs(np.array(on_top) - 0.003).min() >= 0.0124 + width / 2
+
+
+def test_a_perforated_plate_gives_no_seal():
+    found = plan(load_surface(Path(__file__).with_name("files") / "perforated.obj"), 0.1)
+    assert "no_seal" in found.rejected and not found.grasps

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.arms import MIXED_URDF, preset_arm
 from support.servo_rig import Rig, distance_from_line
+from support.timing import least_duration, timed
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
@@ -29,7 +30,7 @@ def ready(**options):
 
 
 def curve(rig, duration=2.0):
-    return JointPath(rig.plant.q + np.array([0 * BEND, BEND, SWING])).timed(duration)
+    return timed(JointPath(rig.plant.q + np.array([0 * BEND, BEND, SWING])), duration)
 
 
 def post_in_the_way(rig, thickness=0.001):
@@ -83,7 +84,7 @@ def test_a_straight_path_keeps_the_tool_on_its_line_or_says_what_stops_it(name):
     path = straight_path(
         arm, home, spatial.pose(shift) @ start @ spatial.pose(rotation=spatial.rotation_from_rpy([0, 0, 1]))
     )
-    trajectory = path.timed(path.least_duration(arm))
+    trajectory = timed(path, least_duration(path, arm))
     points = np.array([arm.tool_pose(q)[:3, 3] for q in trajectory.positions(trajectory.sample_times())])
     assert distance_from_line(points, start[:3, 3], shift) < 1e-4
     np.testing.assert_allclose(points[-1], start[:3, 3] + shift, atol=2e-5)
@@ -174,7 +175,7 @@ def test_a_wire_across_the_path_refuses_it_or_stops_it_in_time():
 def test_a_held_object_may_touch_what_it_is_set_on_but_may_graze_nothing_on_the_way():
     rig, down = ready(), np.array([0, 0, -0.1])
     collision, X_BT = rig.servo.collision, rig.tool
-    lowering = straight_path(rig.arm, rig.plant.q, spatial.pose(down) @ X_BT).timed(2.0)
+    lowering = timed(straight_path(rig.arm, rig.plant.q, spatial.pose(down) @ X_BT), 2.0)
     collision.set_world(World([Body("part", Box([0.02] * 3), spatial.pose([0, 0, 0.2]), BodyState.HELD)]))
     p_BO = X_BT[:3, 3] + 2 * down
     collision.set_world(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.arms import preset_arm
 from support.servo_rig import Plant, Rig
+from support.timing import timed
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
@@ -58,7 +59,7 @@ class Cell(Rig):
         self.lie, self.outputs = np.copy, []
         self.report = lambda: self._report(shares_clock)
         self.run(0.02)
-        self.trajectory = JointPath(home + CURVE).timed(2.0)
+        self.trajectory = timed(JointPath(home + CURVE), 2.0)
 
     def _report(self, shares_clock):
         self.servo.update_joints(

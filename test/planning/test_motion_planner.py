@@ -1,6 +1,7 @@
 """Paths, judged by coal, and their timing, judged by closed forms and by the servo's own admission."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -185,3 +186,19 @@ def test_slides_mimics_and_continuous_joints_are_planned_for_the_short_way_round
     result, check = planner.plan(world, start, goal), planner.collision.in_world(world)
     assert len(result.path) > 2 and result.trajectory.end[0] == pytest.approx(2 * np.pi - 2.8)
     assert not any(check.nearest(q, 0.0005) for q in result.trajectory.positions(np.linspace(0, 3, 600)))
+
+
+def test_a_goal_by_name_is_planned_from_just_past_another_joints_limit():
+    robot = load_robot("panda")
+    assert MotionPlanner(robot).plan(World(), [*robot.home[:6], 2.8973 + 1e-6], {"panda_joint1": 0.5}).solved
+
+
+def test_a_small_arm_goes_the_long_way_round_and_takes_four_postures_and_a_rounded_pose():
+    arm = Arm((Path(__file__).parents[2] / "examples/four_joint_arm.urdf").read_text(), "base_link", "tool0")
+    planner, q = MotionPlanner(CollisionModel(arm)), np.array([0, 1.2, 0.6, 0])
+    X_WF = spatial.pose(rotation=spatial.rotation_from_rpy([0, 0, 0.8])) @ spatial.pose([0.6, 0, 0.5])
+    roof = Obstacle("roof", Box([2, 2, 0.02]), spatial.pose([0, 0, 0.42]))
+    assert planner.plan(World([Obstacle("fin", Box([1, 0.02, 2]), X_WF), roof]), q, {"waist": 1.6}).solved
+    assert planner.plan(World(), q, q + np.outer([0.2, 0.4, 0.6, 0.8], [1, 0, 0, 0])).solved
+    X_WG = arm.tool_pose(q + np.array([0.5, 0.1, 0.1, 0]))
+    assert planner.plan(World(), q, spatial.pose(X_WG[:3, 3].round(4), X_WG[:3, :3])).solved

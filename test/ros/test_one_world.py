@@ -179,9 +179,7 @@ def test_grasps_go_out_to_moveit_as_poses_of_the_flange(cell):
     assert theirs.pre_grasp_approach.direction.vector.z == pytest.approx(X_WG[2, 2])
     assert theirs.grasp_posture.joint_names == ["panda_finger_joint1"]
     (closed,), (opened,) = theirs.grasp_posture.points, theirs.pre_grasp_posture.points
-    assert [*closed.positions, *closed.effort, *opened.positions] == pytest.approx(
-        [ours.width / 2, 30, ours.opening / 2]
-    )
+    assert [*closed.positions, *closed.effort, *opened.positions] == pytest.approx([0, 30, ours.opening / 2])
 
 
 def test_the_scorer_follows_the_world_and_judges_a_detectors_poses(cell):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers
+from support.arms import preset_arm
 from support.launched import executable, started
 from support.real_arms import REAL_ARMS
 from support.ros_graph import PATIENCE, Probe
@@ -14,6 +15,7 @@ from support.ros_graph import PATIENCE, Probe
 from grasp_planner import spatial
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.preflight.checks import Observed, Report, faults
+from grasp_planner.ros.preflight.force import Felt, force_faults
 
 UR = load_robot("ur5e")
 
@@ -118,3 +120,17 @@ def test_it_fails_beside_a_controller_manager_alone():
             assert run.process.returncode == 1
             assert "forward_velocity_controller is inactive" in run.output
             assert [line for line in run.output.splitlines() if line.startswith("ok")] == ["ok    clock"]
+
+
+@pytest.mark.parametrize("source", ["sensor", "joint_torques"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_force_sensor_of_the_wrong_sign_is_found_by_a_press(source, sign):
+    robot, arm = load_robot("ur5e"), preset_arm("ur5e")[0]
+    robot = dataclasses.replace(robot, driver=dataclasses.replace(robot.driver, wrench_source=source))
+    felt, q = Felt(R_BS=np.diag([1.0, -1, -1]) if source == "sensor" else None), robot.home
+    for down in (0.0, 20.0):
+        torques = arm.dynamics(q, 0 * q)[1] + down * arm.jacobian(q)[2]
+        felt.readings = [sign * (np.array([1, 2, 9 + down]) if source == "sensor" else torques)]
+        felt.note_press(robot, arm, q)
+    found = list(force_faults(robot, felt, arm, q, needs_press=True))
+    assert ["set driver.wrench_sign to -1" in each for each in found] == [True] * (sign < 0)

@@ -10,7 +10,6 @@ from builtin_interfaces.msg import Duration
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
-from rclpy.time import Time
 from sensor_msgs.msg import JointState, PointCloud2
 from sensor_msgs_py.point_cloud2 import read_points_numpy
 from std_msgs.msg import Float64MultiArray, String
@@ -24,7 +23,7 @@ from grasp_planner.documents.shipped import locate
 from grasp_planner.msg import SimState
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, seconds_from_message
-from grasp_planner.ros.runtime.frames import Frames
+from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
 from grasp_planner.srv import ResetSim
 
 PANDA = load_robot("panda")
@@ -140,7 +139,12 @@ def test_tf_the_description_the_poses_and_the_cloud_agree(sim):
         sim.record(PointCloud2, "sim_arm/points", 1),
     )
     sim.wait_for(lambda: descriptions and scenes and poses and clouds)
-    sim.wait_for(lambda: frames.buffer.can_transform_core("world", "grasp_frame", Time())[0], "TF")
+
+    def has_tf():
+        with contextlib.suppress(UnknownFrameError):
+            return frames.lookup("world", "grasp_frame").any()
+
+    sim.wait_for(has_tf, "TF")
 
     arm = Arm(descriptions[0].data, PANDA.base_frame, "grasp_frame")
     assert frames.lookup("world", "grasp_frame") == pytest.approx(arm.tool_pose(sim.q), abs=1e-4)

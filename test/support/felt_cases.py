@@ -8,7 +8,7 @@ from support.pick_cell import planner
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Cylinder, Obstacle
-from grasp_planner.pick_place import Executor, Hooks, Outcome, PickGoal, PickResult
+from grasp_planner.pick_place import Executor, Hooks, Outcome, Pick, PickGoal, PickResult
 from grasp_planner.sim import ForceSensor, Scene, SceneObject, Simulator
 from grasp_planner.trials import SimulatedCell
 from grasp_planner.world import World
@@ -22,6 +22,7 @@ SENSOR = ForceSensor()
 class Run(NamedTuple):
     result: PickResult
     sim: Simulator
+    world: World  # as the goal left it
     phases: np.ndarray  # at each step of the servo
     forces: np.ndarray  # N on the hand and the part
     poses: np.ndarray  # of the part
@@ -49,12 +50,12 @@ def run(arm, scene, told, goal, seed, sensor=SENSOR, at_each_step=lambda sim, ph
         at_each_step(sim, phase[-1])
 
     cell.step = watched
-    executor = Executor(planner(arm, **options), cell.ports(World(told)))
+    executor = Executor(planner(arm, **options), ports := cell.ports(World(told)))
     result = executor.run(goal, Hooks(report=lambda progress: phase.append(progress.phase)))
     phase.append("after")
     for _ in range(15):
         cell.rest()
-    return Run(result, sim, *map(np.array, zip(*rows, strict=True)))
+    return Run(result, sim, ports.surroundings.world, *map(np.array, zip(*rows, strict=True)))
 
 
 def lying(rng, height, y=-0.2):
@@ -82,12 +83,22 @@ def set_down(arm, seed, error, **more):
     return ran, ran.poses[released[0] - 1][2, 3] - ran.poses[-1][2, 3] if len(released) else 0.0
 
 
-def weighed(arm, seed, mass, offset=0.0, length=0.1, **fields):
-    """The planner takes the part's centre of mass to be `offset` along it from where it is."""
+def weighed(arm, seed, mass):
+    """A pick and place of a part whose mass is not given."""
     rng = np.random.default_rng(seed)
-    part = SceneObject("part", Box([length, 0.04, 0.05]), mass, 0.8, X_WO=lying(rng, 0.025))
-    goal = goal_for(part, lying(rng, 0.025, y=0.22), center_of_mass=np.array([offset, 0, 0]), **fields)
+    part = SceneObject("part", Box([0.1, 0.04, 0.05]), mass, 0.8, X_WO=lying(rng, 0.025))
+    goal = goal_for(part, lying(rng, 0.025, y=0.22), mass=None)
     return run(arm, Scene((TABLE,), objects=(part,)), [TABLE], goal, seed), goal
+
+
+def lifted(arm, seed, mass, offset):
+    """A pick, with the centre of mass told `offset` off. Also returns the body as the world then knows it."""
+    part = SceneObject(
+        "part", Box([0.1, 0.04, 0.05]), mass, 0.8, X_WO=lying(np.random.default_rng(seed), 0.025)
+    )
+    goal = Pick(shape=part.shape, X_WO=part.X_WO, friction=0.8, center_of_mass=np.array([offset, 0, 0]))
+    ran = run(arm, Scene((TABLE,), objects=(part,)), [TABLE], goal, seed)
+    return ran, ran.world.held
 
 
 def insertion(arm, seed, clearance, is_square=False, flaw="", is_known=True, **more):

@@ -18,6 +18,8 @@ from grasp_planner.world import World
 
 TOTE = Bin("tote", np.array([0.3, 0.4, 0.2]), spatial.pose([0.47, 0.22, -0.09]))
 
+LOW_TOTE = dataclasses.replace(TOTE, size=np.array([0.3, 0.398, 0.09]))
+
 
 def resting(shape, down, X_WF):
     """With that axis of it pointing down, and its footprint's middle at the frame F."""
@@ -86,6 +88,10 @@ class Packing(NamedTuple):
 
 def random_cartons(seed, count):
     return np.random.default_rng(seed).uniform([0.04, 0.06, 0.03], [0.075, 0.15, 0.1], (count, 3))
+
+
+def larger_cartons(seed, count):
+    return np.random.default_rng(seed).uniform([0.06, 0.06, 0.04], [0.15, 0.2, 0.1], (count, 3))
 
 
 def pack(arm, sizes, seed, choice=1, tote=TOTE, **fields):

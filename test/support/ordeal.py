@@ -11,6 +11,7 @@ from collections import Counter, deque
 import numpy as np
 from support.arms import description
 from support.servo_rig import Plant
+from support.timing import least_duration, timed
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
@@ -110,7 +111,7 @@ class Ordeal:
         q = self._wrapped(self.plant.q)
         path = JointPath(np.array([q, self.home + self.rng.normal(size=6) * 0.3]))
         with contextlib.suppress(InputError):
-            running = self.servo.follow(path.timed(max(1.5 * path.least_duration(self.arm), 1.0)), self.now)
+            running = self.servo.follow(timed(path, max(1.5 * least_duration(path, self.arm), 1.0)), self.now)
             self.events["trajectory begun"] += 1
             rival = self._twist()
             return lambda: running.is_done or rival()

@@ -126,3 +126,24 @@ class TouchCell:
         self.run(0.1)
         self.run(2.0, until=lambda: abs(self.sim.gripper_speed) < 0.002)
         self.held = "block"
+
+
+def press(name, seed, stiffness, compliance):
+    """Closed fingers press on a pad of that stiffness in N/m, or on the bare slab if it is infinite.
+
+    Returns the time from first touch until the force keeps within 15% of what is wanted, and its peak.
+    """
+    cell = TouchCell(name, Scene((slab(name, 0.04),) if stiffness == np.inf else ()), seed)
+    body, top, forces = cell.sim.model.body(cell.robot.flange_frame).id, cell.point[2] - 0.005, []
+
+    def send(now):
+        spring = 0.0 if stiffness == np.inf else stiffness * max(top - cell.point[2], 0.0)
+        cell.sim.data.xfrc_applied[body, 2] = spring
+        forces.append(spring or cell.sim.contact_force()[2])
+        cell.servo.command_compliant(compliance, now)
+
+    cell.run(20.0, send, until=lambda: forces[-1] > 0)
+    forces.clear()
+    cell.run(1.5, send)
+    wanted = -compliance.wrench[2]
+    return (np.flatnonzero(np.abs(np.array(forces) - wanted) > 0.15 * wanted)[-1] + 1) * cell.dt, max(forces)

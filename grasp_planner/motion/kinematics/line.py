@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from grasp_planner.motion.kinematics import newton
-from grasp_planner.motion.move import pose_error, progress
+from grasp_planner.motion.move import pose_error
 from grasp_planner.motion.options import DiffIKOptions
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.robot.arm import Arm
@@ -16,9 +16,6 @@ from grasp_planner.spatial import Array
 
 _SERVO = DiffIKOptions()  # whose null-space motion and margins a path keeps
 _STRIDE, _TURN = 0.025, 0.1  # m and rad of the tool between two solutions
-_HEADROOM = 0.8  # of each joint's speed, and its square of the acceleration; feedback gets the rest
-_POINT_SPACING = 0.04  # s
-_PHASES = np.linspace(0, 1, 101)
 
 
 class JointPath:
@@ -30,19 +27,6 @@ class JointPath:
     @cached_property
     def at(self) -> CubicSpline:
         return CubicSpline(np.linspace(0, 1, len(self.points)), self.points)
-
-    def least_duration(self, arm: Arm) -> float:
-        """In s, from rest to rest as `timed` goes, with headroom under the joints' limits."""
-        share, rate, acceleration = (part[:, None] for part in progress(_PHASES))
-        slope, bend = self.at(share[:, 0], 1), self.at(share[:, 0], 2)
-        for_speed = np.abs(slope * rate / arm.limits.velocity).max()
-        for_acceleration = np.abs((bend * rate**2 + slope * acceleration) / arm.limits.acceleration).max()
-        return float(max(for_speed, math.sqrt(for_acceleration)) / _HEADROOM)
-
-    def timed(self, duration: float) -> Trajectory:
-        u = np.linspace(0, 1, min(max(round(duration / _POINT_SPACING), 12, len(self.points)), 200) + 1)
-        share, rate, _ = progress(u)
-        return Trajectory(u * duration, self.at(share), self.at(share, 1) * rate[:, None] / duration)
 
 
 class ToolMotion:

@@ -132,7 +132,7 @@ class Servo:
     def warnings(self) -> tuple[str, ...]:
         """The guards that this robot's description leaves off."""
         torque = self.arm.warnings if self.options.limit_torque else ()
-        return torque + (self.collision.warnings if self.collision else ())
+        return torque + self.touch.warnings + (self.collision.warnings if self.collision else ())
 
     @property
     def measured_positions(self) -> Array | None:

@@ -34,7 +34,7 @@ class SensorHealth:
 
         Only then must a reading change. Silence counts only while joint states arrive.
         """
-        self._unchanged += moved_for
+        self._unchanged += moved_for if self.heard_at > joints_heard_at - self._timeout / 2 else 0.0
         if joints_heard_at - self.heard_at > self._timeout:
             return Reason.STALE_WRENCH
         if self._is_invalid:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.errors import InputError
 from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.limits import per_joint
 from grasp_planner.robot.wrench_source import WrenchSource
@@ -23,10 +22,6 @@ class MomentumObserver:
     """`margin` is the N that errors of inertia may now add. Raises `InputError` with no inertias."""
 
     def __init__(self, arm: Arm, source: WrenchSource) -> None:
-        if not arm.has_inertias:
-            raise InputError(
-                f"wrench_source: {source.wrench_source} needs an <inertial> for every moving link"
-            )
         self._arm, count = arm, len(arm.joint_names)
         self._scale = source.wrench_sign * per_joint(source.effort_scale, count, "effort_scale")
         guess = _ROTOR * np.nan_to_num(arm.limits.torque, posinf=100.0)

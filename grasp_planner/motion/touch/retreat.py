@@ -15,9 +15,10 @@ from grasp_planner.spatial import Array
 _LEVERS = np.array([1, 1, 1, 0.2, 0.2, 0.2])  # m: how far the hand's edge moves with each part of a twist
 _ELBOW = 0.05  # m that some link moves for each rad, even if the tool does not
 _SPEEDS, _EASING_SPEEDS = (0.02, 0.1), (0.001, 0.05)  # m/s, least and greatest
-_BLIND_SPEED, _BLIND_DISTANCE = 0.05, 0.005  # m/s and m, with no wrench to go by
+_BLIND_SPEED, _BLIND_DISTANCE = 0.05, 0.01  # m/s and m, with no wrench to go by
 _TRIAL, _RELIEF = 0.01, 1.0  # m in which the force must fall by this many N, or else backing off is no help
 _SETTLING = 0.1  # s after hard braking, in which the force reads low
+_CLEAR = 0.15  # s for which the force must stay low, since the arm lags behind its commands
 _FROZEN = 0.2  # s in which a reading that is live changes
 _LONGEST = 4.0  # s
 
@@ -32,7 +33,7 @@ class Retreat:
         self._trail, self._relief, self._is_easing = trail, relief, is_easing
         self.is_done = self._is_over = False
         self._path = self._lengths = self._metric = self._start = self._mark = np.empty(0)
-        self._travel = self._time = self._marked_force = 0.0
+        self._travel = self._time = self._marked_force = self._pressed_at = 0.0
 
     def solve(
         self, solver: DiffIK, q: Array, v: Array, measured: Array, force: float | None, dt: float
@@ -78,11 +79,12 @@ class Retreat:
         if self._time < _SETTLING and not self._is_easing:
             return False
         if self._size(moved - self._mark) > _TRIAL:
-            if force > self._marked_force - _RELIEF:
+            if force > max(self._marked_force - _RELIEF, self._relief):
                 return True
             self._mark, self._marked_force = moved, force
         self._marked_force = max(self._marked_force, force)
-        return force <= self._relief
+        self._pressed_at = self._time if force > self._relief else self._pressed_at
+        return force <= self._relief and (self._is_easing or self._time > self._pressed_at + _CLEAR)
 
     def _size(self, change: Array) -> float:
         return math.hypot(*(self._metric @ change))

@@ -50,7 +50,11 @@ class Touch:
 
     def __init__(self, arm: Arm, options: ServoOptions, collision: CollisionModel | None) -> None:
         self._arm, self._options, self._collision = arm, options, collision
-        usual, least, wander = _SOURCES[source := options.wrench_source]
+        source = options.wrench_source
+        self.warnings: tuple[str, ...] = ()
+        if source in FROM_EFFORTS and not arm.has_inertias:
+            source, self.warnings = "none", (f"contact is not felt: {source} needs each link's <inertial>",)
+        usual, least, wander = _SOURCES[source]
         self.contact_force, self.least_force = options.contact_force or usual, least
         self._health = SensorHealth(options.wrench_timeout, options.wrench_dead_band > 0)
         self._observer = MomentumObserver(arm, options) if source in FROM_EFFORTS else None

@@ -24,12 +24,14 @@ from grasp_planner.trials import goal_in_bin
 from grasp_planner.trials.judge import GOAL_TOLERANCE
 
 _SETTLING_TIME = 10.0  # s
-_STARTING, _SETTLING = "waiting for the nodes", "waiting for the object to rest in the second bin"
+_STARTING, _SETTLING = "waiting for the nodes", "waiting for the object to come to rest"
 
 
 @dataclass(frozen=True, kw_only=True)
 class DemoOptions(Options):
-    scene: str = option("two_bins", "The simulator's scene. Its first object goes to its second bin.")
+    scene: str = option(
+        "two_bins", "The simulator's scene. Its first object goes to its `place` or second bin."
+    )
     timeout: float = option(300.0, "Real time after which to give up.", unit="s", above=0)
 
 
@@ -64,14 +66,17 @@ class Demo(Node):
                 Obstacle(other.name, other.shape, pose_from_message(at.pose)) for other, at in others
             ]
             message = goal_message(
-                dataclasses.replace(goal, obstacles=obstacles), item.name, state.header.frame_id
+                dataclasses.replace(goal, obstacles=obstacles, allow_regrasp=True, allow_push=True),
+                item.name,
+                state.header.frame_id,
             )
             self._client.send_goal_async(message, self._on_feedback).add_done_callback(self._on_accepted)
-        elif self._stage == _SETTLING and seen.bin == self._scene.bins[1].name:
+        elif self._stage == _SETTLING and seen.at_rest:
             ended = middle_of(item.shape.hull_points(), pose_from_message(seen.pose))
             if (miss := float(np.linalg.norm(ended - self._wanted))) > GOAL_TOLERANCE:
                 self._end(f"FAILED: the {item.name} came to rest {miss * 1000:.0f} mm from its goal", 1)
-            self._end(f"SUCCESS: the simulator shows the {item.name} at rest in the bin '{seen.bin}'", 0)
+            where = f"in the bin '{seen.bin}'" if seen.bin else "at its goal"
+            self._end(f"SUCCESS: the simulator shows the {item.name} at rest {where}", 0)
 
     def _on_accepted(self, reply: Future) -> None:
         reply.result().get_result_async().add_done_callback(self._on_result)

@@ -12,6 +12,7 @@ from grasp_planner.errors import InputError, brief
 from grasp_planner.motion import ServoOptions
 from grasp_planner.robot import Arm, RobotPreset
 from grasp_planner.robot.controllers import ControllerRoute
+from grasp_planner.ros.preflight.force import Felt, force_faults
 from grasp_planner.spatial import Array
 
 _TF_DISTANCE, _TF_ANGLE = 0.005, 0.02  # m and rad by which TF may differ from the description
@@ -36,9 +37,10 @@ class Observed:
     controllers: list[ControllerState] | None = None  # None without a controller manager
     X_BF: Array | None = None  # by TF
     clock_runs: bool = True
+    felt: Felt = field(default_factory=Felt)
 
 
-def faults(robot: RobotPreset, seen: Observed) -> dict[str, list[str]]:
+def faults(robot: RobotPreset, seen: Observed, needs_press: bool = False) -> dict[str, list[str]]:
     """For each part, what is wrong with it."""
     arm, description = None, []
     if seen.description is None:
@@ -52,12 +54,16 @@ def faults(robot: RobotPreset, seen: Observed) -> dict[str, list[str]]:
             description = [f"it does not fit the preset '{robot.name}': {error}"]
     newest = {name: position for report in seen.reports for name, position in report.positions.items()}
     q = np.array([newest.get(name, np.nan) for name in robot.joints])
+    is_placed = arm is not None and bool(np.isfinite(q).all())
+    if arm and is_placed and needs_press:
+        seen.felt.note_press(robot, arm, q)
     found = {
         "description": description,
         "clock": [] if seen.clock_runs else ["/clock stands still; start it, or unset use_sim_time"],
         "joint states": list(_joint_states(robot, seen, arm, q)),
         "controller": list(_controller(robot, seen)),
         "tf": list(_tf(robot, seen, arm, q)),
+        "force": list(force_faults(robot, seen.felt, arm if is_placed else None, q, needs_press)),
     }
     return found | ({"gripper": list(_gripper(robot, seen))} if robot.mounted_gripper else {})
 

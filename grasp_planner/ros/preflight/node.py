@@ -4,6 +4,8 @@ import contextlib
 import time
 from dataclasses import dataclass
 
+import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
@@ -12,6 +14,7 @@ from std_msgs.msg import String
 
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
+from grasp_planner.robot.wrench_source import FROM_EFFORTS
 from grasp_planner.ros.clients.controller_manager import ControllerWatch
 from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
@@ -29,6 +32,7 @@ class PreflightOptions(Options):
     robot: str = option("panda", "A preset's name or file.")
     controller_manager: str = option("controller_manager", "The node that is asked for its controllers.")
     patience: float = option(10.0, "How long a fault may take to clear.", unit="s", low=2, high=600)
+    check_sign: bool = option(False, "Ask you to press the tool down, to check the force sensor's sign.")
 
 
 PARAMETERS = (PreflightOptions,)
@@ -49,6 +53,10 @@ class Preflight(Node):
         if gripper:
             topic = gripper.joint_states_topic
             self.create_subscription(JointState, topic, self._on_fingers, qos_profile_sensor_data)
+        self._needs_press, self._wrench_frame = options.check_sign, ""
+        if robot.driver.wrench_source not in (*FROM_EFFORTS, "none"):
+            topic = robot.driver.wrench_topic
+            self.create_subscription(WrenchStamped, topic, self._on_wrench, qos_profile_sensor_data)
         self._watch = ControllerWatch(self, robot.driver.routes, options.controller_manager)
         self._deadline, self._window_began = time.monotonic() + options.patience, self._time.stamp()
         self._was_clean = False
@@ -60,6 +68,14 @@ class Preflight(Node):
     def _on_joints(self, message: JointState) -> None:
         stamp = seconds_from_message(message.header.stamp)
         self._seen.reports.append(Report(self._time.stamp(), stamp, _positions(message)))
+        efforts, joints = dict(zip(message.name, message.effort, strict=False)), self._robot.joints
+        if self._robot.driver.wrench_source in FROM_EFFORTS and efforts.keys() >= set(joints):
+            self._seen.felt.readings.append(np.array([efforts[name] for name in joints]))
+
+    def _on_wrench(self, message: WrenchStamped) -> None:
+        force, robot = message.wrench.force, self._robot
+        self._seen.felt.readings.append(np.array([force.x, force.y, force.z]))
+        self._wrench_frame = robot.driver.wrench_frame or message.header.frame_id or robot.flange_frame
 
     def _on_fingers(self, message: JointState) -> None:
         self._seen.fingers |= _positions(message)
@@ -73,18 +89,24 @@ class Preflight(Node):
         seen.has_listener = self._watch.is_heard(seen.route)
         with contextlib.suppress(UnknownFrameError):
             seen.X_BF = self._frames.lookup(robot.base_frame, robot.flange_frame)
-        found = faults(robot, seen)
+            if self._wrench_frame:
+                seen.felt.R_BS = self._frames.lookup(robot.base_frame, self._wrench_frame)[:3, :3]
+        was_zeroed, found = seen.felt.at_rest is not None, faults(robot, seen, self._needs_press)
+        if seen.felt.at_rest is not None and not was_zeroed:
+            print("Now press the tool straight down, with about 20 N, for two seconds", flush=True)
         if self._watch.is_unanswered:
             found["controller"].append(f"{self._watch.manager.srv_name} does not answer; restart the driver")
         is_clean = not any(found.values())
         if (is_clean and self._was_clean) or time.monotonic() > self._deadline:
             self._print(found)
             raise SystemExit(0 if is_clean else 1)
-        seen.reports, self._was_clean = [], is_clean
+        seen.reports, seen.felt.readings, self._was_clean = [], [], is_clean
 
     def _print(self, found: dict[str, list[str]]) -> None:
         for part, problems in found.items():
             print(*[f"FAIL  {part}: {problem}" for problem in problems] or [f"ok    {part}"], sep="\n")
+        if not self._seen.felt.readings:
+            print("note  no force is reported, so contact will not stop the arm, and touch is refused")
         if self._seen.controllers is None:
             print("note  no controller manager answered, so the controller's state and joints are unchecked")
 

@@ -91,7 +91,7 @@ def _wake_on_signals(executor: SingleThreadedExecutor) -> None:
 
     def wake() -> None:
         os.read(reader, 1)
-        executor.wake()
+        executor.create_task(lambda: None)  # `spin_once` returns only after some work
 
     threading.Thread(target=wake, daemon=True).start()
 
