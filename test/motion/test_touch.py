@@ -73,7 +73,7 @@ def test_a_faulty_sensor_stops_a_move_with_its_own_reason(fault, reason):
 @pytest.mark.parametrize("stiffness", [3e3, np.inf])
 def test_it_presses_with_a_force_whatever_the_stiffness(stiffness):
     settled, peak = press("panda", 0, stiffness, Compliance(**PRESSING))
-    assert settled < 0.8 and peak < (13 if stiffness < np.inf else 90)
+    assert settled < 0.5 and peak < 13
 
 
 def test_it_follows_a_guiding_hand_along_the_axes_that_yield_and_only_those():

@@ -61,8 +61,8 @@ class Cell(PickClient):
 
     names = property(lambda self: [body.name for body in self.worlds[-1].bodies])
 
-    def update(self, node="world/update", **change):
-        return self.call(UpdateObstacles, node, UpdateObstacles.Request(**change))
+    def update(self, **change):
+        return self.call(UpdateObstacles, "world/update", UpdateObstacles.Request(**change))
 
     def send(self, goal):
         self.action = self.actions[type(goal)]
@@ -216,8 +216,8 @@ def test_a_goals_obstacles_last_as_long_as_it_does_and_a_rival_is_ignored_and_to
         assert [body.name for body in cell.worlds[-1].bodies if body.state == Body.HELD] == ["the object"]
         cell.reach("release")
     assert cell.finish(handle).result.message == "placed, on attempt 1"
-    cell.status_when(lambda status: status.obstacle_count == SCENE_BODIES)
-    cell.wait_for(lambda: len(cell.names) == SCENE_BODIES, "the world to forget the object")
+    cell.status_when(lambda status: status.obstacle_count == SCENE_BODIES + 1)
+    cell.wait_for(lambda: [body.owner for body in cell.worlds[-1].bodies][SCENE_BODIES:] == ["placed"])
     assert not cell.next_state().collisions
     lay_at = pose_from_message(cell.goal.object.pose.pose)[:3, 3]
     for node in ("grasp_scorer", "pick_place"):
