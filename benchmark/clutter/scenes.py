@@ -1,6 +1,7 @@
 """Piles and bins of scanned objects, each seen by one faulty camera."""
 
 import csv
+import dataclasses
 import functools
 import os
 from pathlib import Path
@@ -72,10 +73,12 @@ def pile(seed, held_out):
 
 
 def bin_of_ten(seed, held_out, shrink=False, for_cup=False):
-    """The bins of the shipped scene `heap`, with ten scans."""
+    """The bins of the scene `heap`, with ten scans. The first is sloped and ribbed, and may be cut off."""
     rng, shipped = np.random.default_rng([seed, 10]), load_scene("heap")
-    view = camera(shipped.bins[0].X_WB[:3, 3], rng, (5, 20), (0.7, 0.8), (-90, 45))
-    return Scene(shipped.fixtures, shipped.bins, objects(10, rng, held_out, shrink, for_cup), (view,))
+    view = camera(shipped.bins[0].X_WB[:3, 3], rng, (5, 20), (0.55, 0.8), (-90, 45))
+    taper, ribs = rng.uniform([0.01, 0.003], [0.025, 0.01])
+    bins = (dataclasses.replace(shipped.bins[0], taper=taper, ribs=ribs), shipped.bins[1])
+    return Scene(shipped.fixtures, bins, objects(10, rng, held_out, shrink, for_cup), (view,))
 
 
 KINDS = {

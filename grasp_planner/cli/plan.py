@@ -29,7 +29,11 @@ _SEARCHING = "Searching for grasps; the first run compiles the solvers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("object", metavar="OBJECT", help="a mesh or a cloud, such as STL, OBJ, PLY or PCD")
+    parser.add_argument(
+        "object",
+        metavar="OBJECT",
+        help="a mesh or a cloud, such as STL, OBJ, PLY or PCD; or a depth image, as PNG or NPY",
+    )
     parser.add_argument(
         "--gripper", default="panda", help="panda, robotiq_2f85, suction_cup or a YAML file. (default panda)"
     )

@@ -28,7 +28,17 @@ class Subject(Options):
         unit="m",
         length=6,
     )
-    mask: str = option("", "A picture the size of an organised cloud, not black on the one to grasp.")
+    mask: str = option("", "A picture of the same pixels, not black on the one to grasp.")
+    intrinsics: tuple[float, ...] = option(
+        (), "Of a depth image: FX FY CX CY.", unit="pixels", length=4, above=0
+    )
+    camera_info: str = option("", "Instead, a CameraInfo as YAML. Its distortion is undone.")
+    rectified: bool = option(False, "Ignore that distortion, since the image has none left.")
+    depth_scale: float | None = option(
+        None, "The image's unit. Unset: 0.001 for integers, and else 1.", unit="m", above=0
+    )
+    color: str = option("", "A colour image of the same pixels, which helps to find flat things.")
+    empty: str = option("", "A depth image from the same place, with no objects.")
     fingers: int | None = option(
         None, "Instead, print sets of this many fingertips as a file for `score`.", low=3, high=5
     )

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.errors import InputError, needs_extra
+from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Mesh, Obstacle, PointCloud, Surface, split_tabletop
 from grasp_planner.geometry.files import read_raw_shape
 from grasp_planner.geometry.formats.raw import RawShape
 from grasp_planner.geometry.tabletop import Tabletop, detect_tabletop
 from grasp_planner.perception import Heap, HeapOptions, View, leveled, perceive, pixels_at, pixels_in
+from grasp_planner.perception.depth_files import DEPTH_SUFFIXES, read_camera_info, read_depth, read_image
+from grasp_planner.perception.lens import Lens, unproject
 from grasp_planner.perception.scene_split import one_object
 from grasp_planner.perception.view import NotOneViewError
 from grasp_planner.spatial import Array
@@ -34,29 +36,52 @@ class Setting:
 
 
 def read_setting(path: str, subject: "Subject", options: HeapOptions) -> Setting:
-    raw = read_raw_shape(path, subject.units)
+    is_image = Path(path).suffix.lower() in DEPTH_SUFFIXES
+    raw, view = _read_frame(path, subject) if is_image else (read_raw_shape(path, subject.units), None)
     try:
         whole = raw.surface()
-        setting = _as_view(raw, whole, subject, options) or _as_given(whole, subject)
+        setting = _as_view(raw, whole, view, subject, options) or _as_given(whole, subject)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if isinstance(whole, PointCloud) and whole.blanks:
+    if isinstance(whole, PointCloud) and whole.blanks and not is_image:
         setting.notes.append(f"ignored {whole.blanks:,} points at the origin, which have no depth")
     return setting
 
 
-def _as_view(raw: RawShape, whole: Surface, subject: "Subject", options: HeapOptions) -> Setting | None:
+def _read_frame(path: str, subject: "Subject") -> tuple[RawShape, View]:
+    if bool(subject.intrinsics) == bool(subject.camera_info):
+        raise InputError(f"{path}: a depth image needs either --intrinsics FX FY CX CY or --camera-info FILE")
+    if subject.intrinsics:
+        fx, fy, cx, cy = subject.intrinsics
+        lens = Lens([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+    else:
+        lens = read_camera_info(subject.camera_info)
+        lens = Lens(lens.K) if subject.rectified else lens
+    depth = read_depth(path, subject.depth_scale)
+    color = read_image(subject.color) if subject.color else None
+    empty = read_depth(subject.empty, subject.depth_scale) if subject.empty else None
+    try:
+        view = View.from_depth(depth, **lens._asdict(), color=color)
+        view = view if empty is None else view.compared_with(View.from_depth(empty, **lens._asdict()))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return RawShape(unproject(depth, *lens).reshape(-1, 3), grid=depth.shape), view
+
+
+def _as_view(
+    raw: RawShape, whole: Surface, view: View | None, subject: "Subject", options: HeapOptions
+) -> Setting | None:
     """None unless one camera saw it. With no viewpoint stated, the origin is only a guess."""
     stated = (
         np.array(subject.viewpoint) if subject.viewpoint else None if raw.X_FS is None else raw.X_FS[:3, 3]
     )
-    must_be_view = bool(subject.viewpoint or subject.box or subject.mask)
+    must_be_view = bool(view or subject.viewpoint or subject.box or subject.mask)
     is_sheet = isinstance(whole, Mesh) and not whole.is_closed
     if not must_be_view and (subject.on_table or not (is_sheet or isinstance(whole, PointCloud))):
         return None
     cloud = PointCloud(raw.points, viewpoint=stated)
     try:
-        view = View.from_cloud(cloud)
+        view = view or View.from_cloud(cloud)
     except InputError as error:
         if must_be_view or not (is_sheet or isinstance(error, NotOneViewError)):
             raise InputError(f"{error}. Check --viewpoint and --units") from None
@@ -86,15 +111,10 @@ def _chosen(raw: RawShape, view: View, X_WF: Array, subject: "Subject", options:
         if subject.any_object:
             return perceive(view, options, region=box)
         return perceive(view, options, target=pixels_in(view, box))
-    with needs_extra("sim"):
-        from PIL import Image
-    try:
-        with Image.open(Path(subject.mask).expanduser()) as image:
-            if image.size[::-1] != raw.grid:
-                raise InputError(f"--mask has {image.size[::-1]} rows and columns, and the cloud {raw.grid}")
-            is_marked = np.atleast_3d(np.asarray(image))[..., :3].any(axis=2).ravel()
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"--mask cannot be read: {error}") from None
+    is_marked = np.atleast_3d(read_image(subject.mask)).any(axis=2)
+    if is_marked.shape != raw.grid:
+        raise InputError(f"--mask has {is_marked.shape} rows and columns, and the cloud {raw.grid}")
+    is_marked = is_marked.ravel() & raw.points.any(axis=1)
     points = raw.points[is_marked & np.isfinite(raw.points).all(axis=1)]
     return perceive(view, options, target=pixels_at(view, spatial.transform_points(X_WF, points)))
 

@@ -14,6 +14,13 @@ class Rectangle(NamedTuple):
     size: Array
     fill: float  # the share of it that the points' hull covers
 
+    @property
+    def pose(self) -> Array:
+        """Of its centre, in the plane z = 0."""
+        X = np.eye(4)
+        X[:2, :2], X[:2, 3] = self.axes, self.center
+        return X
+
 
 def bounding_rectangle(points: Array) -> Rectangle:
     """The least one round points in a plane. Of its four rotations, it has the one nearest to none."""

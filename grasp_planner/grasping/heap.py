@@ -32,7 +32,7 @@ VIEW_OPTIONS = PlanOptions(approach_angle=1.0, clearance=0.002)
 """The defaults for a view, whose camera has not seen what a flatter approach would pass through."""
 
 _GOOD_ENOUGH = 0.95  # a robustness at which the search ends
-_FAIR = 0.9  # one below which it goes on more finely
+_FAIR, _POOR = 0.88, 0.75  # one at which it ends after two batches; and one below which it goes on finely
 _DOUBTFUL = 0.6  # and one below which a grasp is refused
 _NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor on the rank of one so near
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
@@ -184,11 +184,12 @@ def _search(
         return None
     searcher, best, found = heap_search(task, hand), 0.0, None
     for is_fine in (False, True):
-        for batch in searcher.batches(is_fine) if best < _FAIR else ():
+        for count, batch in enumerate(searcher.batches(is_fine) if best < _POOR else ()):
             best = batch.robustness.max(initial=best)
             trusted = _trusted(task, batch, np.reshape(failed, (-1, 4, 4)))
             found = trusted if found is None else found.joined(trusted)
-            if should_stop() or _can_reach(reach, trusted, trusted.robustness > _GOOD_ENOUGH):
+            enough = _POOR if is_fine else _FAIR if count else _GOOD_ENOUGH
+            if should_stop() or _can_reach(reach, found, found.robustness > enough):
                 return found
     return found
 

@@ -1,7 +1,6 @@
-"""Bins, totes and trays. Each is known by its rim: a level, closed line, with a hollow inside it."""
+"""Bins, totes and trays. Each is known by a level, closed rim round a hollow, or else by its walls."""
 
-import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
@@ -9,7 +8,10 @@ from scipy.spatial import ConvexHull
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry.footprint import bounding_rectangle
+from grasp_planner.perception import walls
 from grasp_planner.perception.support import Plane, inset
+from grasp_planner.perception.view import Mask, View
 from grasp_planner.spatial import Array
 
 _CELL = 0.006  # m, of the height map; a coarser view gets coarser cells
@@ -19,7 +21,9 @@ _LOWEST_RIM = 0.012  # m above the support
 _LEAST_SIDE = 0.18  # m: anything smaller is a bowl or a cup, and may be picked
 _WIDEST_RIM = 0.03  # m
 _LEAST_SEEN = 0.6  # of a rim's length
-_THICKEST_FLOOR = 0.04  # m
+_THICKEST_FLOOR, _HIGHEST_RIM, _USUAL_WALL = 0.04, 0.5, 0.01  # m
+_OWN_FLOOR = 0.25  # of its inside at the support's height, from which that is its floor
+_WALL_POINTS = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +37,97 @@ class Container:
     outline: Array
     """Of the rim's outer edge, in B: rows (a, b, c) with a x + b y + c ≤ 0 inside."""
 
+    feet: Array = field(default_factory=lambda: np.zeros(4))
+    """For a rectangle's sides +x, -x, +y and -y: m by which the wall's foot is inside the rim."""
+    ribs: float = 0.0
+    """m by which parts of a wall stand in front of it."""
+    open_sides: tuple[int, ...] = ()
+    """Those that are out of the picture. It is taken to end where the view does."""
+
     def locate(self, p_W: Array) -> tuple[Array, Array]:
-        """How far each point is inside the rim's inner edge, and how far above the floor, in m."""
+        """How far each point is inside the walls, and how far above the floor, in m."""
         p_B = (p_W - self.X_WB[:3, 3]) @ self.X_WB[:3, :3]
-        return inset(self.outline, p_B) - self.wall, p_B[:, 2]
+        if not self.feet.any():
+            return inset(self.outline, p_B) - self.wall, p_B[:, 2]
+        lean = np.outer(self.feet, np.clip(1 - p_B[:, 2] / self.size[2], 0, 1))
+        return -(self.outline[:, :2] @ p_B[:, :2].T + self.outline[:, 2:] + lean).max(
+            axis=0
+        ) - self.wall, p_B[:, 2]
 
     def walls(self, name: str, margin: float) -> list[Obstacle]:
-        """Four boxes, grown by `margin` in m. None unless the rim is a rectangle."""
-        found, height = [], self.size[2] + margin
-        for axis, sign in itertools.product((0, 1), (-1, 1)) if len(self.outline) == 4 else ():
-            size, middle = np.r_[self.size[:2] + 2 * margin, height], np.array([0, 0, height / 2])
-            size[axis], middle[axis] = self.wall + 2 * margin, sign * (self.size[axis] - self.wall) / 2
-            label = f"{name}/wall{'+' if sign > 0 else '-'}{'xy'[axis]}"
-            found.append(Obstacle(label, Box(size), self.X_WB @ spatial.pose(middle)))
+        """A box for each side that is seen, grown by `margin` in m. None unless the rim is a rectangle."""
+        found, height = [], self.size[2]
+        for side in (
+            [side for side in range(4) if side not in self.open_sides] if len(self.outline) == 4 else ()
+        ):
+            (x, y), axis, foot = walls.OUTWARD[side], side // 2, self.feet[side]
+            R_BF = spatial.rotation_from_rotvec(np.arctan2(foot, height) * np.array([-y, x, 0]))
+            size, middle = np.r_[self.size[:2] + 2 * margin, np.hypot(height, foot) + margin], np.zeros(3)
+            size[axis], middle[axis] = (
+                self.wall + 2 * margin,
+                (x + y) * (self.size[axis] - self.wall - foot) / 2,
+            )
+            middle[2] = (height + margin) / 2
+            label = f"{name}/wall{'+-'[side % 2]}{'xy'[axis]}"
+            found.append(Obstacle(label, Box(size), self.X_WB @ spatial.pose(middle, R_BF)))
         return found
 
 
-def find_containers(p_S: Array, support: Plane, spacing: float) -> list[Container]:
-    """`p_S` holds every seen point in the support's frame, about `spacing` apart."""
+def find_containers(
+    view: View, support: Plane, heights: Array, spacing: float, focus: Mask | None
+) -> list[Container]:
+    """`heights` are each pixel's above the ground, and `spacing` the m between two.
+
+    One with no closed rim is sought only round the middle of the `focus`, or else of the picture.
+    """
+    p_S = support.local(view.points.reshape(-1, 3)).reshape(view.points.shape)
+    p_S[..., 2] = heights
+    found = _by_rims(p_S[view.is_seen], support, spacing)
+    rows, columns = np.nonzero((heights > _LOWEST_RIM) & (heights < _HIGHEST_RIM))
+    rows, columns = (each[:: len(each) // _WALL_POINTS + 1] for each in (rows, columns))
+    raised, normals = p_S[rows, columns], view.normals(rows, columns) @ support.X_WS[:3, :3]
+    found = [_with_feet(each, support, raised, normals) for each in found]
+    if focus is None or not focus.any():
+        focus = np.zeros_like(view.is_seen)
+        focus[*(slice(size // 3, 2 * size // 3) for size in focus.shape)] = True
+    if not len(central := p_S[focus & view.is_seen]) or (heading := walls.heading_of(normals)) is None:
+        return found
+    X_SB = walls.turned(heading, np.median(central, axis=0))
+    if any(each.locate((support.X_WS @ X_SB)[None, :3, 3])[0] > 0 for each in found):
+        return found
+    sides = walls.find_walls(spatial.transform_points(spatial.invert(X_SB), raised), normals @ X_SB[:3, :3])
+    return [*found, _between(sides, X_SB, p_S[view.is_seen][::8], support)] if sides else found
+
+
+def _with_feet(container: Container, support: Plane, p_S: Array, n_S: Array) -> Container:
+    """With the slope of each wall whose inner face is seen."""
+    if len(container.outline) != 4:
+        return container
+    X_BS = spatial.invert(container.X_WB) @ support.X_WS
+    p_B, n_B, feet, ribs = spatial.transform_points(X_BS, p_S), n_S @ X_BS[:3, :3].T, np.zeros(4), 0.0
+    for side, rim in enumerate(container.size[:2].repeat(2) / 2 - container.wall):
+        wall = walls.find_face(p_B, n_B, side)
+        if wall and abs(wall.foot + wall.slope * container.size[2] - rim) < _WIDEST_RIM / 2:
+            feet[side], ribs = max(rim - wall.foot, 0.0), max(ribs, wall.ribs)
+    return replace(container, feet=np.where(feet > _LEVEL, feet, 0.0), ribs=ribs)
+
+
+def _between(sides: list[walls.Wall | None], X_SB: Array, p_S: Array, support: Plane) -> Container:
+    p_B, seen = spatial.transform_points(spatial.invert(X_SB), p_S), [wall for wall in sides if wall]
+    top = max(wall.top for wall in seen)
+    rims = np.array([wall.foot + max(wall.slope, 0) * top if wall else np.inf for wall in sides])
+    inside = p_B[(p_B[:, :2] @ walls.OUTWARD.T < rims).all(axis=1) & (p_B[:, 2] > -_THICKEST_FLOOR)]
+    ends = np.percentile(inside[:, :2] @ walls.OUTWARD.T, 99.5, axis=0) + _WIDEST_RIM
+    rims = np.where(np.isinf(rims), ends, rims)
+    feet = np.array([rim - wall.foot if wall else 0.0 for rim, wall in zip(rims, sides, strict=True)])
+    size, floor = rims[::2] + rims[1::2] + 2 * _USUAL_WALL, _floor_height(inside[:, 2], support)
+    X_WB = support.X_WS @ X_SB @ spatial.pose([*(rims[::2] - rims[1::2]) / 2, floor])
+    unseen = tuple(side for side, wall in enumerate(sides) if wall is None)
+    ribs = max(wall.ribs for wall in seen)
+    return Container(X_WB, np.r_[size, top - floor], _USUAL_WALL, _rectangle(size), feet, ribs, unseen)
+
+
+def _by_rims(p_S: Array, support: Plane, spacing: float) -> list[Container]:
     cell = max(_CELL, 1.5 * spacing)
     is_near = (np.abs(p_S[:, 0]) < _REACH) & (np.abs(p_S[:, 1]) < _REACH)
     raised = p_S[is_near & (p_S[:, 2] > _LOWEST_RIM) & (p_S[:, 2] < _REACH)]
@@ -83,7 +160,8 @@ def find_containers(p_S: Array, support: Plane, spacing: float) -> list[Containe
 
 def _container(rim: Array, cell: float, p_S: Array, support: Plane) -> Container | None:
     hull = ConvexHull(rim[:, :2], qhull_options="QJ")
-    X_SB, sides = least_rectangle(rim[hull.vertices, :2], hull.equations[:, :2])
+    box = bounding_rectangle(rim[:, :2])
+    X_SB, sides = box.pose, box.size
     if sides.min() < _LEAST_SIDE:
         return None
     rim = spatial.transform_points(spatial.invert(X_SB), rim)
@@ -130,17 +208,8 @@ def _fitted(p_S: Array, X_SB: Array, sides: Array, wall: float) -> tuple[Array, 
 
 def _floor_height(heights: Array, support: Plane) -> float:
     """The lowest level inside the rim. If the contents hide it, that of the support."""
+    if np.mean(np.abs(heights) < support.band) > _OWN_FLOOR:
+        return 0.0
     lowest = heights[heights < np.percentile(heights, 1) + support.band]
     floor = float(np.median(heights[np.abs(heights - np.median(lowest)) < support.band]))
     return floor if -_THICKEST_FLOOR < floor < _THICKEST_FLOOR and len(lowest) > 0.03 * len(heights) else 0.0
-
-
-def least_rectangle(corners: Array, normals: Array) -> tuple[Array, Array]:
-    """The pose and sides of the least rectangle round flat points, with a side across one of `normals`."""
-    axes = np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=2)
-    along = corners @ axes
-    best = np.ptp(along, axis=1).prod(axis=1).argmin()
-    R = np.eye(3)
-    R[:2, :2] = axes[best]
-    middle = axes[best] @ (along[best].min(axis=0) + along[best].max(axis=0)) / 2
-    return spatial.pose([*middle, 0], R), np.ptp(along[best], axis=0)

@@ -10,9 +10,10 @@ from scipy.spatial import KDTree
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud, Tabletop
 from grasp_planner.geometry.cloud import voxels
+from grasp_planner.geometry.footprint import bounding_rectangle
 from grasp_planner.geometry.surface import solid_hull
 from grasp_planner.perception.completion import Patch
-from grasp_planner.perception.containers import Container, least_rectangle
+from grasp_planner.perception.containers import Container
 from grasp_planner.perception.support import Plane
 from grasp_planner.perception.view import View
 from grasp_planner.spatial import Array
@@ -65,11 +66,8 @@ class SeenObject:
     @property
     def box(self) -> tuple[Array, Array]:
         """The pose and the size of the least upright box round it."""
-        turns = np.arange(90) * np.pi / 180
-        edges = np.column_stack([np.cos(turns), np.sin(turns)])
-        X_WB, sides = least_rectangle(self.outline[:, :2], edges)
-        low, high = self.shape.bounds[:, 2]
-        return spatial.pose([0, 0, (low + high) / 2]) @ X_WB, np.r_[sides, high - low]
+        box, (low, high) = bounding_rectangle(self.outline[:, :2]), self.shape.bounds[:, 2]
+        return spatial.pose([0, 0, (low + high) / 2]) @ box.pose, np.r_[box.size, high - low]
 
     def in_frame(self, X_FW: Array) -> tuple[PointCloud, Array]:
         """Its shape and its centre of mass, in another frame F."""

@@ -1,5 +1,7 @@
 """Splits what stands on the support into things. Where two things meet, the surface folds inward or steps."""
 
+import itertools
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,6 +12,7 @@ from grasp_planner.perception.view import BORDER, Mask, View
 _FOLD_REACH, _FOLD_DEPTH = 0.007, 0.0018  # m: a fold is this deep behind a chord of twice this reach
 _SMALLEST_PART = 8e-4  # m² of the image; a smaller part belongs to whatever it touches most
 _WALL_MARGIN, _TAPER = 0.004, 0.04  # m inside a rim: surely wall, and wall if it is steep and joins the rim
+_RIM, _WIDEST_HOLLOW = 0.012, 0.2  # m from a top that count as its rim, and across one
 _OUTSIDE = 0.02  # m outside a rim that still belongs to it
 
 
@@ -42,6 +45,34 @@ def segment(view: View, where: Mask, folds: Mask, spacing: float) -> np.ndarray:
     rest, _ = ndimage.label(where & (labels == 0))
     labels = np.where(rest > 0, rest + count, labels)
     return _merged(view, labels, gap, _SMALLEST_PART / spacing**2)[labels]
+
+
+def with_hollows_joined(view: View, labels: np.ndarray, spacing: float) -> np.ndarray:
+    """A mug's or a bowl's inside takes the label of its outside: two steep faces that meet at one rim."""
+    sizes, sides = np.bincount(labels.ravel()), {}
+    for label, window in enumerate(ndimage.find_objects(labels), 1):
+        if window and sizes[label] * spacing**2 > _SMALLEST_PART / 2:
+            rows, columns = (
+                each[::3] + side.start
+                for each, side in zip(np.nonzero(labels[window] == label), window, strict=True)
+            )
+            points, normals = view.points[rows, columns], view.normals(rows, columns)
+            if np.mean(normals[:, 2] > 0.9) < 0.25:
+                sides[label] = points, normals, np.percentile(points[:, 2], 90)
+    into = np.arange(len(sizes))
+    for (a, (p_A, n_A, top_A)), (b, (p_B, n_B, top_B)) in itertools.permutations(sides.items(), 2):
+        rim = np.vstack([p_A[np.abs(p_A[:, 2] - top_A) < _RIM], p_B[np.abs(p_B[:, 2] - top_B) < _RIM]])[:, :2]
+        if abs(top_A - top_B) > _RIM or np.ptp(rim, axis=0).max() > _WIDEST_HOLLOW:
+            continue
+        middle = (rim.min(axis=0) + rim.max(axis=0)) / 2
+        outward = [
+            np.mean(np.einsum("ij,ij->i", p[:, :2] - middle, n[:, :2]) > 0)
+            for p, n in ((p_A, n_A), (p_B, n_B))
+        ]
+        radii = np.linalg.norm(rim - middle, axis=1)
+        if outward[0] > 0.75 and outward[1] < 0.25 and radii.std() < 0.2 * radii.mean():
+            into[b] = a
+    return into[labels].astype(labels.dtype)
 
 
 def _merged(view: View, labels: np.ndarray, gap: float, least: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The plane that things stand on, among the walls, floors and lids that are also in view."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _LEAST_SIDE = 0.15  # m: a smaller plane is a face of an object
 _MAX_SLOPE = np.radians(20)  # when gravity is known
 _FOOT = 0.03  # m above a plane, at which a point is 1/e as likely to be of something that stands on it
 _EDGE, _DEEPEST = 0.015, 0.5  # m inside its outline, and beneath it, within which points count
+_OPPOSITE = -0.8  # the cosine between the normals of a bin's opposite walls, which lean apart
 _UPSIDE_DOWN = 0.2  # the odds that a camera is mounted so that the support faces down its image
 
 
@@ -79,14 +81,40 @@ def find_support(view: View, knows_gravity: bool = True, focus: Mask | None = No
         """What stands on it, less what lies beneath it, as a bin's contents lie beneath its rim."""
         local = plane.local(things)
         heights = local[inset(plane.outline, local) > _EDGE, 2]
-        count = np.exp(-heights[heights > 0] / _FOOT).sum() - np.count_nonzero(
+        count = np.exp(-heights[heights > 3 * plane.band] / _FOOT).sum() - np.count_nonzero(
             (heights < 0) & (heights > -_DEEPEST)
         )
         faces_down = not knows_gravity and plane.X_WS[:3, 2] @ view.X_WC[:3, 1] > 0.3
         return float(count + 1) * (_UPSIDE_DOWN if faces_down and count >= 0 else 1.0)
 
     level = [plane for plane in planes if not knows_gravity or plane.X_WS[2, 2] > np.cos(_MAX_SLOPE)]
-    return max(level, key=burden, default=None)
+    best = max(level, key=burden, default=None)
+    for a, b in itertools.combinations(planes, 2):
+        if _face_each_other(a, b) and any(best is each for each in (a, b, None)):
+            return _hidden_floor(a, b, points[is_free], normals[is_free], knows_gravity) or best
+    return best
+
+
+def _face_each_other(a: Plane, b: Plane) -> bool:
+    return bool(a.X_WS[:3, 2] @ b.X_WS[:3, 2] < _OPPOSITE and a.local(b.X_WS[:3, 3])[2] > _LEAST_SIDE)
+
+
+def _hidden_floor(a: Plane, b: Plane, points: Array, normals: Array, knows_gravity: bool) -> Plane | None:
+    """Of a full bin with those two walls: a plane under the lowest of its contents."""
+    is_between = (a.local(points)[:, 2] > _FOOT) & (b.local(points)[:, 2] > _FOOT)
+    if is_between.sum() < _LEAST_SHARE * _VOTERS:
+        return None
+    x, up = a.X_WS[:3, 2] - b.X_WS[:3, 2], np.array([0.0, 0, 1])
+    for cosine in () if knows_gravity else (-1.0, 0.5, 0.7, 0.8):  # things tend to lie flat
+        up = normals[is_between][normals[is_between] @ up >= cosine].sum(axis=0) + 1e-9 * up
+        up = spatial.as_unit(up - x * (up @ x) / (x @ x), 3, "up")
+    y = spatial.as_unit(np.cross(up, x), 3, "the walls' direction")
+    R_WS = np.column_stack([np.cross(y, up), y, up])
+    local = points[is_between] @ R_WS
+    middle = np.r_[np.median(local[:, :2], axis=0), np.percentile(local[:, 2], 1)]
+    flat = (local - middle)[:, :2]
+    outline, bounds = ConvexHull(flat, qhull_options="QJ").equations, np.array([flat.min(0), flat.max(0)])
+    return Plane(spatial.pose(R_WS @ middle, R_WS), min(a.noise, b.noise), outline, bounds)
 
 
 def _trials(view: View, rows: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> Array:
@@ -132,3 +160,8 @@ def _best_plane(trials: Array, points: Array, normals: Array, bends: Array, eye:
 def _deviation(errors: Array) -> float:
     """A standard deviation that outliers cannot move."""
     return 1.4826 * float(np.median(np.abs(errors)))
+
+
+def plane_of(X_WS: Array) -> Array:
+    """The frame's plane z = 0, as (n, d)."""
+    return np.r_[X_WS[:3, 2], -X_WS[:3, 2] @ X_WS[:3, 3]]

@@ -1,6 +1,7 @@
 """What a view changes in the world."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -8,12 +9,13 @@ from scipy import ndimage
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle, PointCloud
 from grasp_planner.perception.heap import Heap, thinned
-from grasp_planner.perception.masks import is_on_bodies
+from grasp_planner.perception.masks import is_in_box, is_on_bodies
 from grasp_planner.perception.view import Space, View
 from grasp_planner.world import Body, BodyState, World
 from grasp_planner.world.edit import VIEW, Edit, Key
 
 _GONE = 0.7  # of a body's surface that must be seen through
+_ON_A_SLAB = 0.002  # m
 _SAMPLING = 0.01  # m
 _HOLE = 5  # pixels across a hole in the depth that is no mere dropout
 _MOST_REMEMBERED = 100_000  # points
@@ -41,7 +43,7 @@ def view_edit(world: World, heap: Heap) -> Edit:
     placed = [body for body in world.obstacles if body.state is BodyState.FREE]
     gone = [body for body in placed if heap.view and _is_gone(heap.view, body)]
     still_there = [body for body in placed if body not in gone]
-    found = heap.obstacles(objects=False) + [
+    found = _unknown_surroundings(heap, known_bodies(world)) + [
         Obstacle(f"object_{index}", thing.shape)
         for index, thing in enumerate(heap.objects)
         if is_on_bodies(thing.seen.points, still_there).mean() < 0.5
@@ -49,6 +51,19 @@ def view_edit(world: World, heap: Heap) -> Edit:
     if heap.view and len(points := _out_of_sight(heap.view, world)):
         found.append(Obstacle("earlier", PointCloud(points)))
     return Edit(clear=frozenset([VIEW]), remove=tuple(map(Key.of, gone)), add=seen_bodies(found))
+
+
+def _unknown_surroundings(heap: Heap, known: Sequence[Obstacle]) -> list[Obstacle]:
+    """What is seen of a known body is that body. A bin whose floor is known is known whole."""
+    points = heap.view.points[::3, ::3][heap.view.is_seen[::3, ::3]] if heap.view else heap.rest
+    is_known, same = is_on_bodies(points, known), set()
+    for slab in heap.slabs:
+        if (is_on := is_in_box(points, slab, _ON_A_SLAB)).any() and is_known[is_on].mean() > 0.5:
+            same.add(slab.name.removesuffix("/floor"))
+    slabs = [slab for slab in heap.slabs if not same & {slab.name, slab.name.partition("/")[0]}]
+    return replace(heap, slabs=slabs, rest=heap.rest[~is_on_bodies(heap.rest, known)]).obstacles(
+        objects=False
+    )
 
 
 def _is_gone(view: View, body: Body) -> bool:

@@ -12,20 +12,20 @@ from scipy.spatial import KDTree
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import PointCloud
-from grasp_planner.geometry.cloud import MAX_POINTS
 from grasp_planner.perception import filters
+from grasp_planner.perception.lens import WIDEST, unproject
 from grasp_planner.spatial import Array
 
 Mask = NDArray[np.bool_]
 
 BORDER = 4  # pixels of NaN round the image, so that every pixel with a depth has neighbours
-_NEAREST, _FARTHEST = 0.04, 10.0  # m: the median depth of a view that is in metres
+_NEAREST, _FARTHEST = 0.04, 4.0  # m: the median depth of a view that is in metres
 _FINEST = 0.0024  # m between pixels: a finer image is binned, which also averages its noise
 _MOST_PIXELS = 120_000
 _LEAST_POINTS = 30
-_WIDEST = 3.0  # the tangent of half a field of view
 _MOST_HIDDEN = 0.15  # of a cloud's points, behind others. With more, one camera did not see them all.
 _ROUGH = 6  # pixel widths of second difference in depth, which one camera shows only at edges
+_CHANGED = 0.006  # m from an empty view's depth at 1 m
 _SURFACE = 0.003  # m either side of a measured depth, which counts as the surface
 
 
@@ -46,18 +46,43 @@ class View:
     pitch: float
     """The width of a pixel, in x/z."""
     X_WC: Array
+    color: Array | None = None
+    """Rows × columns × 3, from 0 to 1, if a registered image was given."""
+    is_removed: Mask | bool = False
+    """The pixels that had a depth, which `without` has taken out."""
+    is_unchanged: Mask | bool = False
+    """The pixels that show no object, by `compared_with`."""
 
     @classmethod
-    def from_depth(cls, depth: ArrayLike, K: ArrayLike, X_WC: ArrayLike | None = None) -> "View":
+    def from_depth(
+        cls,
+        depth: ArrayLike,
+        K: ArrayLike,
+        X_WC: ArrayLike | None = None,
+        *,
+        distortion: ArrayLike = (),
+        distortion_model: str = "plumb_bob",
+        color: ArrayLike | None = None,
+    ) -> "View":
         """`depth` is z in m, with zero or NaN for none, and `K` the 3×3 camera matrix.
 
+        `distortion` and its model are CameraInfo's, for an image that is not rectified. `color` is an 8-bit
+        RGB image of the same pixels. With no `X_WC`, W is the camera's frame, and `perceive` levels it.
         Raises `InputError` for an image that is empty or not in metres.
         """
-        p_C = unproject(depth, K).reshape(-1, 3)
-        if not (is_valid := p_C[:, 2] > 0).any():
-            raise InputError(f"none of the image's {len(p_C):,} pixels has a depth: they are zero or NaN")
+        p_C = unproject(depth, K, distortion, distortion_model)
+        if color is not None and np.shape(color) != p_C.shape:
+            raise InputError(f"the colour image must have the shape {p_C.shape}, got {np.shape(color)}")
+        if not (is_valid := p_C[..., 2].ravel() > 0).any():
+            raise InputError(
+                f"none of the image's {is_valid.size:,} pixels has a depth: they are zero or NaN"
+            )
         pose = np.eye(4) if X_WC is None else spatial.as_pose(X_WC, "the camera's pose")
-        return _binned(p_C.compress(is_valid, axis=0), 1 / np.diag(np.asarray(K, float))[:2].min(), pose)[0]
+        pitch = 1 / float(np.diag(np.asarray(K, np.float32))[:2].min())
+        if np.any(distortion) or distortion_model == "equidistant":
+            pitch = max(pitch, _widest_pitch(p_C))
+        colors = None if color is None else np.reshape(color, (-1, 3))[is_valid] / 255
+        return _binned(p_C.reshape(-1, 3).compress(is_valid, axis=0), pitch, pose, colors)[0]
 
     @classmethod
     def from_cloud(cls, cloud: PointCloud, X_WF: ArrayLike | None = None) -> "View":
@@ -73,7 +98,7 @@ class View:
         R_FC = _optical_axes(rays[:: len(rays) // 2000 + 1])
         p_C = rays @ R_FC
         where = f"a camera at ({', '.join(f'{x:.3g}' for x in eye)})"
-        if (np.maximum(np.abs(p_C[:, 0]), np.abs(p_C[:, 1])) >= _WIDEST * p_C[:, 2]).any():
+        if (np.maximum(np.abs(p_C[:, 0]), np.abs(p_C[:, 1])) >= WIDEST * p_C[:, 2]).any():
             raise NotOneViewError(f"the cloud does not lie in front of {where}")
         pose = np.eye(4) if X_WF is None else spatial.as_pose(X_WF, "the cloud's pose")
         view, hidden = _binned(p_C, _pitch_of(p_C), pose @ spatial.pose(eye, R_FC))
@@ -104,7 +129,9 @@ class View:
 
     def without(self, pixels: Mask) -> "View":
         """What lay at those pixels, and all behind it, is then unseen."""
-        return dataclasses.replace(self, p_C=np.where(pixels[..., None], np.nan, self.p_C))
+        return dataclasses.replace(
+            self, p_C=np.where(pixels[..., None], np.nan, self.p_C), is_removed=self.is_removed | pixels
+        )
 
     def pixels_of(self, p_W: Array) -> tuple[np.ndarray, np.ndarray, Array]:
         """The row, column and depth of each point. One that is out of the picture falls on its border."""
@@ -119,6 +146,15 @@ class View:
         rows, columns, z = self.pixels_of(np.asarray(p_W, float).reshape(-1, 3))
         space = np.where(np.abs(z - self.depth[rows, columns]) <= _SURFACE, Space.OCCUPIED, Space.UNSEEN)
         return np.where(z < self._nearest_around[rows, columns] - _SURFACE, Space.EMPTY, space)
+
+    def compared_with(self, empty: "View") -> "View":
+        """What the same camera showed with no objects in place is then no object. Poses play no part."""
+        before = np.full(self.depth.shape, np.nan)
+        pixels = dataclasses.replace(empty, X_WC=np.eye(4)).pixels_of(self.p_C[self.is_seen])
+        before[self.is_seen] = empty._nearest_around[pixels[:2]]
+        return dataclasses.replace(
+            self, is_unchanged=before - self.depth < _CHANGED * np.fmax(self.depth, 1) ** 2
+        )
 
     def depth_behind(self, p_W: Array) -> Array:
         """How far each point is behind what was seen at its pixel, in m of z. NaN where there is no depth."""
@@ -149,22 +185,7 @@ class NotOneViewError(InputError):
     """The cloud was merged from several cameras, or its viewpoint is not known."""
 
 
-def unproject(depth: ArrayLike, K: ArrayLike) -> Array:
-    """A depth image's points in C, rows × columns × 3. A pixel with no depth is at the origin."""
-    z, matrix = np.asarray(depth), spatial.as_array(K, (3, 3), "the camera matrix")
-    if z.ndim != 2 or z.dtype.kind not in "fiu" or not 0 < z.size <= MAX_POINTS:
-        raise InputError(f"a depth image takes 1 to {MAX_POINTS:,} numbers in rows, got shape {z.shape}")
-    (fx, _, cx), (_, fy, cy) = matrix[:2]
-    if min(fx, fy) <= 0 or max(z.shape[1] / fx, z.shape[0] / fy) > 2 * _WIDEST:
-        raise InputError(f"focal lengths of {fx:g} and {fy:g} pixels do not fit the image; is it calibrated?")
-    p_C = np.empty((*z.shape, 3))
-    p_C[..., 2] = z = np.where((z > 0) & (z < np.inf), z, 0.0)
-    p_C[..., 0] = z * ((np.arange(z.shape[1]) - cx) / fx)
-    p_C[..., 1] = z * ((np.arange(z.shape[0])[:, None] - cy) / fy)
-    return p_C
-
-
-def _binned(p_C: Array, pitch: float, X_WC: Array) -> tuple[View, float]:
+def _binned(p_C: Array, pitch: float, X_WC: Array, colors: Array | None = None) -> tuple[View, float]:
     """The view of points that are `pitch` apart in x/z, and the share of them that others hide."""
     near, median = np.percentile(p_C[:: len(p_C) // 2000 + 1, 2], [25, 50])
     u, v = p_C[:, 0] / p_C[:, 2], p_C[:, 1] / p_C[:, 2]
@@ -184,8 +205,12 @@ def _binned(p_C: Array, pitch: float, X_WC: Array) -> tuple[View, float]:
     hidden = max(hidden / len(p_C), np.count_nonzero(bends > 0) / (np.isfinite(bends).sum() + 10) / 2)
     if not is_in_metres and hidden <= _MOST_HIDDEN:
         unit = "millimetres, or 16UC1 written as 32FC1" if median > 1 else "scaled by 0.001 twice"
+        unit = "in units of 0.1 mm, which need a depth_scale of 0.0001" if 1 < median < 40 else unit
         raise InputError(f"the view's median depth is {median:.4g} m, so it is not in metres; is it {unit}?")
-    return View(filters.denoise(image, pitch), corner, pitch, X_WC), hidden
+    color = None if colors is None else np.zeros(image.shape)
+    if color is not None:
+        color.reshape(-1, 3)[cells] = colors
+    return View(filters.denoise(image, pitch), corner, pitch, X_WC, color), hidden
 
 
 def _optical_axes(rays: Array) -> Array:
@@ -209,3 +234,11 @@ def _pitch_of(p_C: Array) -> float:
     # On a camera's lattice four neighbours are equally near. Scattered points need wider pixels.
     first, fourth = np.median(gaps[:, 1]), np.median(gaps[:, 4])
     return float(fourth * (1.0 if fourth < 1.1 * first else 1.2))
+
+
+def _widest_pitch(p_C: Array) -> float:
+    """The distance in x/z between an image's neighbouring rays, where a lens spreads them widely."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        steps = np.abs(np.diff(p_C[::4, :, 0] / p_C[::4, :, 2], axis=1))
+    steps = steps[np.isfinite(steps)]
+    return float(np.percentile(steps, 95)) if len(steps) else 0.0

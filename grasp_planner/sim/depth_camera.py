@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 from scipy import ndimage
+from scipy.special import ndtri
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Cylinder, Primitive, Sphere
@@ -12,6 +13,7 @@ from grasp_planner.world.camera import Camera, Sensor
 
 RANGE = 3.0  # m
 _JUMP = 0.012  # m between neighbouring pixels, for each m of depth, that makes an edge
+_SWELL = 10  # blotches across one
 _TYPE = mujoco.mjtGeom
 
 
@@ -52,10 +54,31 @@ def with_faults(exact: Array, sensor: Sensor, rng: np.random.Generator) -> Array
     flies = is_edge & (luck > 1 - sensor.flying_pixels)
     is_lost = (is_edge & ~flies & (luck < sensor.edge_dropout)) | is_grazed | (depth >= RANGE)
     is_lost |= is_edge & (sensor.grazing_angle > 0) & (np.minimum(depth - near, far - depth) > 2 * pixel)
+    is_lost |= _in_shadow(depth, sensor.baseline * sensor.K[0, 0])
+    if sensor.holes:
+        is_lost |= _swells(depth.shape, 2 * sensor.blotch_size, rng) < ndtri(sensor.holes)
     depth[flies] = near[flies] + rng.random(flies.sum()) * (far - near)[flies]
     depth += sensor.range_noise * depth**2 * _blotches(depth.shape, sensor.blotch_size, rng)
+    depth += sensor.warp * depth**2 * _swells(depth.shape, _SWELL * sensor.blotch_size, rng)
     depth += sensor.noise * rng.standard_normal(depth.shape, np.float32)
     return np.where(is_lost & ~flies, 0.0, depth)
+
+
+def _in_shadow(depth: Array, disparity_at_1_m: float) -> np.ndarray:
+    """The pixels that something nearer hides from the second imager, which is to the right."""
+    columns = np.arange(depth.shape[1]) - disparity_at_1_m / np.maximum(depth, 0.01)
+    return np.asarray(columns > np.minimum.accumulate(columns[:, ::-1], axis=1)[:, ::-1] + 0.5)
+
+
+def _swells(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> Array:
+    """Smooth noise of unit variance."""
+    coarse = rng.standard_normal((shape[0] // size + 2, shape[1] // size + 2), np.float32)
+    rows, columns = (
+        np.exp(-2 * (np.arange(count)[:, None] / size - np.arange(knots)) ** 2)
+        for count, knots in zip(shape, coarse.shape, strict=True)
+    )
+    rows, columns = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (rows, columns))
+    return np.asarray(rows @ coarse @ columns.T)
 
 
 def _blotches(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> Array:

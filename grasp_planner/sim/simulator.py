@@ -18,7 +18,15 @@ from grasp_planner.sim.drives import DRIVES
 from grasp_planner.sim.force_sensor import ForceSensor, WristSensor, add_force_sensor
 from grasp_planner.sim.friction import PairFriction
 from grasp_planner.sim.geoms import pose_from
-from grasp_planner.sim.model import TIME_STEP, Group, Purpose, build_spec, compile_spec, ground_height
+from grasp_planner.sim.model import (
+    TIME_STEP,
+    Group,
+    Purpose,
+    build_spec,
+    compile_spec,
+    ground_height,
+    object_body_name,
+)
 from grasp_planner.sim.pouring import pour
 from grasp_planner.sim.referee import ObservedCollision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
@@ -185,7 +193,7 @@ class Simulator:
 
     def depth_cloud(self, camera: Camera) -> Array:
         """The points that a camera sees, in the base frame. The robot casts shadows, but is left out."""
-        model, data = self._seen_now()
+        (model, data), camera = self._seen_now(), self.camera_now(camera)
         eye, rays = camera.X_WC[:3, 3].copy(), camera.rays()
         geoms, ranges = np.empty(len(rays), np.int32), np.empty(len(rays))
         mujoco.mj_multiRay(
@@ -200,10 +208,21 @@ class Simulator:
 
         It is taken from a little off `camera.X_WC`, by an error that the seed fixes.
         """
-        actual = miscalibrated(camera, np.random.default_rng([self._seed, 1]))
-        return with_faults(self._renderer.render(self._seen_now()[1], actual)[0], camera.sensor, self._rng)
+        model, data = self._seen_now()
+        exact, geoms = self._renderer.render(data, self.true_camera(camera))
+        depth = with_faults(exact, camera.sensor, self._rng)
+        glass = [model.body(object_body_name(item.name)).id for item in self.scene.objects if item.no_depth]
+        return np.where(np.isin(model.geom_bodyid[geoms], glass), 0.0, depth) if glass else depth
+
+    def camera_now(self, camera: Camera) -> Camera:
+        """With its pose in the base frame, as its calibration has it, if it rides on a link."""
+        return Camera(self.link_pose(camera.link) @ camera.X_WC, camera.sensor) if camera.link else camera
 
     # Ground truth
+
+    def true_camera(self, camera: Camera) -> Camera:
+        """Where it really is."""
+        return miscalibrated(self.camera_now(camera), np.random.default_rng([self._seed, 1]))
 
     def link_pose(self, link: str = GRASP_FRAME) -> Array:
         if mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_BODY, link) < 0:

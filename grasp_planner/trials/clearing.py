@@ -82,7 +82,11 @@ def run_clearing(
         camera, held = scene.cameras[0], ports.surroundings.world.held
         depth = watcher.uncounted(lambda: simulator.depth_image(camera))
         in_hand = held and Obstacle(held.name, held.shape, simulator.link_pose() @ held.X_WO)
-        return robot.apply(View.from_depth(depth, camera.sensor.K, camera.X_WC), simulator.link_pose, in_hand)
+        return robot.apply(
+            View.from_depth(depth, camera.sensor.K, simulator.camera_now(camera).X_WC),
+            simulator.link_pose,
+            in_hand,
+        )
 
     size = source.size + np.array([_ROUGHLY, _ROUGHLY, 0])
     region = Obstacle(source.name, Box(size), source.X_WB @ spatial.pose([0, 0, size[2] / 2]))

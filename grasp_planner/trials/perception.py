@@ -55,7 +55,7 @@ def depth_views(simulator: Simulator, item: SceneObject) -> PickGoal:
     if not is_meant.any():
         raise InputError(f"no camera sees '{item.name}'")
     views = [
-        View.from_cloud(PointCloud(frame, viewpoint=camera.X_WC[:3, 3]))
+        View.from_cloud(PointCloud(frame, viewpoint=simulator.camera_now(camera).X_WC[:3, 3]))
         for camera, frame in zip(scene.cameras, frames, strict=True)
         if len(frame)
     ]

@@ -27,6 +27,13 @@ class Sensor(Options):
         high=1,
     )
     blotch_size: int = option(4, "Pixels across a blotch.", low=1, high=100)
+    warp: float = option(
+        0.002, "As `range_noise`, of swells that are ten times as wide.", unit="m", low=0, high=1
+    )
+    baseline: float = option(
+        0.05, "Between its two imagers. What only one sees has no depth.", unit="m", low=0, high=1
+    )
+    holes: float = option(0.01, "The share of the image that has no depth, in patches.", low=0, high=0.9)
     edge_dropout: float = option(0.4, "The share of pixels at an edge that have no depth.", low=0, high=1)
     flying_pixels: float = option(0.15, "The share at an edge that lie between its two sides.", low=0, high=1)
     grazing_angle: float = option(0.17, "A surface seen at less has no depth.", unit="rad", low=0, high=1.5)
@@ -44,6 +51,8 @@ class Sensor(Options):
 class Camera:
     X_WC: Array
     sensor: Sensor = field(default_factory=Sensor)
+    link: str = ""
+    """Of the robot, on which it rides. W is then that link's frame."""
 
     def rays(self) -> Array:
         """A unit direction in W for each pixel, row by row."""
@@ -72,7 +81,8 @@ def cameras_around(target: Array) -> tuple[Camera, ...]:
 
 
 def read_camera(entry: Entry) -> Camera:
-    sensor = entry.options(Sensor, others=("position", "look_at"))
-    fields = entry.mapping(("position", "look_at"), vars(sensor))
+    sensor = entry.options(Sensor, others=("position", "look_at", "link"))
+    fields = entry.mapping(("position", "look_at"), [*vars(sensor), "link"])
     with entry.blamed():
-        return Camera(look_at(fields["position"].vector(3), fields["look_at"].vector(3)), sensor)
+        X_WC = look_at(fields["position"].vector(3), fields["look_at"].vector(3))
+    return Camera(X_WC, sensor, fields["link"].text() if "link" in fields else "")

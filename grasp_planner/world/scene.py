@@ -23,6 +23,7 @@ RED = (0.8, 0.12, 0.1)
 HAND = "hand"  # in `Scene.frictions`, the whole gripper
 _MAX_ITEMS = 500
 _MAX_DISTANCE = 100.0  # m from the arm
+_RIB_WIDTH = 0.03  # m
 _RANGES = {"mass": (1e-4, 1e3), "friction": (0.0, 10.0)}
 
 
@@ -34,6 +35,8 @@ class Bin:
     wall: float = 0.01  # the thickness of the walls and the floor
     heaped: bool = False  # objects with no pose are dropped into it, one on another
     friction: float = 0.35  # of smooth plastic: the most that an object has on it
+    taper: float = 0.0  # m by which each wall's top is further out than its foot
+    ribs: float = 0.0  # m by which upright ribs stand in front of the walls
 
     def obstacles(self) -> list[Obstacle]:
         (x, y, z), wall = self.size, self.wall
@@ -44,15 +47,30 @@ class Bin:
             "wall+y": ((x, wall, z), (0, (y + wall) / 2, z / 2)),
             "wall-y": ((x, wall, z), (0, -(y + wall) / 2, z / 2)),
         }
+        parts = {name: (np.array(size), spatial.pose(center)) for name, (size, center) in boxes.items()}
+        for side, name in enumerate(list(parts)[1:]) if self.taper or self.ribs else ():
+            parts |= self._shaped(name, *parts[name], side)
         return [
-            Obstacle(f"{self.name}/{part}", Box(size), self.X_WB @ spatial.pose(center))
-            for part, (size, center) in boxes.items()
+            Obstacle(f"{self.name}/{name}", Box(size), self.X_WB @ X) for name, (size, X) in parts.items()
         ]
+
+    def _shaped(self, name: str, size: Array, X_BP: Array, side: int) -> dict[str, tuple[Array, Array]]:
+        """A wall that leans out about its foot, and its ribs."""
+        out, along = np.eye(3)[side // 2] * (-1) ** side, np.eye(3)[1 - side // 2]
+        lean, foot = np.arctan2(self.taper, size[2]), X_BP[:3, 3] * [1, 1, 0]
+        X_BP = spatial.pose(foot, spatial.rotation_from_rotvec(lean * np.cross([0, 0, 1], out)))
+        size = size * [1, 1, 1 / np.cos(lean)] + 2 * self.taper * along
+        parts = {name: (size, X_BP := X_BP @ spatial.pose([0, 0, size[2] / 2]))}
+        rib = self.ribs * np.abs(out) + _RIB_WIDTH * along + [0, 0, size[2]]
+        for row, share in enumerate((-0.25, 0.25) if self.ribs else ()):
+            middle = share * (self.size @ along) * along - (self.wall + self.ribs) / 2 * out
+            parts[f"{name}_rib{row}"] = rib, X_BP @ spatial.pose(middle)
+        return parts
 
     def holds(self, points: Array) -> bool:
         """Whether points in W reach below the rim, and none hangs out past the walls."""
         local = spatial.transform_points(spatial.invert(self.X_WB), points)
-        is_within = (np.abs(local[:, :2]) <= self.size[:2] / 2 + self.wall).all()
+        is_within = (np.abs(local[:, :2]) <= self.size[:2] / 2 + self.wall + self.taper).all()
         return bool(is_within and -self.wall < local[:, 2].min() < self.size[2] - 0.001)
 
 
@@ -68,6 +86,7 @@ class SceneObject:
     X_WO: Array | None = None  # None: at rest in the first bin, where the seed puts it
     X_WO_placed: Array | None = None  # None: in the middle of the second bin, the same way up
     insert: bool = False  # its place is an opening, to be found by touch
+    no_depth: bool = False  # as of glass: a camera gets none from it
 
     def __post_init__(self) -> None:
         for key, (low, high) in _RANGES.items():
@@ -130,10 +149,13 @@ def load_scene(name_or_path: str | Path = "two_bins") -> Scene:
     )
     for item in named_items("nests", ("opening", "depth"), ("wall",)):
         fixtures += tuple(_read_nest(item).obstacles())
-    bins = tuple(_read_bin(item) for item in named_items("bins", ("size",), ("wall", "heaped", "friction")))
+    bins = tuple(
+        _read_bin(item)
+        for item in named_items("bins", ("size",), ("wall", "heaped", "friction", "taper", "ribs"))
+    )
     objects = tuple(
         _read_object(item, colors[item["name"].text()], has_bin=bool(bins))
-        for item in named_items("objects", ("mass",), ("friction", "place", *SHAPE_KEYS))
+        for item in named_items("objects", ("mass",), ("friction", "place", "no_depth", *SHAPE_KEYS))
     )
     cameras = cameras_around(bins[0].X_WB[:3, 3]) if bins else ()
     if "cameras" in fields:
@@ -160,7 +182,8 @@ def _read_bin(fields: dict[str, Entry]) -> Bin:
         values.check_range(size.max(), high=_MAX_DISTANCE)
     friction = fields["friction"].number(*_RANGES["friction"]) if "friction" in fields else Bin.friction
     is_heaped = "heaped" in fields and fields["heaped"].flag()
-    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped, friction)
+    taper, ribs = (fields[key].number(0, size.min()) if key in fields else 0.0 for key in ("taper", "ribs"))
+    return Bin(fields["name"].text(), size, _read_nearby_pose(fields), wall, is_heaped, friction, taper, ribs)
 
 
 def _read_nest(fields: dict[str, Entry]) -> Nest:
@@ -182,6 +205,7 @@ def _read_object(fields: dict[str, Entry], color: Color, has_bin: bool) -> Scene
     numbers = {key: fields[key].number(*_RANGES[key]) for key in _RANGES if key in fields}
     X_WO = _read_nearby_pose(fields) if "position" in fields else None
     item = SceneObject(fields["name"].text(), shape, color=color, X_WO=X_WO, **numbers)  # type: ignore[arg-type]
+    item = dataclasses.replace(item, no_depth="no_depth" in fields and fields["no_depth"].flag())
     if "place" not in fields:
         return item
     place = fields["place"].mapping(("position",), (*POSE_KEYS, "insert"))

@@ -12,7 +12,7 @@ from support.views import BLOCK, TABLE, camera_at, depth_inside, depth_of, penet
 from grasp_planner import spatial
 from grasp_planner.cli.main import main
 from grasp_planner.geometry import Box, load_surface
-from grasp_planner.perception.view import unproject
+from grasp_planner.perception.lens import unproject
 from grasp_planner.robot import load_robot
 
 FOLDER = Path(__file__).with_name("views")

@@ -10,7 +10,7 @@ from support.views import TABLE, camera_at, depth_of, penetration, solid
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, PointCloud
-from grasp_planner.perception.view import unproject
+from grasp_planner.perception.lens import unproject
 from grasp_planner.pick_place import Outcome, Pick, PickOptions, PickPlanner
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene, look_at

@@ -20,7 +20,7 @@ from vision_msgs.msg import Detection3DArray
 from grasp_planner.action import ClearBin
 from grasp_planner.geometry import PointCloud
 from grasp_planner.msg import PlacedShape, WorldState
-from grasp_planner.perception.view import unproject
+from grasp_planner.perception.lens import unproject
 from grasp_planner.ros.convert.shapes import cloud_message
 from grasp_planner.ros.convert.standard import (
     LATCHED,

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from grasp_planner import spatial
 from grasp_planner.perception import RobotFilter, View
-from grasp_planner.perception.view import unproject
+from grasp_planner.perception.lens import unproject
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import Camera, Sensor, Simulator, load_scene, look_at
 from grasp_planner.sim.depth_camera import miscalibrated, with_faults
@@ -14,6 +14,9 @@ from grasp_planner.sim.depth_camera import miscalibrated, with_faults
 FAULTS = (
     "noise",
     "range_noise",
+    "warp",
+    "baseline",
+    "holes",
     "edge_dropout",
     "flying_pixels",
     "grazing_angle",
@@ -71,3 +74,32 @@ def test_an_edge_drops_out_and_flies_and_a_grazed_surface_has_no_depth():
 def test_the_calibration_is_2_mm_and_a_third_of_a_degree_off():
     error = spatial.pose_error(CAMERA.X_WC, miscalibrated(Camera(CAMERA.X_WC), np.random.default_rng(0)).X_WC)
     assert np.linalg.norm(error.reshape(2, 3), axis=1) == pytest.approx([0.002, np.radians(0.3)], rel=0.01)
+
+
+def test_a_stereo_shadow_is_as_wide_as_the_step_in_disparity():
+    exact, sensor = np.ones((120, 160)), dataclasses.replace(PERFECT, baseline=0.1)
+    exact[:, 80:] = 0.5
+    lost = np.flatnonzero(with_faults(exact, sensor, np.random.default_rng(0))[60] == 0)
+    assert lost.max() == 79 and len(lost) == pytest.approx(0.1 * sensor.K[0, 0] * (2 - 1), abs=1.5)
+
+
+def test_swells_are_broad_and_holes_take_their_share():
+    sensor, rng = dataclasses.replace(PERFECT, warp=0.002, holes=0.05), np.random.default_rng(0)
+    depth = with_faults(np.ones((960, 1280)), sensor, rng)
+    errors = np.where(depth > 0, depth - 1, np.nan)
+    assert (np.mean(depth == 0), np.nanstd(errors)) == pytest.approx((0.05, 0.002), rel=0.15)
+    assert np.nanstd(errors[:, 5:] - errors[:, :-5]) < 0.0006
+
+
+def test_a_camera_rides_on_its_link_and_gets_no_depth_from_glass():
+    scene, wrist = load_scene(), Camera(spatial.pose([0.06, 0, -0.04]), PERFECT, "grasp_frame")
+    seen = []
+    for no_depth in (False, True):
+        brick = dataclasses.replace(
+            scene.objects[0], X_WO=spatial.pose([0.37, -0.08, 0.035]), no_depth=no_depth
+        )
+        sim = Simulator(load_robot("panda"), scene.with_objects(brick))
+        depth = sim.depth_image(wrist)
+        p_W = spatial.transform_points(sim.camera_now(wrist).X_WC, unproject(depth, PERFECT.K)[depth > 0])
+        seen.append(np.isclose(p_W[:, 2], 0.06, atol=0.001).sum())
+    assert seen[0] > 300 and seen[1] == 0

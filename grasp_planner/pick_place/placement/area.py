@@ -64,9 +64,7 @@ def area_of(surface: str, region: Obstacle | None, obstacles: Sequence[Body], ro
 def _round(bodies: Sequence[Obstacle]) -> tuple[Array, Array, float, float]:
     """The least upright box: its pose at height zero, its half sides, and its bottom and top."""
     points = np.vstack([spatial.transform_points(body.X_WO, body.shape.hull_points()) for body in bodies])
-    outline = bounding_rectangle(points[:, :2])
-    X_WC = spatial.pose([*outline.center, 0])
-    X_WC[:2, :2] = outline.axes
+    X_WC = bounding_rectangle(points[:, :2]).pose
     if isinstance(bodies[0].shape, Box):  # its own x stays the x, as a pattern's columns need
         turns = [spatial.pose(rotation=spatial.rotation_from_rpy([0, 0, k * np.pi / 2])) for k in range(4)]
         X_WC = max((X_WC @ turn for turn in turns), key=lambda X: X[:3, 0] @ bodies[0].X_WO[:3, 0])

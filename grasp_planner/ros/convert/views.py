@@ -14,7 +14,7 @@ from grasp_planner.geometry.cloud import MAX_POINTS
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.msg import FoundObject
 from grasp_planner.perception import RobotFilter, SeenObject, View
-from grasp_planner.perception.view import unproject
+from grasp_planner.perception.lens import unproject
 from grasp_planner.ros.convert.shapes import placed_message, raw_cloud_from_message
 from grasp_planner.ros.convert.standard import point_message, pose_message, vector_message
 from grasp_planner.ros.runtime.frames import Frames

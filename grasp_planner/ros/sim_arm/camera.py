@@ -27,9 +27,12 @@ class SimCamera:
 
     def transforms(self) -> list[TransformStamped]:
         """Its pose as calibrated, which is not quite where it is."""
-        base = Header(frame_id=self._sim.robot.base_frame)
         return [
-            TransformStamped(header=base, child_frame_id=FRAME, transform=transform_message(camera.X_WC))
+            TransformStamped(
+                header=Header(frame_id=camera.link or self._sim.robot.base_frame),
+                child_frame_id=FRAME,
+                transform=transform_message(camera.X_WC),
+            )
             for camera in self._cameras
         ]
 
