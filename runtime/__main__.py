@@ -9,7 +9,7 @@ import sys
 import private_ros
 import python_environment
 import workspace
-from steps import ROOT, Runtime, SetupError, say
+from steps import ROOT, Runtime, SetupError, Step, say
 
 USAGE = """\
 usage: ./run demo [SCENE] [NAME:=VALUE...]   pick and place in simulation, over ROS 2
@@ -24,9 +24,7 @@ def main(words: list[str]) -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # uv compiles nothing, so every start would
     runtime = Runtime(private=not ros_is_sourced())
     try:
-        ros = private_ros.steps(runtime, for_tests=words[0] == "test")
-        kernels, build = workspace.kernel_step(runtime), workspace.build_step(runtime)
-        runtime.complete([*python_environment.steps(runtime), *ros[:1], kernels, *ros[1:], build])
+        runtime.complete(steps_for(words, runtime))
     except SetupError as error:
         say(str(error))
         return 2
@@ -34,6 +32,14 @@ def main(words: list[str]) -> int:
         say("interrupted. The same command carries on from here.")
         return 130
     return become(expand(words), workspace.environment(runtime))
+
+
+def steps_for(words: list[str], runtime: Runtime) -> list[Step]:
+    if words[0] == "grasp-planner":  # it needs no ROS, and compiles only the solvers that it uses
+        return python_environment.steps(runtime)
+    ros = private_ros.steps(runtime, for_tests=words[0] == "test")
+    kernels, build = workspace.kernel_step(runtime), workspace.build_step(runtime)
+    return [*python_environment.steps(runtime), *ros[:1], kernels, *ros[1:], build]
 
 
 def ros_is_sourced() -> bool:
@@ -46,6 +52,8 @@ def expand(words: list[str]) -> list[str]:
         is_scene = len(words) > 1 and ":=" not in words[1] and not words[1].startswith("-")
         given = [f"scene:={words[1]}", *words[2:]] if is_scene else words[1:]
         return ["ros2", "launch", "grasp_planner", "demo.launch.py", *given]
+    if words[0] == "grasp-planner":
+        return ["python", "-P", "-m", "grasp_planner.cli", *words[1:]]
     if words[0] == "test":
         return ["bash", str(ROOT / "runtime/check"), *words[1:]]
     return words

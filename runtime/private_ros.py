@@ -94,7 +94,7 @@ def steps(runtime: Runtime, for_tests: bool) -> list[Step]:
         return []
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise SetupError("the private ROS 2 needs Linux on x86-64. Source an installed ROS 2 Jazzy instead.")
-    lock, verb = ROOT / "runtime/ros.lock", ROOT / "runtime/launch_verb.py"
+    lock, verbs = ROOT / "runtime/ros.lock", sorted(ROOT.glob("runtime/*_verb.py"))
     cache = ROOT / "runtime/idl_cache.py"
     upstream = digest(lock, WHEEL_SHA256, *sorted(UPSTREAM_PACKAGES))
     generated = [
@@ -114,7 +114,7 @@ def steps(runtime: Runtime, for_tests: bool) -> list[Step]:
             lambda: _install(runtime, lock, cache),
         ),
         Step("upstream", "adding launch, tf2 and the ros2 command", upstream, lambda: _unpack(runtime)),
-        Step("verb", "adding ros2 launch", digest(verb), lambda: _add_commands(runtime, verb)),
+        Step("verb", "adding ros2 launch and action", digest(*verbs), lambda: _add_commands(runtime, verbs)),
         *generated,
     ]
 
@@ -195,14 +195,18 @@ def _destination(runtime: Runtime, file: Path) -> Path | None:
     return runtime.prefix / file if in_share or file == Path("lib/libtf2.so") else None
 
 
-def _add_commands(runtime: Runtime, verb: Path) -> None:
+def _add_commands(runtime: Runtime, verbs: list[Path]) -> None:
     script = runtime.prefix / "bin/ros2"
     _write(script, b"#!/usr/bin/env python3\nimport sys\nfrom ros2cli.cli import main\nsys.exit(main())\n")
     script.chmod(0o755)
-    _write(runtime.site_packages / verb.name, verb.read_bytes())
+    entries = "[ros2cli.command]\n"
+    for verb in verbs:
+        _write(runtime.site_packages / verb.name, verb.read_bytes())
+        name = verb.stem.partition("_")[0]
+        entries += f"{name} = {verb.stem}:{name.title()}Command\n"
     metadata = runtime.site_packages / "launch_verb-1.dist-info"
     _write(metadata / "METADATA", b"Metadata-Version: 2.1\nName: launch-verb\nVersion: 1\n")
-    _write(metadata / "entry_points.txt", b"[ros2cli.command]\nlaunch = launch_verb:LaunchCommand\n")
+    _write(metadata / "entry_points.txt", entries.encode())
 
 
 def _generate(runtime: Runtime, name: str, needs: list[str], files: list[str]) -> None:

@@ -60,7 +60,8 @@ class Runtime:
     def complete(self, steps: list[Step]) -> None:
         if not self._stale(steps):
             return
-        require_tools("cmake", "gcc", "g++", "make")
+        if any(step.name == "build" for step in steps):
+            require_tools("cmake", "gcc", "g++", "make")
         self.folder.parent.mkdir(exist_ok=True)
         (self.folder.parent / "COLCON_IGNORE").touch()
         with (self.folder.parent / "lock").open("w") as lock:

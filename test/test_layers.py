@@ -46,16 +46,20 @@ def is_ros(top, second="", *_):
     )
 
 
+def unit(package):
+    return "ros" if package == "client" else package  # it shares the nodes' conversions
+
+
 def test_imports_point_down():
     faults = []
     for file in SOURCES:
-        own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        own = unit(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
         ceiling = LEVEL["robot"] + 1 if own == "sim" else LEVEL[own]  # the judge knows no planner
         for name in imported_by(file):
             if is_ros(*name):
                 allowed = own == "ros"
-            elif name[0] == "grasp_planner" and name[1] in LEVEL:
-                allowed = name[1] == own or LEVEL[name[1]] < ceiling
+            elif name[0] == "grasp_planner" and unit(name[1]) in LEVEL:
+                allowed = unit(name[1]) == own or LEVEL[unit(name[1])] < ceiling
             else:
                 allowed = name[0] != "mujoco" or own == "sim"
             if not allowed:
@@ -124,5 +128,7 @@ print(*sys.modules)"""
 
 @pytest.mark.parametrize("name", sorted(file.parent.name for file in PACKAGE.glob("*/__init__.py")))
 def test_every_exported_name_loads(name):
+    if name == "client":
+        pytest.importorskip("rclpy")
     package = importlib.import_module(f"grasp_planner.{name}")
     assert [each for each in getattr(package, "__all__", ()) if not hasattr(package, each)] == []

@@ -13,7 +13,7 @@ _VERSION = 1
 
 
 def shipped_names(kind: str) -> list[str]:
-    """The names of the shipped robots, grippers or scenes."""
+    """The names of the shipped robots, grippers, cameras or scenes."""
     return sorted(path.stem for path in (_DATA / f"{kind}s").glob("*.yaml"))
 
 
@@ -28,12 +28,16 @@ def locate(kind: str, name_or_path: str | Path, folder: Path = Path()) -> Path:
 
 
 def read_fields(path: Path, required: Iterable[str], optional: Iterable[str]) -> dict[str, Entry]:
-    """The top-level entries. The version is checked first, since a newer file may have newer keys."""
-    document = read_document(path)
+    """The top-level entries."""
+    check_version(document := read_document(path))
+    return document.mapping(required, [*optional, "version"])
+
+
+def check_version(document: Entry) -> None:
+    """Do this first, since a newer file may have newer keys."""
     for key, entry in document.named().items():
         if values.plain_name(key) == "version" and entry.raw is not None and entry.integer(low=1) > _VERSION:
             raise entry.error(f"this release reads version {_VERSION}; upgrade grasp_planner")
-    return document.mapping(required, [*optional, "version"])
 
 
 def check_ros_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """What a view changes in the world."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,8 +27,16 @@ def known_bodies(world: World) -> list[Body]:
     return [body for body in world.obstacles if body.state is BodyState.FIXED and body.owner != VIEW]
 
 
-def object_name(index: int) -> str:
-    return f"{VIEW}/object_{index}"
+def object_names(world: World, heap: Heap) -> list[str]:
+    """One that was placed keeps its name. Else object i is `view/object_i`, marked if that is taken."""
+    placed = [body for body in world.obstacles if body.state is BodyState.FREE]
+    taken, names = {body.name for body in world.bodies if body.owner != VIEW}, []
+    for index, thing in enumerate(heap.objects):
+        shares = {body.name: is_on_bodies(thing.seen.points, [body]).mean() for body in placed}
+        own = (f"{VIEW}/object_{index}{f'_{n}' * (n > 1)}" for n in itertools.count(1))
+        same = (name for name, share in shares.items() if share >= 0.5)
+        names.append(next(itertools.chain(same, (name for name in own if name not in taken))))
+    return names
 
 
 def seen_bodies(obstacles: Sequence[Obstacle]) -> tuple[Body, ...]:
@@ -35,7 +44,7 @@ def seen_bodies(obstacles: Sequence[Obstacle]) -> tuple[Body, ...]:
 
 
 def view_edit(world: World, heap: Heap) -> Edit:
-    """The view's bodies in place of the last view's. Object i is `view/object_i`.
+    """The view's bodies in place of the last view's. The objects have their `object_names`.
 
     Earlier points stay where this view has no depth, as outside its picture. A body that was placed is
     removed if the camera sees through it, and otherwise keeps its name.
@@ -44,8 +53,8 @@ def view_edit(world: World, heap: Heap) -> Edit:
     gone = [body for body in placed if heap.view and _is_gone(heap.view, body)]
     still_there = [body for body in placed if body not in gone]
     found = _unknown_surroundings(heap, known_bodies(world)) + [
-        Obstacle(f"object_{index}", thing.shape)
-        for index, thing in enumerate(heap.objects)
+        Obstacle(name.removeprefix(f"{VIEW}/"), thing.shape)
+        for name, thing in zip(object_names(world.without(*gone), heap), heap.objects, strict=True)
         if is_on_bodies(thing.seen.points, still_there).mean() < 0.5
     ]
     if heap.view and len(points := _out_of_sight(heap.view, world)):

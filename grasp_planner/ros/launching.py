@@ -29,6 +29,7 @@ _COMMON_ARGUMENTS = {
 }
 _ARM_ARGUMENTS = {
     "scene": ("", "A scene's name or file, whose obstacles and bins are the world's first bodies"),
+    "camera": ("", "A camera preset's name (such as realsense or zivid) or file. Empty: whichever is there."),
     "use_sim_time": ("false", "Follow /clock"),
 }
 _SIM_ARGUMENTS = {
@@ -122,6 +123,7 @@ class _Stack:
 
     def _planning(self) -> list[Action]:
         shared: dict[str, Any] = {"robot": self._given["robot"], "require_world": True}
+        shared["camera"] = self._given.get("camera", "")
         actions = [self._node("grasp_scorer", world_frame=self._robot.base_frame, **shared)]
         if self._robot.mounted_gripper:
             actions.append(self._node("pick_place", full_speed=self._flag("full_speed"), **shared))

@@ -1,50 +1,44 @@
-"""The task executives in examples/, each beside sim.launch.py."""
+"""The task executives in examples/, each beside sim.launch.py, and judged by the simulator."""
 
+import contextlib
+import subprocess
 import sys
-import unittest
 from pathlib import Path
 
-import launch_testing
-import launch_testing.actions
-import launch_testing.asserts
+import numpy as np
 import pytest
-from ament_index_python import get_package_share_path
-from launch.actions import ExecuteProcess, IncludeLaunchDescription
+from support.launched import launched
 from support.pick_client import PickClient
 
-import launch
+from grasp_planner.ros.convert.standard import vector_from_message
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
-@pytest.mark.launch_test
-@launch_testing.parametrize(
-    "example, scene", [("clear_bin.py", "three_objects"), ("tend_machine.py", "two_bins")]
-)
-def generate_test_description(example, scene):
-    sim = IncludeLaunchDescription(
-        str(get_package_share_path("grasp_planner") / "launch/sim.launch.py"),
-        launch_arguments={"scene": scene, "real_time_factor": "2"}.items(),
-    )
-    executive = ExecuteProcess(cmd=[sys.executable, str(EXAMPLES / example)], output="screen")
-    actions = [sim, executive, launch_testing.actions.ReadyToTest()]
-    return launch.LaunchDescription(actions), {"executive": executive}
+def run(example):
+    """Its output, and the simulator's objects afterwards."""
+    ran = subprocess.run([sys.executable, EXAMPLES / example], capture_output=True, text=True, timeout=200)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    with contextlib.closing(PickClient()) as client:
+        client.wait_for(lambda: all(item.at_rest for item in client.next_state().objects), "rest")
+        assert not client.state.collisions
+        return ran.stdout, client.state.objects
 
 
-class TestExamples(unittest.TestCase):
-    def test_it_gets_past_a_refusal_and_leaves_each_part_in_its_bin(
-        self, example, executive, proc_info, proc_output
-    ):
-        refusal, bins = {
-            "clear_bin.py": ("the object would hit", ["target"] * 3),
-            "tend_machine.py": ("would hit door", ["source"]),
-        }[example]
-        proc_info.assertWaitForShutdown(executive, timeout=140)
-        launch_testing.asserts.assertExitCodes(proc_info, process=executive)
-        launch_testing.asserts.assertInStdout(proc_output, refusal, executive)
-        client = PickClient()
-        self.addCleanup(client.close)
-        state = client.next_state()
-        assert ([item.bin for item in state.objects], list(state.collisions)) == (bins, [])
-        if example == "tend_machine.py":
-            assert state.objects[0].pose.position.y == pytest.approx(-0.225, abs=0.005)
+def test_clear_bin_moves_all_that_the_camera_sees():
+    with launched("sim.launch.py", scene="three_objects", real_time_factor=2):
+        assert [item.bin for item in run("clear_bin.py")[1]] == ["target"] * 3
+
+
+def test_tend_machine_waits_for_the_door_and_seats_the_peg():
+    with launched("sim.launch.py", scene="nest", real_time_factor=2):
+        output, (peg,) = run("tend_machine.py")
+    assert "door" in output
+    assert vector_from_message(peg.pose.position) == pytest.approx(np.array([0.5, 0.15, 0.055]), abs=0.001)
+
+
+def test_the_plain_action_delivers_and_the_tree_falls_back():
+    with launched("sim.launch.py", real_time_factor=2):
+        assert run("plain_actions.py")[1][0].bin == "target"
+        output, (brick,) = run("behavior_tree.py")
+    assert ("Deliver: no_motion" in output, brick.bin) == (True, "source"), output

@@ -30,7 +30,7 @@ def object_from_message(
         return body
     given = placed_from_message(message, frames, frame, role)
     for body in world.obstacles:
-        if body.name == message.name and np.abs(_bounds(body) - _bounds(given)).max() < _SAME_PLACE:
+        if body.name == message.name and _is_same_place(_bounds(body), _bounds(given)):
             return Body(body.name, given.shape, given.X_WO, body.state, body.owner)
     return given
 
@@ -59,6 +59,13 @@ def check_message(check: GraspCheck, X_WO: Array, frame: str) -> msg.EvaluatedGr
     grasp = grasp_message(check.grasp, X_WO, frame) if check.grasp else msg.PlannedGrasp()
     outcome = str(check.rejection or "holds")
     return msg.EvaluatedGrasp(feasible=check.feasible, outcome=outcome, reason=check.reason, grasp=grasp)
+
+
+def _is_same_place(known: Array, given: Array) -> bool:
+    """A camera may have seen only a part of the body."""
+    middle = given.mean(axis=0)
+    is_inside = (known[0] < middle).all() and (middle < known[1]).all()
+    return bool(is_inside or np.abs(known - given).max() < _SAME_PLACE)
 
 
 def _bounds(placed: Obstacle) -> Array:

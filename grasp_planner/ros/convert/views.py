@@ -14,7 +14,7 @@ from grasp_planner.geometry.cloud import MAX_POINTS
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.msg import FoundObject
 from grasp_planner.perception import RobotFilter, SeenObject, View
-from grasp_planner.perception.lens import unproject
+from grasp_planner.perception.lens import Lens, unproject
 from grasp_planner.ros.convert.shapes import placed_message, raw_cloud_from_message
 from grasp_planner.ros.convert.standard import point_message, pose_message, vector_message
 from grasp_planner.ros.runtime.frames import Frames
@@ -22,6 +22,7 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import World
 
 _DEPTHS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # and the m in one unit
+_COLORS = {"rgb8": (3, 1), "bgr8": (3, -1), "rgba8": (4, 1), "bgra8": (4, -1)}  # channels, and their order
 _MASKS = {"8UC1": ("u1", 1.0), "mono8": ("u1", 1.0)}
 
 
@@ -33,7 +34,7 @@ class Frame(NamedTuple):
     X_WF: Array
     pixels: Array
     """A cloud's rows × columns × 3 in F, or an image's depths in m."""
-    K: Array | None = None
+    lens: Lens | None = None
 
     def points_under(self, mask: Image) -> Array:
         """In W."""
@@ -42,7 +43,7 @@ class Frame(NamedTuple):
             raise InputError(
                 f"the mask has {is_marked.shape} rows and columns, and the view {self.pixels.shape[:2]}"
             )
-        p_F = (self.pixels if self.K is None else unproject(self.pixels, self.K))[is_marked]
+        p_F = (self.pixels if self.lens is None else unproject(self.pixels, *self.lens))[is_marked]
         if not len(p_F := p_F[np.isfinite(p_F).all(axis=1) & p_F.any(axis=1)]):
             raise InputError("the mask marks no pixel that has a depth")
         return spatial.transform_points(self.X_WF, p_F)
@@ -63,18 +64,28 @@ def has_image(image: Image) -> bool:
     return bool(len(image.data) or image.width or image.encoding)
 
 
-def frame_from_image(depth: Image, info: CameraInfo, frames: Frames, world_frame: str) -> Frame:
-    z = _numbers(depth, _DEPTHS, "depth image")
-    K, named = (
-        _camera_matrix(depth, info),
-        {each.header.frame_id.lstrip("/") for each in (depth, info)} - {""},
-    )
+def frame_from_image(
+    depth: Image,
+    info: CameraInfo,
+    frames: Frames,
+    world_frame: str,
+    rectified: bool | None = None,
+    scale: float | None = None,
+    color: Image | None = None,
+) -> Frame:
+    """`scale` is the m in a unit of depth, if that is not the encoding's own."""
+    units = {name: (code, scale or usual) for name, (code, usual) in _DEPTHS.items()}
+    z, lens = _numbers(depth, units, "depth image"), _lens(depth, info, rectified)
+    named = {each.header.frame_id.lstrip("/") for each in (depth, info)} - {""}
     if len(named) != 1:
         raise InputError(
             f"the depth image and its CameraInfo must name one optical frame, got {brief(sorted(named))}"
         )
-    X_WC = frames.lookup(world_frame, named.pop(), depth.header.stamp)
-    return Frame(View.from_depth(z, K, X_WC), depth.header, X_WC, z, K)
+    header = Header(stamp=depth.header.stamp, frame_id=named.pop())
+    X_WC = frames.lookup(world_frame, header.frame_id, header.stamp)
+    return Frame(
+        View.from_depth(z, X_WC=X_WC, color=color and _colors(color), **lens._asdict()), header, X_WC, z, lens
+    )
 
 
 def frame_from_cloud(cloud: PointCloud2, X_WF: Array) -> Frame:
@@ -130,11 +141,24 @@ def _numbers(image: Image, encodings: dict[str, tuple[str, float]], role: str) -
         )
 
 
-def _camera_matrix(depth: Image, info: CameraInfo) -> Array:
-    """Of the rectified image, after its region of interest and its binning."""
+def _colors(image: Image) -> np.ndarray:
+    if image.encoding not in _COLORS:
+        raise InputError(f"the colour image must be {' or '.join(_COLORS)}, got {brief(image.encoding)}")
+    channels, order = _COLORS[image.encoding]
+    if image.step < image.width * channels or len(image.data) != image.step * image.height:
+        raise InputError(f"the colour image's {len(image.data):,} bytes do not fit its size")
+    rgb = np.ndarray((image.height, image.width, 3), np.uint8, image.data, 0, (image.step, channels, 1))
+    return rgb[..., ::order]
+
+
+def _lens(depth: Image, info: CameraInfo, rectified: bool | None) -> Lens:
+    """After the region of interest and the binning. A driver that rectifies nothing sets P equal to K."""
     if not (info.width or info.k.any() or info.p.any()):
         raise InputError("a depth image needs its camera_info")
-    K = np.reshape(info.p, (3, 4))[:, :3].copy() if info.p[0] else np.reshape(info.k, (3, 3)).copy()
+    raw, projection = np.reshape(info.k, (3, 3)), np.reshape(info.p, (3, 4))[:, :3]
+    if rectified is None:
+        rectified = bool(info.p[0]) and not np.allclose(raw, projection)
+    K = np.array(projection if info.p[0] and (rectified or not info.k[0]) else raw)
     bins, roi = np.maximum([info.binning_x, info.binning_y], 1), info.roi
     width, height = np.array([roi.width or info.width, roi.height or info.height]) // bins
     if (width, height) != (depth.width, depth.height):
@@ -145,4 +169,4 @@ def _camera_matrix(depth: Image, info: CameraInfo) -> Array:
     K[:2] /= bins[:, None]
     if not (0 <= K[0, 2] <= info.width or roi.width) or not (0 <= K[1, 2] <= info.height or roi.height):
         raise InputError(f"the CameraInfo's centre, ({K[0, 2]:g}, {K[1, 2]:g}), is outside the image")
-    return K
+    return Lens(K) if rectified else Lens(K, tuple(info.d), info.distortion_model or "plumb_bob")

@@ -13,8 +13,9 @@ from grasp_planner.msg import FoundObject
 from grasp_planner.perception import Heap, HeapOptions, View, perceive, pixels_at, pixels_in
 from grasp_planner.perception.masks import is_in_box
 from grasp_planner.perception.scene_split import one_object
-from grasp_planner.perception.updates import known_bodies, object_name, view_edit
+from grasp_planner.perception.updates import known_bodies, object_names, view_edit
 from grasp_planner.perception.view import NotOneViewError
+from grasp_planner.ros.clients import camera
 from grasp_planner.ros.clients.world import WorldFollower
 from grasp_planner.ros.convert.shapes import (
     cloud_from_message,
@@ -34,10 +35,11 @@ from grasp_planner.ros.convert.views import (
 from grasp_planner.ros.grasp_scorer.reach import Reach
 from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.ros.runtime.parameters import declare_options
+from grasp_planner.ros.runtime.queues import OnDemandClock
 from grasp_planner.spatial import Array
 from grasp_planner.srv import FindObjects, PlanGrasps
 
-PARAMETERS = (HeapOptions, DensityOptions)
+PARAMETERS = (HeapOptions, DensityOptions, *camera.PARAMETERS)
 _MERGED = (
     "the cloud is not one camera's view from the origin of its frame, so it was taken as seen from all round"
 )
@@ -68,25 +70,33 @@ class Views:
             declare_options(node, DensityOptions),
         )
         self._tabletop, self._logger = tabletop, node.get_logger()
+        self._camera = camera.RosCamera(node, frames, OnDemandClock(node).stamp)
 
     def find_objects(self, request: FindObjects.Request) -> FindObjects.Response:
         cloud, region, warnings = request.cloud, self._region(request), list[str]()
-        if has_image(request.depth) == bool(len(cloud.data) or cloud.width):
-            raise InputError("give either a cloud, or a depth image with its camera_info")
+        if request.use_camera + has_image(request.depth) + bool(len(cloud.data) or cloud.width) != 1:
+            raise InputError("give either a cloud, or a depth image with its camera_info, or use_camera")
         try:
-            if has_image(request.depth):
-                frame = frame_from_image(request.depth, request.camera_info, self._frames, self._frame)
+            if request.use_camera:
+                frame = self._new_frame()
+            elif has_image(request.depth):
+                frame = self._frame_in(request)
             else:
                 X_WF = self._frames.lookup(self._frame, cloud.header.frame_id, cloud.header.stamp)
                 frame = frame_from_cloud(cloud, X_WF)
             view = self._without_robot(frame, warnings)
+            if request.use_camera and self._reach.preset and (warnings or not self._reach.robot_filter):
+                raise InputError(next(iter(warnings), "nothing on robot_description"))
             heap = perceive(view, self._options, region=region, known=known_bodies(self._follower.world))
             if heap.support is None:
                 warnings.append(
                     "found no level support; is the frame an optical one, and its transform right?"
                 )
         except NotOneViewError:
+            if request.use_camera:
+                raise
             heap, warnings = self._merged(cloud_from_message(cloud), X_WF, region), [_MERGED]
+        objects = self.messages(heap)
         if request.update_world:
             self._follower.edit(view_edit(self._follower.world, heap))
         rooms = [
@@ -96,7 +106,7 @@ class Views:
         return FindObjects.Response(
             success=True,
             message=f"found {len(heap.objects)}" if heap.objects else heap.why_empty,
-            objects=self.messages(heap),
+            objects=objects,
             support=[stamped_pose_message(heap.support.X_WS, self._frame)] if heap.support else [],
             containers=[placed_message(room, self._frame) for room in rooms],
             warnings=warnings,
@@ -109,7 +119,7 @@ class Views:
         if has_image(request.depth):
             if has_shape(placed):
                 raise InputError("give either an object or a depth image")
-            frame = frame_from_image(request.depth, request.camera_info, self._frames, self._frame)
+            frame = self._frame_in(request)
         elif len(placed.cloud.data):
             X_WF = pose_of_shape(placed, self._frames, self._frame)
             X_WO = X_WO if request.any_object else X_WF
@@ -145,9 +155,20 @@ class Views:
 
     def messages(self, heap: Heap) -> list[FoundObject]:
         return [
-            found_message(object_name(i), each, self.density, self._frame)
-            for i, each in enumerate(heap.objects)
+            found_message(name, each, self.density, self._frame)
+            for name, each in zip(object_names(self._follower.world, heap), heap.objects, strict=True)
         ]
+
+    def _frame_in(self, request: Any) -> Frame:
+        rectified = next(iter(request.rectified), None)
+        return frame_from_image(request.depth, request.camera_info, self._frames, self._frame, rectified)
+
+    def _new_frame(self) -> Frame:
+        self._camera.open()
+        try:
+            return self._camera.frame(self._frame)
+        finally:
+            self._camera.close()
 
     def _without_robot(self, frame: Frame, warnings: list[str]) -> View:
         self._logger.info("Loading the solvers for views; the first run compiles them", once=True)

@@ -54,7 +54,8 @@ class Link:
         self._heard = dict.fromkeys(self._positions, -math.inf)
         self.status, self._status_heard = ServoStatus(), -math.inf
         self._time = -math.inf
-        self.now, self._lock = OnDemandClock(node).now, threading.Lock()
+        clock = OnDemandClock(node)
+        self.now, self.stamp, self._lock = clock.now, clock.stamp, threading.Lock()
         self._joint_queues = {
             topic: queue(node, JointState, topic, qos_profile_sensor_data)
             for topic in set(self._topics.values())
@@ -112,6 +113,10 @@ class Link:
         self.wait_out(lambda: None if reply.done() else late, self.options.response_timeout)
         return reply.result()
 
+    def check_stop(self) -> None:
+        if reason := self.stop_reason():
+            raise Stop(Outcome.CANCELED, reason)
+
     def announce(self, _: object = None) -> None:
         self._news.set()
 
@@ -120,8 +125,7 @@ class Link:
         deadline = time.monotonic() + timeout
         while True:
             self._news.clear()
-            if reason := self.stop_reason():
-                raise Stop(Outcome.CANCELED, reason)
+            self.check_stop()
             if (stop := fault()) is None:
                 return
             if time.monotonic() > deadline:

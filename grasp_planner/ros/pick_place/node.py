@@ -26,7 +26,7 @@ from grasp_planner.grasping import heap as heap_planner
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.planner import warm_up
 from grasp_planner.options import Options, option
-from grasp_planner.perception import HeapOptions, RobotFilter
+from grasp_planner.perception import HeapOptions, RobotFilter, View
 from grasp_planner.pick_place import (
     Executor,
     Hooks,
@@ -48,9 +48,9 @@ from grasp_planner.pick_place.records import RecordOptions
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
+from grasp_planner.ros.clients import camera
 from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.pick_place.camera import CameraOptions, RosCamera
 from grasp_planner.ros.pick_place.goals import GoalReader
 from grasp_planner.ros.pick_place.link import Link, LinkOptions
 from grasp_planner.ros.pick_place.markers import motion_markers
@@ -78,7 +78,7 @@ PARAMETERS = (
     FollowerOptions,
     PickOptions,
     LinkOptions,
-    CameraOptions,
+    *camera.PARAMETERS,
     HeapOptions,
     DensityOptions,
     RecordOptions,
@@ -113,9 +113,8 @@ class PickPlaceNode(Node):
         self._link = link = Link(self, robot, declare_options(self, LinkOptions))
         self._arm, self._hand, self._scorer = RosArm(link), RosHand(link), RosScorer(link)
         self._follower = WorldFollower(self, functools.partial(self._frames.lookup, robot.base_frame))
-        self._camera_options = declare_options(self, CameraOptions)
+        self._camera = camera.RosCamera(self, self._frames, link.stamp)
         self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
-        self._camera: RosCamera | None = None
         self._recorder = GoalRecorder(self)
         self._planner: PickPlanner | None = None
         self._urdf = self._loaded_urdf = ""
@@ -139,12 +138,11 @@ class PickPlaceNode(Node):
                 self._is_busy, ended = True, Future(executor=self.executor)
                 self._follower.catch_up()
                 if name == "clear_bin":
-                    self._camera = RosCamera(self._link, self._frames, self._camera_options)
+                    self._camera.open()
                 threading.Thread(target=self._work, args=(name, handle, ended), daemon=True).start()
                 result = await ended
-                if self._camera:
-                    self._camera.close()
-                self._is_busy, self._camera = False, None
+                self._camera.close()
+                self._is_busy = False
             if result.outcome is Outcome.SUCCEEDED:
                 handle.succeed()
             else:
@@ -207,12 +205,9 @@ class PickPlaceNode(Node):
             self._release()
 
     def _clear(self, handle: ServerGoalHandle, goal: ClearBin, planner: PickPlanner) -> ClearResult:
-        assert self._camera is not None
         self.get_logger().info("Loading the solvers for views; the first run compiles them", once=True)
         heap_planner.warm_up(planner.gripper)  # only now, since most cells never need it
-        look = functools.partial(
-            self._camera.look, RobotFilter(self._loaded_urdf), lambda: self._follower.world
-        )
+        look = functools.partial(self._look, RobotFilter(self._loaded_urdf))
         drawn: list[Plan | None] = []
 
         def report(progress: ClearProgress, plan: Plan | None) -> None:
@@ -232,6 +227,12 @@ class PickPlaceNode(Node):
                 return Clearing(planner, ports, goal, hooks, *self._heap_options).run()
         finally:
             self._release()
+
+    def _look(self, robot_filter: RobotFilter) -> View:
+        robot = self._robot
+        frame = self._camera.frame(robot.base_frame, self._link.check_stop)
+        tool = robot.flange_frame, robot.X_FG
+        return frame.without_robot(robot_filter, self._frames, robot.base_frame, self._follower.world, tool)
 
     def _hooks(self, name: str, handle: ServerGoalHandle, goal: AnyGoal, planner: PickPlanner) -> Hooks:
         robot, drawn = self._robot, list[Plan | None]()

@@ -12,19 +12,23 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
 from grasp_planner.robot.wrench_source import FROM_EFFORTS
+from grasp_planner.ros.calibrate.sightings import Sightings
+from grasp_planner.ros.clients import camera
 from grasp_planner.ros.clients.controller_manager import ControllerWatch
 from grasp_planner.ros.clients.hand import connect
 from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message
 from grasp_planner.ros.preflight.checks import Observed, Report, faults
 from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
 from grasp_planner.ros.runtime.parameters import declare_options
-from grasp_planner.ros.runtime.safety_clock import SafetyClock
+from grasp_planner.ros.runtime.queues import OnDemandClock
 from grasp_planner.ros.runtime.spinning import run_node
 
 _WINDOW = 1.0  # s of joint states that are judged together
+_CAMERA_SHIFT = 0.01  # m by which the camera may misplace the arm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +39,7 @@ class PreflightOptions(Options):
     check_sign: bool = option(False, "Ask you to press the tool down, to check the force sensor's sign.")
 
 
-PARAMETERS = (PreflightOptions,)
+PARAMETERS = (PreflightOptions, *camera.PARAMETERS)
 
 
 class Preflight(Node):
@@ -45,7 +49,8 @@ class Preflight(Node):
         super().__init__("preflight")
         options = declare_options(self, PreflightOptions)
         self._robot = robot = load_robot(options.robot)
-        self._seen, self._frames, self._time = Observed(), Frames(self), SafetyClock(self)
+        self._seen, self._frames, self._time = Observed(), Frames(self), OnDemandClock(self)
+        self._time.follow(True)
         self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         arm_topic, gripper = robot.driver.joint_states_topic, robot.mounted_gripper
         self.create_subscription(JointState, arm_topic, self._on_joints, qos_profile_sensor_data)
@@ -60,6 +65,7 @@ class Preflight(Node):
         self._watch = ControllerWatch(self, robot.driver.routes, options.controller_manager)
         self._deadline, self._window_began = time.monotonic() + options.patience, self._time.stamp()
         self._was_clean = False
+        self._camera = camera.RosCamera(self, self._frames, self._time.stamp)
         self.create_timer(_WINDOW, self._judge, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def _on_description(self, message: String) -> None:
@@ -98,13 +104,37 @@ class Preflight(Node):
             found["controller"].append(f"{self._watch.manager.srv_name} does not answer; restart the driver")
         is_clean = not any(found.values())
         if (is_clean and self._was_clean) or time.monotonic() > self._deadline:
-            self._print(found)
-            raise SystemExit(0 if is_clean else 1)
+            notes = self._check_camera(found) if is_clean and self._camera.is_published else []
+            self._print(found, notes)
+            raise SystemExit(int(any(found.values())))
         seen.reports, seen.felt.readings, self._was_clean = [], [], is_clean
 
-    def _print(self, found: dict[str, list[str]]) -> None:
+    def _check_camera(self, found: dict[str, list[str]]) -> list[str]:
+        """Adds the camera's faults, and returns notes. One view of the arm shows how far off its pose is."""
+        self._time.follow(False)  # no callback runs while this waits for a frame
+        found["camera"] = []
+        self._camera.open()
+        try:
+            frame = self._camera.frame(self._robot.base_frame)
+            sightings = Sightings(
+                self._robot, self._seen.description or "", self._frames, frame.header.frame_id
+            )
+            sightings.add(frame)
+        except InputError as error:
+            found["camera"].append(str(error))
+            return []
+        if (pose := sightings.calibration()).doubt:
+            return [f"the camera's pose is unchecked: {pose.doubt}"]
+        words = f"the camera sees the arm {1000 * pose.shift:.1f} mm from where it is"
+        if pose.shift > _CAMERA_SHIFT:
+            found["camera"].append(f"{words}; run: ros2 run grasp_planner calibrate")
+        return [] if found["camera"] else [words]
+
+    def _print(self, found: dict[str, list[str]], notes: list[str]) -> None:
         for part, problems in found.items():
             print(*[f"FAIL  {part}: {problem}" for problem in problems] or [f"ok    {part}"], sep="\n")
+        for note in notes:
+            print(f"note  {note}")
         if not self._seen.felt.readings:
             print("note  no force is reported, so contact will not stop the arm, and touch is refused")
         if self._seen.controllers is None:

@@ -74,6 +74,14 @@ class Frames:
         """A stamped pose, in `target`."""
         return self.lookup(target, message.header.frame_id) @ pose_from_message(message.pose, name)
 
+    def rigid_chain(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on, for as long as the transforms are static."""
+        self._read()
+        chain = [frame.lstrip("/")]
+        while (link := self._static.get(chain[-1])) and link.header.frame_id not in chain:
+            chain.append(link.header.frame_id)
+        return chain
+
     def _at(self, target: str, source: str, stamp: Stamp) -> TransformStamped:
         """A camera's frame often comes before its transform."""
         when, deadline = (

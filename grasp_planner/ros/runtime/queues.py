@@ -16,14 +16,16 @@ from rosgraph_msgs.msg import Clock
 from grasp_planner.ros.runtime.safety_clock import SafetyClock
 
 
-class _Never(ReentrantCallbackGroup):
+class Never(ReentrantCallbackGroup):
+    """Its entities never wake the node."""
+
     def can_execute(self, entity: object) -> bool:
         return False
 
 
 def queue(node: Node, message_type: type, topic: str, qos: QoSProfile | int) -> Subscription:
     """A subscription that never wakes its node."""
-    return node.create_subscription(message_type, topic, lambda _: None, qos, callback_group=_Never())
+    return node.create_subscription(message_type, topic, lambda _: None, qos, callback_group=Never())
 
 
 def waiting_messages(subscription: Subscription, raw: bool = False) -> Iterator[Any]:
@@ -53,7 +55,7 @@ class OnDemandClock(SafetyClock):
         for subscription in self._ticks:
             handlers: Any = subscription.event_handlers  # an unread message would wake those too
             for entity in (subscription, *handlers):
-                entity.callback_group = ReentrantCallbackGroup() if is_following else _Never()
+                entity.callback_group = ReentrantCallbackGroup() if is_following else Never()
 
     def catch_up(self) -> None:
         with self._lock:
