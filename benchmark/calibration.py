@@ -1,4 +1,7 @@
-"""`calibrate` from 50 mm and 10° off: `PYTHONPATH=test ./run python benchmark/calibration.py [FIRST COUNT]`."""
+"""`calibrate` from 50 mm and 10° off.
+
+PYTHONPATH=test ./run python benchmark/calibration.py [FIRST COUNT]
+"""
 
 import sys
 
@@ -14,7 +17,7 @@ for is_on_wrist in (False, True):
     ]
     errors = np.array([(1000 * shift, np.degrees(turn)) for result, shift, turn in runs if not result.doubt])
     print(
-        f"{'Wrist' if is_on_wrist else 'Fixed'}: {(errors < [2, 0.3]).all(axis=1).sum()} of {len(runs)} within "
-        f"2 mm and 0.3°, {len(runs) - len(errors)} refused; median and worst mm and degrees:",
+        f"{'Wrist' if is_on_wrist else 'Fixed'}: {(errors < [2, 0.3]).all(axis=1).sum()} of {len(runs)} "
+        f"within 2 mm and 0.3°, {len(runs) - len(errors)} refused; median and worst mm and degrees:",
         np.percentile(errors, [50, 100], axis=0).round(2).tolist(),
     )

@@ -59,4 +59,5 @@ with Client() as cell:
     while tree.status not in (Status.SUCCESS, Status.FAILURE):
         tree.tick_once()
         time.sleep(0.1)
+    cell.remove("lid")
     sys.exit(tree.status is Status.FAILURE)

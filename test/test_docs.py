@@ -35,10 +35,11 @@ def in_a_scratch_clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("code", [pytest.param(code, id=name) for name, code in blocks("python")])
+@pytest.mark.parametrize(
+    "code", [pytest.param(code, id=name) for name, code in blocks("python") if "Client(" not in code]
+)
 def test_a_python_sample_runs(code, in_a_scratch_clone):
-    if "Client(" in code:  # these need the nodes, and test/ros/test_client.py runs them
-        return compile(code, "sample", "exec") and None
+    """Those of the client need the nodes, and test/ros/test_client.py runs them."""
     if re.search(r"rclpy|grasp_planner\.(msg|srv|action|ros)", code):
         pytest.importorskip("rclpy")
     # In a process of its own, since a sample may add to the package's tables.

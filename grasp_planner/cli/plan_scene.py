@@ -53,7 +53,7 @@ def _read_frame(path: str, subject: "Subject") -> tuple[RawShape, View]:
         raise InputError(f"{path}: a depth image needs either --intrinsics FX FY CX CY or --camera-info FILE")
     if subject.intrinsics:
         fx, fy, cx, cy = subject.intrinsics
-        lens = Lens([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+        lens = Lens(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]))
     else:
         lens = read_camera_info(subject.camera_info)
         lens = Lens(lens.K) if subject.rectified else lens

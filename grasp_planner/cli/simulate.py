@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
             if not args.json:
                 _narrate(sample, samples[-1] if samples else None)
             samples.append(sample)
-            replay.note(sample.progress.phase, sample.required_force)
+            replay.note(sample.progress.phase, sample)
             show()
 
         if setup.clear:

@@ -9,7 +9,7 @@ from grasp_planner.grasping.heap import warm_up
 from grasp_planner.pick_place import PickPlanner
 from grasp_planner.pick_place.clearing.goal import ClearProgress
 from grasp_planner.sim import Simulator
-from grasp_planner.trials import ClearTrial, run_clearing
+from grasp_planner.trials import ClearTrial, Sample, run_clearing
 
 
 def clear(
@@ -26,7 +26,6 @@ def clear(
     def watch(progress: ClearProgress) -> None:
         nonlocal told
         show()
-        replay.note(f"attempt {progress.attempts}: {progress.phase}")
         if progress.attempts > told and not as_json:
             told = progress.attempts
             print(
@@ -34,8 +33,11 @@ def clear(
                 flush=True,
             )
 
+    def record(sample: Sample) -> None:
+        replay.note(f"attempt {sample.progress.attempt}: {sample.progress.phase}", sample)
+
     warm_up(planner.gripper)
-    trial = run_clearing(simulator, planner, from_depth, watch, **settings)
+    trial = run_clearing(simulator, planner, from_depth, watch, record if replay.path else None, **settings)
     replay.write(trial.result.planning, trial.success, trial.result.outcome.value, _verdict(trial))
     print(json.dumps(_as_json(trial)) if as_json else _verdict(trial))
     return 0 if trial.success else 1

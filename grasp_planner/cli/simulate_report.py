@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping import GraspPlan
@@ -20,20 +18,25 @@ class Replay:
     """What really happened in the simulator. With no `path` it does nothing."""
 
     def __init__(self, path: str | None, simulator: Simulator, planner: PickPlanner) -> None:
-        self._path = path
+        self.path = path
         self._simulator, self._planner, self._moments = simulator, planner, list[Moment]()
 
-    def note(self, phase: str, required_force: float = np.nan) -> None:
-        if not self._path:
+    def note(self, phase: str, sample: Sample | None = None) -> None:
+        if not self.path:
             return
         sim = self._simulator
         poses = {item.name: sim.object_pose(item.name) for item in sim.scene.objects}
         q, fingers = sim.joint_state().position.copy(), self._planner.gripper.posture(sim.gripper_width)
-        self._moments.append(Moment(sim.time, phase, q, fingers, poses, required_force, sim.pad_force))
+        moment = Moment(sim.time, phase, q, fingers, poses, available_force=sim.pad_force)
+        if sample:
+            moment = moment._replace(
+                required_force=sample.required_force, grip=sample.grip, wrench=sample.wrench
+            )
+        self._moments.append(moment)
 
     def write(self, attempt: Attempt | None, succeeded: bool, outcome: str, words: str) -> None:
         """A goal that was refused before the arm moved is shown as the planner saw it."""
-        if not self._path:
+        if not self.path:
             return
         title = "Succeeded" if succeeded else f"Failed: {outcome.replace('_', ' ')}"
         page = Page(title, succeeded, *words.splitlines())
@@ -44,7 +47,7 @@ class Replay:
             self.note("the end")
             objects = {item.name: item.shape for item in scene.objects}
             draw_run(page, self._planner, attempt, self._moments, objects, scene.obstacles)
-        page.write(self._path)
+        page.write(self.path)
 
 
 def plot(

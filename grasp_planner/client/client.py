@@ -1,5 +1,6 @@
 """The commander of one arm's nodes. W is the arm's base frame."""
 
+import atexit
 import time
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from grasp_planner.geometry import Obstacle
 from grasp_planner.pick_place import Outcome
 from grasp_planner.srv import FindObjects, UpdateObstacles
 
-_ACTIONS = {
+_ACTIONS: dict[str, Any] = {
     "move_to": action.MoveTo,
     "pick": action.Pick,
     "place": action.Place,
@@ -52,6 +53,7 @@ class Client:
         except BaseException:
             connection.close()
             raise
+        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +63,7 @@ class Client:
 
     def close(self) -> None:
         """Cancel any goal that still runs, and leave ROS."""
+        atexit.unregister(self.close)
         try:
             self.cancel()
         finally:

@@ -20,7 +20,7 @@ _RENAMED = {"X_WG": "pose", "X_WO": "place_pose", "X_WO_placed": "place_pose"}
 
 def goal_message(kind: Any, keywords: Mapping[str, Any]) -> Any:
     """Raises `InputError`, which names the keyword. One that is None is left out."""
-    types, fields = kind.get_fields_and_field_types(), {}
+    types, fields = kind.get_fields_and_field_types(), dict[str, Any]()
     for keyword, value in keywords.items():
         if (name := _RENAMED.get(keyword, keyword)) not in types:
             raise unknown_name("keyword", keyword, types)
@@ -60,9 +60,8 @@ def _is_message(value: Any) -> bool:
 def _pose(value: Any) -> PoseStamped:
     if isinstance(value, Pose):
         return PoseStamped(pose=value)
-    return stamped_pose_message(
-        spatial.as_pose(value.X_WO if isinstance(value, Place) else value, "the pose"), ""
-    )
+    X: Any = value.X_WO if isinstance(value, Place) else value
+    return stamped_pose_message(spatial.as_pose(X, "the pose"), "")
 
 
 def _joints(value: Any) -> JointState:

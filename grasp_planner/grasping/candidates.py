@@ -66,10 +66,10 @@ class Candidates(NamedTuple):
         return cls(frames, widths, openings, vertices, normals, **rest)
 
     def take(self, rows: Mask | Indices) -> "Candidates":
-        return self._make(field[rows] for field in self)
+        return Candidates._make(field[rows] for field in self)
 
     def joined(self, more: "Candidates") -> "Candidates":
-        return self._make(map(np.concatenate, zip(self, more, strict=True)))
+        return Candidates._make(map(np.concatenate, zip(self, more, strict=True)))
 
     def shifted(self, p_OL: Array) -> "Candidates":
         """In a frame O that has L's axes."""

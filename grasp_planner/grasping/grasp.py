@@ -60,6 +60,19 @@ _MEANINGS = {
     Rejection.FAILED_BEFORE: "were like a grasp that failed",
     Rejection.HITS_UNSEEN: "entered unseen space that is likely solid",
 }
+_ANOTHER_SIDE = "Turn the object to another side, or use another hand"
+_REMEDIES = {
+    Rejection.NOT_A_PAIR: "Give two contacts for a jaw, or one for a cup",
+    Rejection.TOO_WIDE: "Use a wider jaw or a suction cup",
+    Rejection.TOO_THIN: "Use a suction cup, or let the object overhang an edge",
+    Rejection.OUTSIDE_CONE: "Widen approach_angle",
+    Rejection.HITS_OBSTACLE: "Make room round the object, or set allow_push",
+    Rejection.NO_CONTACT: "Check the object's pose and its units",
+    Rejection.SLIPS: "Check the friction and the centre of mass",
+    Rejection.TOO_HEAVY: "Check the mass and the friction, or allow more grip force",
+    Rejection.UNREACHABLE: "Move the object to where the arm can reach it",
+    Rejection.HITS_UNSEEN: "Look from another side",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +138,8 @@ class GraspPlan:
     """How many were tried."""
     examples: dict[str, Array] = dataclasses.field(default_factory=dict, kw_only=True)
     """For some reasons, the `X_OG` of a few candidates that it dropped."""
+    nearest_miss: str = dataclasses.field(default="", kw_only=True)
+    """With no grasp: by how much the best candidate failed, in figures, where that is known."""
 
     @classmethod
     def of_checks(cls, checks: Sequence[GraspCheck]) -> "GraspPlan":
@@ -135,8 +150,13 @@ class GraspPlan:
 
     @property
     def summary(self) -> str:
-        """The result in one sentence, which explains an empty one. The nearest misses come first."""
+        """The result in one sentence, or for an empty one: its cause, a remedy, and the counts."""
         counts = reversed(self.rejected.items())
         reasons = ", ".join(f"{count:,} {_MEANINGS[Rejection(reason)]}" for reason, count in counts)
         found = {0: "no grasp", 1: "1 grasp"}.get(len(self.grasps), f"{len(self.grasps)} grasps")
-        return f"{found} from {self.candidates:,} candidates" + (f"; {reasons}" if reasons else "")
+        words = f"{found} from {self.candidates:,} candidates" + (f"; {reasons}" if reasons else "")
+        if self.grasps or not self.rejected:
+            return words
+        last = Rejection([*self.rejected][-1])  # the check that the best candidates came as far as
+        cause = self.nearest_miss or f"the best candidates {last.meaning}"
+        return f"{cause}. {_REMEDIES.get(last, _ANOTHER_SIDE)} ({words})"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import ConvexHull
 
 from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
@@ -11,6 +12,7 @@ from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping.candidates import Fitter
 from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
 from grasp_planner.grasping.jaw.on_surface import JawFitter
+from grasp_planner.grasping.mass import max_mass
 from grasp_planner.grasping.options import PlanOptions
 from grasp_planner.grasping.quality import finish
 from grasp_planner.grasping.rejections import Tally
@@ -22,6 +24,7 @@ from grasp_planner.robot.hands import Hand
 
 FITTERS: dict[str, type[Fitter]] = {"parallel_jaw": JawFitter, "suction_cup": CupFitter}
 
+_NEARLY = 0.9  # of the opening: the pads need a margin
 _FEWEST_TRIED = 8  # grasps get their robustness, so that even the only one returned was chosen by it
 
 
@@ -51,9 +54,11 @@ def plan_grasps(
     grasps = finish(fitter, select(found, count, ReachCheck(reachable, rejected, space.X_WL)))
     grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
     examples = rejected.examples(spatial.pose(space.p_OL))
-    return GraspPlan(
-        grasps, rejected.counts(), warnings + _warnings(fitter, grasps), tried, examples=examples
+    warnings, miss = (
+        warnings + _warnings(fitter, grasps),
+        "" if grasps else _nearest_miss(fitter, surface, rejected),
     )
+    return GraspPlan(grasps, rejected.counts(), warnings, tried, examples=examples, nearest_miss=miss)
 
 
 def warm_up(gripper: Hand) -> None:
@@ -82,6 +87,23 @@ def prepare(
     check_object_size(surface)
     space = GraspSpace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
     return FITTERS[gripper.kind](space, gripper), warnings
+
+
+def _nearest_miss(fitter: Fitter, surface: Surface, rejected: Tally) -> str:
+    space, last = fitter.space, next(reversed(rejected.counts()), None)
+    if last == Rejection.TOO_HEAVY:
+        mass, force, limit = space.load.mass, rejected.least_force, space.options.force_limit(space.hand)
+        most = max_mass(mass, force, limit)
+        return (
+            f"{mass:.3g} kg needs a grip of {force:.0f} N, but the limit of {limit:g} N holds {most:.3g} kg"
+        )
+    if last == Rejection.TOO_WIDE:
+        points = surface.hull_points()[:: len(surface.hull_points()) // 500 + 1]
+        normals = ConvexHull(points, qhull_options="QJ").equations[:, :3] if len(points) > 3 else np.eye(3)
+        width, opening = 1000 * np.ptp(points @ normals.T, axis=0).min(), 1000 * space.hand.max_opening
+        if width > _NEARLY * opening:
+            return f"it is {width:.0f} mm wide at its narrowest, and the hand opens to {opening:.0f} mm"
+    return ""
 
 
 def _warnings(fitter: Fitter, grasps: list[Grasp]) -> list[str]:

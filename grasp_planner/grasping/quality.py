@@ -60,6 +60,7 @@ class ForceCheck(NamedTuple):
         holds = found.forces <= self.limit
         failed = found.take(~holds)
         rejected.add_each(list(map(self.rejection, failed.forces)), failed.frames, failed.objects)
+        rejected.least_force = float(np.fmin.reduce(failed.forces, initial=rejected.least_force))
         return found.take(holds)
 
     def grasps(self, found: Candidates, qualities: Array) -> list[Grasp]:

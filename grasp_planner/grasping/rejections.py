@@ -16,6 +16,7 @@ class Tally:
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, int]] = Counter()
         self._frames: dict[tuple[str, int], list[Array]] = {}
+        self.least_force = np.inf  # N that any rejected hand needed
 
     def add(self, reason: str, frames: Array, count: int | None = None, on: int | Indices = 0) -> None:
         """Reject the hands at `frames`; or `count` hands, of which those are some. `on` is their object."""

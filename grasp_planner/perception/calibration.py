@@ -1,4 +1,4 @@
-"""Finds a camera's pose from views of the arm, whose shape is known. M is the frame that carries the camera."""
+"""Finds a camera's pose from views of the arm, whose shape is known. M is the frame that carries it."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -117,7 +117,7 @@ class _Pair:
         return self._arm.take(kept[z[kept] < nearest[pixels] + _BEHIND + _PIXEL * z[kept]])
 
     def matches(self, X_CM: Array, reach: float) -> tuple[Patch, Array, int]:
-        """The visible points that have a seen one so near, their distances along the normal, and of how many."""
+        """The visible points with a seen one so near, their distances along the normal, and of how many."""
         visible = self.visible(X_CM)
         p_C, n_C = _moved(X_CM, visible)
         distances, nearest = self._nearest.query(p_C, distance_upper_bound=reach)

@@ -18,7 +18,7 @@ _MAX_BYTES = 256 * 2**20
 
 
 def read_depth(path: str | Path, scale: float | None = None) -> Array:
-    """z in m, from a 16-bit PNG or a `.npy`. `scale` is the m in a unit: by default 0.001 for integers, or 1."""
+    """z in m, from a 16-bit PNG or a `.npy`. `scale` is m a unit: by default 0.001 for integers, or 1."""
     if Path(path).suffix.lower() == ".npy":
         try:
             image = np.load(io.BytesIO(read_bytes(path, _MAX_BYTES)))

@@ -93,3 +93,9 @@ def _mark(marked: Mask, view: View, X_WL: Array, p_L: Array, margin: float) -> N
     near = view.depth[window] < depths.max()
     local = (view.points[window][near] - X_WL[:3, 3]) @ X_WL[:3, :3]
     marked[window][near] |= (local @ _AXES.T <= (p_L @ _AXES.T).max(axis=0) + margin).all(axis=1)
+
+
+def is_over_floor(p_W: Array, known: Sequence[Obstacle]) -> bool:
+    """Whether the point lies in plan within a known bin, whose floor is the box `NAME/floor`."""
+    floors = (body for body in known if body.name.endswith("/floor") and isinstance(body.shape, Box))
+    return any(is_in_box(np.array([[*p_W[:2], body.X_WO[2, 3]]]), body)[0] for body in floors)

@@ -13,7 +13,7 @@ from grasp_planner.perception.containers import Container, find_containers
 from grasp_planner.perception.ground import heights_and_bands
 from grasp_planner.perception.heap import Heap, thinned
 from grasp_planner.perception.holes import standing_in_holes
-from grasp_planner.perception.masks import is_in_box, is_on_bodies, pixels_in
+from grasp_planner.perception.masks import is_in_box, is_on_bodies, is_over_floor, pixels_in
 from grasp_planner.perception.options import HeapOptions
 from grasp_planner.perception.sorter import Sorter
 from grasp_planner.perception.support import Plane, find_support, leveled, plane_of
@@ -54,6 +54,8 @@ def perceive(
     if support:
         heights, bands = ground = heights_and_bands(view, support)
         containers, raised = find_containers(view, support, heights, spacing, focus), heights > bands
+        # The walls of a known bin are known, and a part of one would only be fitted worse.
+        containers = [c for c in containers if not (c.open_sides and is_over_floor(c.X_WB[:3, 3], known))]
         for container in containers:
             floor = support.local(container.X_WB[:3, 3])[2]
             raised[raised] = (container.locate(view.points[raised])[0] < 0) | (
@@ -71,7 +73,11 @@ def perceive(
         else _singled_out(labels, target)
     )
 
-    sorter, objects, is_fixed = Sorter(view, labels, options, support, containers, ground), [], raised.copy()
+    sorter, objects, is_fixed = (
+        Sorter(view, labels, options, support, containers, ground, known),
+        [],
+        raised.copy(),
+    )
     for rows, columns in _largest_first(
         labels, max((options.min_object_size / spacing) ** 2, _FEWEST_PIXELS)
     ):

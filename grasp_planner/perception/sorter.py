@@ -1,12 +1,16 @@
 """Tells objects from furniture, from pieces of wall, and from swells of the support."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from grasp_planner.geometry import Obstacle
 from grasp_planner.perception.completion import Patch, far_side
 from grasp_planner.perception.containers import Container
 from grasp_planner.perception.heap import SeenObject, thinned
+from grasp_planner.perception.masks import is_over_floor
 from grasp_planner.perception.options import HeapOptions
 from grasp_planner.perception.support import Plane, inset, plane_of
 from grasp_planner.perception.view import BORDER, Mask, View
@@ -56,10 +60,11 @@ class Sorter:
         support: Plane | None = None,
         containers: list[Container] | None = None,
         ground: tuple[Array, Array] | None = None,
+        known: Sequence[Obstacle] = (),
     ) -> None:
         self._view, self._support, self._containers = view, support, containers or []
-        self._labels, self._options = labels, options
-        self._heights, self._bands = ground or np.zeros((2, *labels.shape))
+        self._labels, self._options, self._known = labels, options, known
+        self._heights, self._bands = ground or (np.zeros(labels.shape), np.zeros(labels.shape))
         self._furniture = _Furniture()
 
     def object_at(self, rows: np.ndarray, columns: np.ndarray, is_chosen: bool) -> SeenObject | None:
@@ -109,6 +114,8 @@ class Sorter:
         margin = min(rows.min(), columns.min(), height - 1 - rows.max(), width - 1 - columns.max())
         if margin <= BORDER + 1 and (self._containers or length > _LONGEST_CUT_OFF):
             return False
+        if is_over_floor(np.median(points, axis=0), self._known):
+            return True
         if any(
             each.open_sides or abs(support.local(each.X_WB[:3, 3])[2]) < band for each in self._containers
         ):

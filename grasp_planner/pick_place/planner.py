@@ -13,6 +13,7 @@ from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.grasping import Grasp, GraspPlan
 from grasp_planner.motion import IKOptions, solve_ik
 from grasp_planner.pick_place.context import Context, Services, options_for
+from grasp_planner.pick_place.explanation import explained
 from grasp_planner.pick_place.goal import AnyGoal, CloseHand, Goal, MoveTo, OpenHand, Pick, PickGoal, Place
 from grasp_planner.pick_place.grasp_search import TIPPED, Search, Searches, find_grasps, with_far_side
 from grasp_planner.pick_place.options import PickOptions
@@ -79,9 +80,11 @@ class PickPlanner:
         may_regrasp = isinstance(goal, PickGoal | Place) and goal.allow_regrasp
         direct = self._single(given, services, is_hasty=may_regrasp)
         try:
-            return self._chained(direct, services) if _is_refused(direct) else direct
+            if isinstance(direct.refusal, Stop) and direct.refusal.is_refusal:
+                return self._chained(dataclasses.replace(direct, refusal=explained(direct.refusal)), services)
         except GraspPlannerError as refusal:
             return dataclasses.replace(direct, refusal=refusal)
+        return direct
 
     def packing_cost(self, world: World, goal: Pick) -> float:
         """How well the object would pack at its `place_hint`, to choose among several. Less is better.
@@ -243,10 +246,6 @@ class PickPlanner:
             return self._searching(search).propose(among, self.options.seed + len(failed))
 
         return picking, Searches(picking, propose, failed, is_hasty)
-
-
-def _is_refused(attempt: Attempt) -> bool:
-    return isinstance(attempt.refusal, Stop) and attempt.refusal.is_refusal
 
 
 def _is_tipped(state: CellState, goal: PickGoal | Place) -> bool:

@@ -24,7 +24,15 @@ COLORS = {
     "place": "#009e73",
 }
 
-_REASON_COLORS = ("#cc3311", "#332288", "#ee3377", "#33bbee", "#999933", "#882255", "#555555")
+_REASON_COLORS = (
+    "#882255",
+    "#332288",
+    "#aa4499",
+    "#33bbee",
+    "#555555",
+    "#6699cc",
+    "#000000",
+)  # none means a chance
 _CONE_SIDES = 16
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _EDGES = np.array([pair for pair in itertools.combinations(_CORNERS, 2) if (pair[0] != pair[1]).sum() == 1])

@@ -64,7 +64,7 @@ def with_faults(exact: Array, sensor: Sensor, rng: np.random.Generator) -> Array
     return np.where(is_lost & ~flies, 0.0, depth)
 
 
-def _in_shadow(depth: Array, disparity_at_1_m: float) -> np.ndarray:
+def _in_shadow(depth: np.ndarray, disparity_at_1_m: float) -> np.ndarray:
     """The pixels that something nearer hides from the second imager, which is to the right."""
     columns = np.arange(depth.shape[1]) - disparity_at_1_m / np.maximum(depth, 0.01)
     return np.asarray(columns > np.minimum.accumulate(columns[:, ::-1], axis=1)[:, ::-1] + 0.5)

@@ -2,8 +2,9 @@
 
 from grasp_planner.trials.clearing import ClearTrial, run_clearing
 from grasp_planner.trials.perception import Perception, depth_views, exact_model, goal_in_bin
+from grasp_planner.trials.sample import Sample
 from grasp_planner.trials.simulated_cell import SimulatedCell
-from grasp_planner.trials.trial import Sample, Trial, run_trial
+from grasp_planner.trials.trial import Trial, run_trial
 
 __all__ = [
     "ClearTrial",

@@ -13,11 +13,12 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.perception import Heap, RobotFilter, View
-from grasp_planner.pick_place import PickPlanner
+from grasp_planner.pick_place import PickPlanner, Plan, Progress
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult
 from grasp_planner.pick_place.clearing.loop import ClearHooks, Clearing, at_once
 from grasp_planner.pick_place.clearing.planner import Survey
 from grasp_planner.sim import Bin, Simulator
+from grasp_planner.trials.sample import Sample, sample_of
 from grasp_planner.trials.simulated_cell import SimulatedCell
 from grasp_planner.world import World
 
@@ -57,9 +58,10 @@ def run_clearing(
     planner: PickPlanner,
     from_depth: bool = True,
     watch: Callable[[ClearProgress], None] = lambda progress: None,
+    record: Callable[[Sample], None] | None = None,
     **settings: Any,
 ) -> ClearTrial:
-    """`settings` are fields of `ClearBin`, and `watch` is called after each period.
+    """`settings` are fields of `ClearBin`, and `watch` and `record` are called after each period.
 
     With `from_depth` the planner has the scene's first camera, and is told neither of the objects nor of
     the first bin, but for a rough region. Otherwise it has the true shapes, poses and masses.
@@ -72,7 +74,14 @@ def run_clearing(
     source, target = scene.bins[:2]
     names = [item.name for item in scene.objects if _is_in(simulator, item.name, source)]
     watcher = _Stopwatch(simulator)
-    cell = SimulatedCell(simulator, planner, watch=lambda: watch(watcher.progress))
+
+    def after_period() -> None:
+        watch(watcher.progress)
+        phase = Progress(watcher.progress.phase, watcher.progress.attempts, plan=watcher.plan)
+        if record and (sample := sample_of(cell, ports, phase)):
+            record(sample)
+
+    cell = SimulatedCell(simulator, planner, after_period)
     known = dataclasses.replace(scene, bins=scene.bins[1:]) if from_depth else scene
     ports, robot = cell.ports(World(known.obstacles)), RobotFilter(simulator.robot.description())
 
@@ -91,7 +100,7 @@ def run_clearing(
     size = source.size + np.array([_ROUGHLY, _ROUGHLY, 0])
     region = Obstacle(source.name, Box(size), source.X_WB @ spatial.pose([0, 0, size[2] / 2]))
     goal = ClearBin(source=region, destination=target.name, **settings)
-    hooks = ClearHooks(look, report=lambda progress, _: watcher.report(progress), submit=watcher.submit)
+    hooks = ClearHooks(look, report=watcher.report, submit=watcher.submit)
     result = Clearing(planner, ports, goal, hooks).run()
     watcher.report(ClearProgress("done"))
     duration = simulator.time - start
@@ -107,15 +116,16 @@ class _Stopwatch:
 
     def __init__(self, simulator: Simulator) -> None:
         self._sim, self.progress = simulator, ClearProgress("starting")
+        self.plan: Plan | None = None
         self.planning = self.waiting = self._excluded = self._ready_at = self._since = 0.0
 
-    def report(self, progress: ClearProgress) -> None:
+    def report(self, progress: ClearProgress, plan: Plan | None = None) -> None:
         if self.progress.phase in ("looking", "planning"):
             spent = self._now() - self._since
             self.planning, self.waiting = self.planning + spent, self.waiting + spent
         if progress.phase in ("looking", "planning"):
             self.waiting, self._ready_at = self.waiting + max(self._ready_at - self._sim.time, 0.0), 0.0
-        self.progress, self._since = progress, self._now()
+        self.progress, self.plan, self._since = progress, plan, self._now()
 
     def submit(self, work: Callable[[], Survey]) -> "Future[Survey]":
         start, done = self._now(), at_once(work)

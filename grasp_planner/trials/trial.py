@@ -4,39 +4,21 @@ import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.mechanics import required_force
-from grasp_planner.motion.kinematics.line import ToolMotion
-from grasp_planner.motion.move import pose_distance
 from grasp_planner.pick_place import Executor, Hooks, Outcome, PickGoal, PickPlanner, PickResult, Progress
-from grasp_planner.pick_place.routes.grip_force import moving_wrench
 from grasp_planner.sim import SceneObject, Simulator
 from grasp_planner.spatial import Array
 from grasp_planner.trials.judge import GOAL_TOLERANCE, Judge
 from grasp_planner.trials.perception import Perception, exact_model
-from grasp_planner.trials.simulated_cell import SimulatedArm, SimulatedCell
-from grasp_planner.world import Body
+from grasp_planner.trials.sample import Sample, sample_of
+from grasp_planner.trials.simulated_cell import SimulatedCell
 
 _SETTLING_TIME = 8.0  # s, at most: round things roll for a while
-
-
-class Sample(NamedTuple):
-    """The state after one period."""
-
-    time: float
-    progress: Progress
-    tracking_error: float
-    joint_velocity: Array
-    pad_force: float
-    required_force: float
-    """At this moment of the carry. NaN outside it."""
-    wrench: Array | None = None
-    """What the arm feels at the tool, in W's axes."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +67,8 @@ def run_trial(
 
     def sample() -> None:
         judge.watch()
-        if watch and isinstance(ports.arm, SimulatedArm) and ports.arm.follower:
-            watch(_sample(cell, ports.arm, clock.progress, ports.surroundings.world.held))
+        if watch and (now := sample_of(cell, ports, clock.progress)):
+            watch(now)
 
     cell, clock = SimulatedCell(simulator, planner, sample), _PlanningClock()
     ports = cell.ports()
@@ -115,17 +97,6 @@ class _PlanningClock:
         self.progress, now = progress, time.thread_time()
         self.spent += 0.0 if self._since is None else now - self._since
         self._since = now if progress.phase == "planning" else None
-
-
-def _sample(cell: SimulatedCell, arm: SimulatedArm, progress: Progress, held: Body | None) -> Sample:
-    assert arm.step and arm.follower
-    sim, kinematics, now, required = cell.simulator, cell.servo.arm, arm.follower.time, np.nan
-    (q, velocity), motion = sim.joint_state(), ToolMotion(kinematics, arm.step.trajectory)
-    if held and any(part.phase == progress.phase for part in arm.step.parts):
-        wrench = moving_wrench(held, motion, now)
-        required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
-    error = pose_distance(kinematics.tool_pose(q), motion.pose(now))
-    return Sample(sim.time, progress, error, velocity, sim.pad_force, required, cell.servo.touch.wrench)
 
 
 def _ending(

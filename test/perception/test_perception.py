@@ -111,7 +111,6 @@ def test_a_view_clears_what_has_gone_and_keeps_what_it_cannot_see():
     assert {body.name for body in world.bodies} - {"view/points"} == {
         "box",
         "here",
-        "view/support",
         "view/earlier",
     }
     assert world.body("view/earlier").shape.bounds[1] == pytest.approx([0.5, 0.04, 0.05], abs=0.005)

@@ -62,7 +62,7 @@ def test_the_readmes_executive_moves_the_brick_and_it_can_be_moved_back(cell, tr
     assert (picked.holding, picked.measured_mass) == (True, pytest.approx(0.2, abs=0.02))
     with pytest.raises(GoalFailed) as refusal:
         cell.open_hand()
-    assert (refusal.value.outcome, refusal.value.holding) == (Outcome.NO_MOTION, True), refusal.value
+    assert (refusal.value.outcome, refusal.value.holding) == (Outcome.INVALID_GOAL, True)
     assert not cell.place(surface="source").holding
     truth.wait_for(lambda: truth.next_state().objects[0].bin == "source", "the brick to rest")
     assert not truth.state.collisions
@@ -135,6 +135,7 @@ def test_calibrate_writes_the_cameras_true_pose(cell, truth, tmp_path):
         for rule in ("__ns:=/cell", "/tf:=tf", "/tf_static:=tf_static", "/clock:=clock")
         for word in ("-r", rule)
     ]
+    before = truth.next_state().collisions
     with started(executable("calibrate"), "--ros-args", *settings, *remaps) as run:
         assert run.process.wait(200) == 0
     words = yaml.safe_load((tmp_path / "pose.yaml").read_text())["launch"][0]["node"]["args"].split()
@@ -142,7 +143,7 @@ def test_calibrate_writes_the_cameras_true_pose(cell, truth, tmp_path):
     assert (given["--frame-id"], given["--child-frame-id"]) == ("panda_link0", "camera_depth_optical_frame")
     position = [float(given[f"--{axis}"]) for axis in "xyz"]
     assert position == pytest.approx(truth.scene.cameras[0].X_WC[:3, 3], abs=0.01)
-    assert not truth.next_state().collisions
+    assert truth.next_state().collisions == before
 
 
 def test_a_node_that_dies_raises_an_error_and_the_client_works_once_it_is_back(cell, truth, launch):

@@ -37,8 +37,8 @@ def test_tend_machine_waits_for_the_door_and_seats_the_peg():
     assert vector_from_message(peg.pose.position) == pytest.approx(np.array([0.5, 0.15, 0.055]), abs=0.001)
 
 
-def test_the_plain_action_delivers_and_the_tree_falls_back():
+def test_the_tree_falls_back_and_the_plain_action_delivers():
     with launched("sim.launch.py", real_time_factor=2):
-        assert run("plain_actions.py")[1][0].bin == "target"
         output, (brick,) = run("behavior_tree.py")
-    assert ("Deliver: no_motion" in output, brick.bin) == (True, "source"), output
+        assert ("Deliver: no_motion" in output, brick.bin) == (True, "source"), output
+        assert run("plain_actions.py")[1][0].bin == "target"

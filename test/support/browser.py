@@ -38,9 +38,28 @@ class Browser:
         self._session = self._call("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self._call(f"{domain}.enable")
-        self._call(
-            "Emulation.setDeviceMetricsOverride", width=1280, height=800, deviceScaleFactor=1, mobile=False
-        )
+        self.resize()
+
+    def resize(self, width=1280, density=1):
+        size = {"width": width, "height": 800, "deviceScaleFactor": density}
+        self._call("Emulation.setDeviceMetricsOverride", **size, mobile=False)
+
+    def press(self, key):
+        for kind in ("keyDown", "keyUp"):
+            self._call("Input.dispatchKeyEvent", type=kind, key=key)
+
+    def drag(self, *points):
+        """With one point, a click."""
+        moves = [
+            ("mousePressed", points[0]),
+            *(("mouseMoved", p) for p in points[1:]),
+            ("mouseReleased", points[-1]),
+        ]
+        for kind, (x, y) in moves:
+            buttons = int(kind != "mouseReleased")
+            self._call(
+                "Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", buttons=buttons, clickCount=1
+            )
 
     def open(self, path):
         self.events.clear()

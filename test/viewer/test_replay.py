@@ -10,8 +10,9 @@ from support import pick_cell
 from support.browser import CHROMIUM, Browser
 from support.recorded_goals import BRICK, CARRY, NAME, TABLE, TOO_WIDE, WALL, attempt, save
 
+from grasp_planner import spatial
 from grasp_planner.cli.main import main
-from grasp_planner.grasping import HandPose, evaluate_grasps
+from grasp_planner.plots import sketch
 from grasp_planner.viewer.motion import planned_moments, refused_moments
 
 
@@ -32,14 +33,11 @@ def test_the_posture_that_is_shown_has_that_pair_in_collision(planner):
 
 def test_grasps_shown_as_hitting_an_obstacle_do_hit_it(planner):
     found = planner.propose(dataclasses.replace(CARRY, obstacles=[TABLE]), seed=0)
-    poses = [HandPose(X_OG) for X_OG in found.examples["hits_obstacle"]]
-    among, alone = (
-        evaluate_grasps(BRICK["shape"], planner.gripper, 0.2, poses, BRICK["X_WO"], o) for o in ([TABLE], [])
-    )
     assert found.examples.keys() == found.rejected.keys()
-    assert sum(c.rejection == "hits_obstacle" for c in among) > sum(
-        c.rejection == "hits_obstacle" for c in alone
-    )
+    hand, margin = planner.gripper, 0.006
+    for X_OG in found.examples["hits_obstacle"]:
+        corners = sketch.gripper_lines(hand, BRICK["X_WO"] @ X_OG, hand.max_opening)
+        assert corners[..., 2].min() < margin
 
 
 def test_the_chart_of_a_plan_peaks_at_its_required_force(planner):
@@ -85,7 +83,7 @@ def slide(browser, share):
     return browser.run("document.getElementById('caption').innerText")
 
 
-RED, ROBOT, OBJECT, REJECTED = (224, 32, 27), (157, 183, 209), (217, 169, 91), (204, 51, 17)
+RED, ROBOT, OBJECT, REJECTED = (224, 32, 27), (157, 183, 209), (217, 169, 91), (136, 34, 85)
 
 
 def test_a_collision_is_drawn_in_red_and_a_name_stays_text(planner, browser, tmp_path):
@@ -105,13 +103,69 @@ def test_rejected_grasps_are_drawn_and_can_be_switched_off(planner, browser, tmp
     assert count(browser.view(), REJECTED) == 0
 
 
-def test_a_simulated_pick_plays_on_a_timeline_with_its_forces(browser, tmp_path):
-    page = tmp_path / "pick.html"
-    assert main(["simulate", "--replay", str(page)]) == 0
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "pick.html"
+    assert main(["simulate", "--replay", str(path)]) == 0
+    return path
+
+
+def test_a_grasp_is_chosen_by_its_row_or_its_hand_and_the_rejected_are_stepped_through(browser, page):
+    assert "(used) has a chance" in show(browser, page)
+    before = browser.view()
+    browser.run("document.querySelector('tr:last-child').click()")
+    assert "(used)" not in (last := browser.run("byId('chosen').innerText"))
+    assert (browser.view() != before).any()
+    browser.run("byId('next').click(); byId('next').click()")
+    assert "(2 of" in browser.run("byId('chosen').innerText")
+    browser.press("2")
+    x, y = browser.run("scene.project(data.choices.findLast(choice => choice.row).hand[0])")
+    browser.drag((x + browser.run("view.offsetLeft"), y))
+    assert browser.run("byId('chosen').innerText") == last
+
+
+def test_the_contacts_travel_with_the_object(browser, page):
+    show(browser, page)
+    for layer in ("Robot", "Grasps with", "The chosen", "Object"):
+        switch(browser, layer)
+    columns = []
+    for phase in ("post_pick", "place"):
+        browser.run(f"seek(data.captions.indexOf({phase!r}) + 1)")
+        columns.append(np.argwhere(is_shade(browser.view(), (230, 159, 0)))[:, 1].mean())
+    assert columns[1] > columns[0] + 50
+
+
+def test_keys_scrubbing_a_narrow_window_and_a_lost_context(browser, page):
+    show(browser, page)
+    before = browser.view()
+    browser.press("ArrowLeft")
+    assert (browser.view() != before).any()
+    browser.run("document.querySelector('#views button').click()")
+    assert (browser.view() == before).all()
+    y = browser.run("chart.getBoundingClientRect().y") + 50
+    browser.drag((500, y), (1200, y))
+    assert browser.run("slider.value / slider.max") > 0.8
+    browser.resize(600, density=2)
+    assert browser.run("byId('table').scrollIntoView(), view.getBoundingClientRect().top") == 0
+    browser.resize()
+    lose = "new Promise(done => { view.addEventListener('webglcontextlost', () => done(notice.innerText));"
+    assert "stopped drawing" in browser.run(lose + "gl.getExtension('WEBGL_lose_context').loseContext() })")
+
+
+def test_a_refused_place_is_a_ghost_with_its_drop(planner, browser, tmp_path):
+    high = dataclasses.replace(CARRY, X_WO_placed=spatial.pose([0.45, 0.25, 0.325]))
+    assert main(["replay", str(save(planner, attempt(planner, high), tmp_path))]) == 0
+    assert "The refused place is 300 mm above table" in show(browser, tmp_path / "a.goal.html")
+    before = browser.view()
+    switch(browser, "The refused place")
+    assert (browser.view() != before).any(axis=2).sum() > 500
+
+
+def test_a_simulated_pick_plays_on_a_timeline_with_its_forces(browser, page):
     words = show(browser, page)
     assert page.stat().st_size < 5e6
     assert all(part in words for part in ("Succeeded", "placed after", "is available", "chance of", "cones"))
-    for layer in ("Robot", "Grasps with", "Contacts"):
+    for layer in ("Robot", "Grasps with", "Contacts", "The chosen", "Contact force"):
         switch(browser, layer)
     before = np.argwhere(is_shade(browser.view(), OBJECT)).mean(axis=0)
     assert "the end" in slide(browser, 1)
@@ -128,7 +182,7 @@ def test_a_refusal_in_the_simulator_is_plotted_and_shown(browser, tmp_path):
     plot, page = tmp_path / "a.svg", tmp_path / "a.html"
     assert main(["simulate", "--mass", "50", "--plot", str(plot), "--replay", str(page)]) == 1
     assert "too heavy" in plot.read_text()
-    assert "Failed: no grasp" in show(browser, page) and count(browser.view(), REJECTED) > 100
+    assert "50 kg needs a grip of" in show(browser, page) and count(browser.view(), REJECTED) > 100
 
 
 def test_plan_shows_a_views_cloud_and_its_grasps(browser, tmp_path):

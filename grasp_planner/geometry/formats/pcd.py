@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from typing import Any
 
 import numpy as np
 import pypcd4
@@ -120,7 +121,7 @@ def _read_binary(body: bytes, header: pypcd4.MetaData) -> dict[str, Array]:
     if len(body) < needed:
         raise InputError(f"is cut short: {len(body):,} bytes of points, not {needed:,}")
     try:
-        file = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+        file: Any = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
         table = pypcd4.PointCloud.from_fileobj(file).pc_data
     except (ValueError, TypeError, RuntimeError):
         raise InputError("its compressed points are damaged") from None

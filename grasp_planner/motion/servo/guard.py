@@ -47,6 +47,7 @@ class CommandGuard:
     """
 
     def __init__(self, arm: Arm, options: ServoOptions) -> None:
+        self._steps = 0
         self._arm, self._output, count = arm, options.output, len(arm.joint_names)
         # Between the solver's margin and the limit, since uneven steps can take it a little further.
         limits = limit_records(arm.limits, options.joint_margin / 2)

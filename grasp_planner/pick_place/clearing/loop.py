@@ -27,12 +27,13 @@ from grasp_planner.pick_place.routes.keyframes import UP, turn_between
 from grasp_planner.robot.hands import HandError
 from grasp_planner.spatial import Array
 from grasp_planner.world import BodyState, World
-from grasp_planner.world.edit import VIEW, Edit
+from grasp_planner.world.edit import PLACED, VIEW, Edit, Key
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
 _ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
 _FEELING = 0.07  # m down, in which an object that has bumped must meet something
+_FEELING_SPEED = 0.05  # m/s
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -261,18 +262,37 @@ class Clearing:
             goals.append(MoveTo(named="home", **shared))
         if self._progress.attempts or self._pushed:  # the hand may be among the objects
             goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
-        for goal in goals:
-            hooks = Hooks(
-                self._hooks.services,
-                report=lambda progress: self._report(
-                    progress.phase if progress.site is None else "step_aside", progress.plan
-                ),
-            )
-            if (result := self._executor.run(goal, hooks)).outcome is not Outcome.NO_MOTION:
-                break
+        result = self._first_that_moves(goals)
+        if result.outcome is Outcome.NO_MOTION and self._progress.attempts and self._feel_way_up():
+            result = self._first_that_moves(goals)
         if result.outcome is not Outcome.SUCCEEDED:
             self._planning = result.planning
             raise Stop(result.outcome, f"on the way out of the camera's view: {result.message}")
+
+    def _first_that_moves(self, goals: list[MoveTo]) -> PickResult:
+        def report(progress: Progress) -> None:
+            self._report(progress.phase if progress.site is None else "step_aside", progress.plan)
+
+        for goal in goals:
+            result = self._executor.run(goal, Hooks(self._hooks.services, report=report))
+            if result.outcome is not Outcome.NO_MOTION:
+                break
+        return result
+
+    def _feel_way_up(self) -> bool:
+        """Rise slowly out of loose objects, whose shapes are estimates. The force sensor guards it."""
+        surroundings, state = self._ports.surroundings, state_of(self._planner.planner, self._ports)
+        if not state.can_feel:
+            return False
+        loose = tuple(body for body in surroundings.world.obstacles if body.owner == PLACED)
+        X_WG = spatial.pose(_ASIDE / 2 * UP) @ self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
+        settings = self._goal.settings | {"speed": _FEELING_SPEED}
+        surroundings.edit(Edit(remove=tuple(map(Key.of, loose))))
+        try:
+            risen = self._first_that_moves([MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **settings)])
+        finally:
+            surroundings.edit(Edit(add=loose))
+        return risen.outcome is Outcome.SUCCEEDED
 
     def _look(self) -> View | Heap:
         try:

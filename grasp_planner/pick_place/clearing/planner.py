@@ -22,7 +22,7 @@ from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Attempt, Outcome, Stop
-from grasp_planner.pick_place.placement.packing import GAP, Item, Packed, Packer
+from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packed, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import CellState, Follow, Site
 from grasp_planner.pick_place.planner import PickPlanner
@@ -39,7 +39,6 @@ _LONGEST_APPROACH = 0.2  # m
 _GRASPS_TRIED = 3  # of each object
 _FINGER = 0.015  # m: about the thickness of one
 _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "max_force", "friction", "max_grip_force")
-_SEEN_GAP = 0.008  # m beside an object whose far side is a guess
 _SPOTS_TRIED, _CHOICE = 3, 5  # for each grasp; and of the objects that are about as sure to be picked
 _AS_SURE, _UNCOVERED = 0.05, 0.02  # of robustness, and of an object's outline
 _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
@@ -100,7 +99,7 @@ class ClearPlanner:
         is_placed = [is_in_box(o.seen.points, _around(room)).mean() > 0.5 for o in heap.objects]
         waiting = [index for index, placed in enumerate(is_placed) if not placed]
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
-        gap = _SEEN_GAP if heap.view else GAP
+        gap = SEEN_GAP if heap.view else GAP
         seen = np.vstack([heap.rest, *contents])
         packer = Packer(
             area, known.obstacles, area.X_WC[:3, 3], 0.0, self.goal.pattern, seen, gap, may_heap=True
@@ -193,6 +192,9 @@ class ClearPlanner:
         item = Item(hull, thing.center_of_mass, flat if is_righted else np.eye(4))
         if grasp:
             item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
+            if start.heap.view and start.state.can_feel:  # it may lie on something that the camera cannot see
+                roomy = start.packer.spots(item._replace(shortfall=_DEEPEST_TOUCH))
+                return itertools.chain(itertools.islice(roomy, _SPOTS_TRIED - 1), start.packer.spots(item))
         return start.packer.spots(item)
 
     def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:

@@ -14,7 +14,7 @@ from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
 from grasp_planner.pick_place.outcome import Outcome, Stop
 from grasp_planner.pick_place.plan import Follow, Part
 from grasp_planner.pick_place.planner import PickPlanner
-from grasp_planner.pick_place.routes.route import obstruction
+from grasp_planner.pick_place.routes.route import GRAZE, obstruction
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
@@ -104,6 +104,12 @@ class Mover:
         if distance > tolerance or joint_error > START_TOLERANCE:
             how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{joint_error:.2f} rad"
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
+
+    def has_room(self, before: Follow, opening: float) -> bool:
+        """Whether the hand, where that motion has left it, may open so wide."""
+        world = before.margins.overlay.over(self._surroundings.world)
+        collision = self._collision.in_world(world, self._planner.gripper.posture(opening))
+        return not collision.tool_collision(self._planner.arm.tool_pose(self._arm.read().q), GRAZE)
 
     def _check_path(self, step: Follow, since: float) -> World:
         """Returns the world in which the rest of the path is free."""

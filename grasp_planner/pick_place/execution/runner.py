@@ -6,6 +6,8 @@ import itertools
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from grasp_planner import spatial
 from grasp_planner.mechanics.load import GRAVITY
 from grasp_planner.motion.following.execution import Ending
@@ -19,12 +21,24 @@ from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
 from grasp_planner.pick_place.execution.weighing import Weighing
 from grasp_planner.pick_place.goal import Pick
 from grasp_planner.pick_place.outcome import Outcome, Stop
-from grasp_planner.pick_place.plan import Drag, Follow, Grip, Guard, Insertion, Plan, Release, Site, Step
+from grasp_planner.pick_place.plan import (
+    Drag,
+    Follow,
+    Grip,
+    Guard,
+    Insertion,
+    Part,
+    Plan,
+    Release,
+    Site,
+    Step,
+)
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot import Arm
 
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
 _PUT_BACK_FORCE = 10.0  # N with which an object that is put back may be pressed down
+_LEAST_RELEASE = 0.003  # m by which a jaw opens, where there is no room for more
 _READY = 0.15  # s before its approach by which a hand must be open, which leaves the arm time to stop
 
 Report = Callable[[str, float, Site], None]
@@ -50,6 +64,7 @@ class Runner:
         self.weighing: Weighing | None = None
         self.is_felt = False
         """Whether a touch has shown where the arm is, since its last free motion."""
+        self._grazed: tuple[str, ...] = ()  # what the fingers, barely open, must slide off next
         self._q_planned, self._world_at_stage = ports.arm.read().q, plan.start.world
 
     @property
@@ -120,6 +135,9 @@ class Runner:
         if self.is_felt:
             X_WA, X_WB = map(self._planner.arm.tool_pose, (self._q_planned, self._ports.arm.read().q))
             step = step.moved(X_WB @ spatial.invert(X_WA))
+            if (opening := self._widest_opening(step)) < step.opening:
+                step = dataclasses.replace(step, opening=opening)
+                self._grazed = tuple(body.name for body in step.effect.add)
         elif self.done:
             self._holding.check_unmoved()
             try:
@@ -127,6 +145,15 @@ class Runner:
             except Diverged as why:
                 raise Diverged(Outcome.NOT_SEATED, str(why)) from None
         self._holding.release(step)
+
+    def _widest_opening(self, step: Release) -> float:
+        """A touch may have come lower than was planned, between walls."""
+        before, least = self.done[-1], min(self._ports.hand.read().width + _LEAST_RELEASE, step.opening)
+        openings = np.linspace(step.opening, least, 5).tolist()
+        free = (
+            each for each in openings if not isinstance(before, Follow) or self._mover.has_room(before, each)
+        )
+        return next(free, least)
 
     def _move(self, step: Follow) -> None:
         arm, how, kinematics = self._ports.arm, step.by_touch, self._planner.arm
@@ -137,7 +164,7 @@ class Runner:
             else:
                 drag(arm, kinematics, step, how)
         else:
-            motion = how.motion if how else step
+            motion, self._grazed = _past(how.motion if how else step, self._grazed), ()
             end = self._follow(self._from_here(motion) if self.is_felt else motion)
             if how and how.must_touch and end.ending is not Ending.TOUCHED:
                 self._holding.check(self._phase, is_last_look=True)
@@ -226,6 +253,16 @@ class Runner:
             for body in (body for body in world.obstacles if body.name == grip.held.name):
                 if pose_distance(body.X_WO, hold.X_WO_picked) > _AT_WORK:
                     raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
+
+
+def _past(step: Follow, names: tuple[str, ...]) -> Follow:
+    """The motion, with those bodies left out of its checks."""
+
+    def hiding(part: Part) -> Part:
+        overlay = part.margins.overlay._replace(hidden=part.margins.overlay.hidden + names)
+        return part._replace(margins=part.margins._replace(overlay=overlay))
+
+    return dataclasses.replace(step, parts=tuple(map(hiding, step.parts))) if names else step
 
 
 def _overrun(arm: Arm, step: Follow, guard: Guard) -> str:

@@ -27,6 +27,7 @@ from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
 GAP = 0.003  # m beside an object whose shape is known
+SEEN_GAP = 0.008  # m beside one that a camera saw, whose far side is a guess
 _LARGE = 0.7  # m of a side: the corners of a larger surface may be out of reach, so it is used near the hand
 _LEVEL = 0.003  # m by which the surface under a footprint may vary, and the thickness of the footprint
 _UNDER_HAND = 0.002  # m
@@ -56,6 +57,7 @@ class Item(NamedTuple):
     X_WO: Array  # as it is now, but for its rotation, which is the one that it is to rest in
     X_OG: Array | None = None  # of the hand, if the grasp has been chosen
     boxes: Array = np.empty((0, 2, 3))  # of the open hand, in G
+    shortfall: float = 0.0  # m by which its unseen underside may end sooner, so that the hand comes lower
 
 
 class Packed(NamedTuple):
@@ -212,9 +214,10 @@ class Packer:
         if item.X_OG is not None:
             X_CG = stance.X_CO @ item.X_OG
             for low, high in _upright_boxes(item.boxes, X_CG):
-                if low[2] < self._map.top.max():
+                bottom = max(low[2] - item.shortfall, min(low[2], 0.0))
+                if bottom < self._map.top.max():
                     under = self._map.highest(self._map.window(low[:2] - _UNDER_HAND, high[:2] + _UNDER_HAND))
-                    np.maximum(least, under + min(_UNDER_HAND, max(low[2], 0.0)) - low[2], out=least)
+                    np.maximum(least, under + min(_UNDER_HAND, max(bottom, 0.0)) - bottom, out=least)
         return least - 1e-6
 
     def _support(self, stance: _Stance, item: Item, p_C: Array) -> Misfit | None:

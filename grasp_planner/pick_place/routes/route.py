@@ -55,12 +55,12 @@ class Stage:
         clash = Clash(self.collision, self.fingers, (hit.first, hit.second), self.context.q[None], X_WG)
         return Fault(phase, str(hit), site, clash=clash)
 
-    def touched_at(self, path: Array) -> frozenset[str]:
-        """The names of the bodies that the hand or what it holds is against, at any of those postures."""
+    def touched_at(self, path: Array, within: float = _TOUCHING) -> frozenset[str]:
+        """The names of the bodies `within` m of the hand or what it holds, at any of those postures."""
         collision, names = self.collision, set[str]()
         of_tool, obstacles = collision.moves_with_tool(), {body.name for body in collision.world.obstacles}
         for q in path:
-            near = collision.near(q, _TOUCHING, 0.0)
+            near = collision.near(q, within, 0.0)
             names.update(
                 collision.pair_names(pair)[1] for pair in near.pairs[near.spare < 0] if of_tool[pair]
             )

@@ -28,6 +28,7 @@ _BLEND_SHARE = 0.49  # of a leg
 _SHRINKING = (1.0, 0.5, 0.25, 0.1)  # of a blend that is not free
 _TOLERANCE = 0.001  # m: a path is checked at points, and limiting its jerk cuts its bends a little
 _STANDING = 0.01  # s of a motion that goes nowhere
+_SETTLING_FORCE, _LIFT_OFF = 25.0, 0.15  # N with which closing fingers may press an object down, for s
 _SLIPS = Fault("carry", "the object would slip, however slowly it went")
 
 
@@ -99,6 +100,8 @@ def _motion(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
         if at_pick and (pressing := context.hand.pressing_force + context.options.brush_force):
             end = math.inf if at_pick[-1] is step.parts[-1] else at_pick[-1].end
             contact = dataclasses.replace(contact, pressing=pressing, during=(at_pick[0].start, end))
+        elif legs[0].stage.held and legs[0].site is Site.PICK:
+            contact = dataclasses.replace(contact, pressing=_SETTLING_FORCE, during=(0.0, _LIFT_OFF))
         return dataclasses.replace(step, contact=contact)
     if not isinstance(reach := manner.by_touch, Reach):
         return dataclasses.replace(step, contact=contact, effect=manner.effect, by_touch=reach)
@@ -170,7 +173,10 @@ def _corner(first: Leg, before: Array, second: Leg, after: Array) -> tuple[Array
     for radii in np.outer(_SHRINKING, widest) if widest.max() > curves.SHARP else ():
         halves = curves.blend(before, after, *radii)
         points = curves.points_on(halves, 4)  # each half is checked from where it leaves its own leg
-        if not (first.obstruction(points[:5]) or second.obstruction(points[:3:-1])):
+        # An approach is checked without its object, which only the straight line is known to miss.
+        is_approach = second.site is Site.PICK and second.stage is not first.stage and not second.stage.held
+        strays = is_approach and first._replace(is_close=True).obstruction(points[4:-1])
+        if not (strays or first.obstruction(points[:5]) or second.obstruction(points[:3:-1])):
             return halves, radii[0], radii[1]
     return curves.blend(before, after, curves.SHARP, curves.SHARP), curves.SHARP, curves.SHARP
 

@@ -26,6 +26,7 @@ _AIM_SHORT = 0.006  # m from each wall: more than the error of the pose
 _ROUND = 0.87  # of its bounding rectangle: an outline that fills less has no corners. A circle fills 0.79.
 _OVER_RIM = 0.003  # m from which it feels for the rim
 _WALL = 0.004  # m from the seated object, within which a known body is a wall of the opening
+_SEARCHED = 0.02  # m round the way in, where the search may meet the rim
 _LONGEST = 0.2  # m of an opening
 _USUAL_SPEED = 0.005  # m/s, over the whole of an insertion
 _MAX_FORCE = 80.0  # N
@@ -43,7 +44,7 @@ def seated(route: Route, stage: Stage, X_WG: Array, approach: Straight) -> Route
     if route.fault or isinstance(path := straight_path(context.arm, route.q, X_WG), str):
         return route if route.fault else route.failing(Fault("insert", str(path), route.site))
     contact = ContactPolicy(
-        max_force=context.max_force or _MAX_FORCE, may_touch=stage.touched_at(path.points)
+        max_force=context.max_force or _MAX_FORCE, may_touch=stage.touched_at(path.points, _SEARCHED)
     )
     return route.along(stage, "insert", path, Straight(), Manner(_USUAL_SPEED, contact, insertion))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
+from grasp_planner.geometry import PointCloud
 from grasp_planner.motion.move import pose_distance
 from grasp_planner.motion.touch.weighing import sag
 from grasp_planner.pick_place.context import Context
@@ -17,7 +18,7 @@ from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.outcome import Clash, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.area import area_of
-from grasp_planner.pick_place.placement.packing import Item, Packer
+from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.routes.guarded import until_touch
@@ -88,7 +89,8 @@ class Spots:
             area_of(goal.surface, goal.region, context.obstacles),
             context.arm.tool_pose(context.q)[:3, 3],
         )
-        self._packer = Packer(area, context.obstacles, near, np.ptp(hull @ R_WO[2]), goal.pattern)
+        gap = SEEN_GAP if isinstance(held.shape, PointCloud) else GAP
+        self._packer = Packer(area, context.obstacles, near, np.ptp(hull @ R_WO[2]), goal.pattern, gap=gap)
         self.for_any_grasp = list(itertools.islice(self._packed(self._item), _SAMPLE_SPOTS))
         if not self.for_any_grasp:
             raise self._packer.refusal()
