@@ -11,7 +11,7 @@ import pytest
 from grasp_planner.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -48,7 +48,7 @@ def test_a_python_sample_runs(code, in_a_scratch_clone):
 
 
 @pytest.mark.parametrize(
-    "code", [pytest.param(code, id=name) for name, code in blocks("bash") if commands(code)]
+    "code", [pytest.param(code, id=name) for name, code in blocks("(?:ba)?sh") if commands(code)]
 )
 def test_the_commands_of_a_block_succeed(code, in_a_scratch_clone, capsys):
     for words in commands(code):
@@ -59,7 +59,26 @@ def test_the_commands_of_a_block_succeed(code, in_a_scratch_clone, capsys):
             Path(target).write_text(output)
 
 
+def test_the_scripts_and_nodes_that_shell_blocks_name_exist():
+    code = "\n".join(code for _, code in blocks("(?:ba)?sh"))
+    named = re.findall(r"\b(?:benchmark|examples|docs)/[\w/]+\.(?:py|sh|csv)", code)
+    named += [f"launch/{name}" for name in re.findall(r"ros2 launch grasp_planner (\S+)", code)]
+    named += [
+        f"grasp_planner/ros/{name}/node.py" for name in re.findall(r"ros2 run grasp_planner (\w+)", code)
+    ]
+    named += [
+        f"grasp_planner/data/scenes/{name}.yaml" for name in re.findall(r"(?:run demo |scene:=)(\w+)", code)
+    ]
+    assert len(named) > 20 and [name for name in named if not (ROOT / name).exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_to_their_headings(page):
+    def is_there(name, anchor):
+        if not (file := page.parent / name if name else page).exists() or not anchor:
+            return file.exists()
+        headings = re.findall(r"^#+ (.*)", file.read_text(), re.M)
+        return anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    assert [link for link in links if not is_there(*link)] == []

@@ -48,13 +48,17 @@ def tool(truth):
     return pose_from_message(truth.next_state().grasp_pose)[:3, 3]
 
 
+def run_samples(page):
+    samples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    assert samples
+    for code in samples:
+        subprocess.run(
+            [sys.executable, "-c", code.replace("Client()", "Client('cell')")], check=True, timeout=200
+        )
+
+
 def test_the_readmes_executive_moves_the_brick_and_it_can_be_moved_back(cell, truth):
-    (code,) = re.findall(
-        r"^```python\n(from grasp_planner.client.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S
-    )
-    subprocess.run(
-        [sys.executable, "-c", code.replace("Client()", "Client('cell')")], check=True, timeout=200
-    )
+    run_samples("README.md")
     truth.wait_for(lambda: truth.next_state().objects[0].bin == "target", "the brick to rest")
     (brick,) = cell.look()
     assert brick.X_WO[:3, 3] == pytest.approx(pose_from_message(truth.state.objects[0].pose)[:3, 3], abs=0.01)
@@ -66,6 +70,12 @@ def test_the_readmes_executive_moves_the_brick_and_it_can_be_moved_back(cell, tr
     assert not cell.place(surface="source").holding
     truth.wait_for(lambda: truth.next_state().objects[0].bin == "source", "the brick to rest")
     assert not truth.state.collisions
+
+
+def test_the_manuals_samples_run(cell, truth):
+    cell.move_to("home")
+    run_samples("docs/client.md")
+    truth.wait_for(lambda: truth.next_state().objects[0].bin == "target", "the brick to rest")
 
 
 def test_the_world_is_edited_and_a_bad_keyword_is_named(cell):
@@ -81,7 +91,7 @@ def test_the_world_is_edited_and_a_bad_keyword_is_named(cell):
 
 def test_a_move_until_contact_ends_on_the_floor_of_a_bin(cell, truth):
     below = spatial.pose([0.45, 0.225, 0.0], ASIDE[:3, :3])
-    cell.move_to(spatial.pose([0, 0, 0.08]) @ below)
+    cell.move_to(spatial.pose([0, 0, 0.04]) @ below)
     cell.move_to(below, until_contact=True)
     assert 0.012 < tool(truth)[2] < 0.03
     cell.move_to("home")

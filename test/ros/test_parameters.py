@@ -21,6 +21,11 @@ def test_the_reference_table_matches_the_source(page):
     assert page.read_text() == TABLES["filled"](page), "run: ./run python docs/fill_parameters.py"
 
 
+def test_the_python_reference_matches_the_docstrings():
+    reference = runpy.run_path(str(ROOT / "docs/fill_reference.py"))
+    assert reference["PAGE"].read_text() == reference["filled"](), "run: ./run python docs/fill_reference.py"
+
+
 def test_an_integer_serves_as_a_real_and_one_number_as_a_list():
     context = rclpy.Context()
     context.init(["--ros-args", "-p", "rate:=500", "-p", "max_acceleration:=3", "-p", "output:=Position"])
