@@ -54,8 +54,7 @@ class SimulatedCell:
             self._watch()
 
     def rest(self) -> None:
-        """One `period`, in which the arm is asked to stand still."""
-        self.servo.command_twist(np.zeros(6), self.simulator.time)
+        """One `period`, with no command for the arm."""
         for _ in range(round(self.period * _SERVO_RATE)):
             self.step()
 
@@ -130,6 +129,8 @@ class SimulatedArm:
             if self.follower.ending is Ending.ARRIVED:  # that one has stopped it already
                 return
         reading = start = self.read()
+        if was_complying:
+            self._cell.servo.command_twist(np.zeros(6), start.time)
         while reading.time < start.time + _HALTING_TIME:
             self._cell.rest()
             previous, reading = reading, self.read()

@@ -26,9 +26,11 @@ def camera_of(name, **parameters):
     with contextlib.closing(Probe(namespace=name, parameter_overrides=given)) as node:
         mock, camera = (
             MockCamera(node, DRIVERS[name], [TABLE, FAR_OFF_AXIS]),
-            RosCamera(node, Frames(node), time.time),
+            RosCamera(node, frames := Frames(node), time.time),
         )
-        node.wait_for(lambda: node.count_publishers(mock.infos.topic_name))
+        node.wait_for(
+            lambda: node.count_publishers(mock.infos.topic_name) and frames.rigid_chain("optical")[1:]
+        )
         camera.open()
         with ThreadPoolExecutor(1) as pool:
             yield mock, lambda: node.result_of(pool.submit(camera.frame, "base"))

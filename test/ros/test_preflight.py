@@ -105,7 +105,7 @@ def test_it_passes_beside_the_simulator():
         preflight("/checked", "use_sim_time:=true", "patience:=60") as run,
     ):
         assert run.process.wait(PATIENCE) == 0
-        assert run.output.count("ok    ") == 6 and "no controller manager" in run.output
+        assert run.output.count("ok    ") == 8 and "no controller manager" in run.output
 
 
 def test_it_fails_beside_a_controller_manager_alone():

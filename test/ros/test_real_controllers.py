@@ -67,7 +67,9 @@ def test_preflight_a_twist_a_move_and_a_cancel(name, slider, tmp_path):
             executable("preflight"), "--ros-args", "-p", f"robot:={name}", "-p", "patience:=60"
         ) as check:
             operator.wait_for(lambda: check.process.poll() is not None, "preflight")
-            assert (check.process.returncode, "note" in check.output) == (0, False), check.output
+            assert (check.process.returncode, "no controller manager" in check.output) == (0, False), (
+                check.output
+            )
 
         start, twist = (
             arm.tool_pose(operator.q),

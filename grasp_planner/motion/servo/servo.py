@@ -70,6 +70,7 @@ class Servo:
         self._speed_scale = 1.0
         self._execution: Follower | Handover | None = None
         self._retreat: Retreat | None = None
+        self._coasting_policy = USUAL_POLICY  # of the last motion, until the arm is at rest
         self.controller: TrajectoryController | None = None
         self.last_error: Exception | None = None
         self._forget(-math.inf)
@@ -401,8 +402,10 @@ class Servo:
         """Bring `touch` up to date, and stop the motion in force if it says so."""
         touch, execution, feedback = self.touch, self._execution, self._feedback
         command = execution or (None if self._latched else self._command)
-        policy, force = command.contact if command else USUAL_POLICY, 0.0
-        is_due = bool(execution and policy.during[0] <= execution.time <= policy.during[1])
+        if command or not self._stream.reference.is_moving:
+            self._coasting_policy = command.contact.once_ended if command else USUAL_POLICY
+        policy, force = command.contact if command else self._coasting_policy, 0.0
+        is_due = not execution or policy.during[0] <= execution.time <= policy.during[1]
         is_backing_off = self._retreat or (execution and execution.must_back_off)
         if touch.is_present and feedback.complete_at > -math.inf:
             handover = execution and self._handover

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,11 @@ class ContactPolicy:
         if self.pressing:
             object.__setattr__(self, "pressing", positive(self.pressing, "pressing"))
         object.__setattr__(self, "may_touch", body_names(self.may_touch))
+
+    @cached_property
+    def once_ended(self) -> "ContactPolicy":
+        """For the braking that follows the motion."""
+        return ContactPolicy(max_force=self.max_force, pressing=self.pressing * (self.during[1] == math.inf))
 
     @property
     def needs_wrench(self) -> bool:

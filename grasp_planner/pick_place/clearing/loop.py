@@ -14,7 +14,7 @@ from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View
 from grasp_planner.perception.updates import view_edit
 from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, area_named
-from grasp_planner.pick_place.clearing.planner import ClearPlanner, NextPick, Survey
+from grasp_planner.pick_place.clearing.planner import BRUSH_FORCE, ClearPlanner, NextPick, Survey
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.execution.executor import Executor, Hooks, state_of
 from grasp_planner.pick_place.execution.holding import Holding
@@ -34,6 +34,8 @@ _LOOKS = 2  # that must each find no pick, since the noise differs from frame to
 _ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
 _FEELING = 0.07  # m down, in which an object that has bumped must meet something
 _FEELING_SPEED = 0.05  # m/s
+_SEEN_LOOSE = f"{VIEW}/object", f"{VIEW}/points"
+_UNLIFTED = 0.006  # m from its grasp, within which an object still rests where it lay
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -225,8 +227,9 @@ class Clearing:
         self._failed.append(plan.grips[0].grasp)
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
             surroundings.edit(plan.releases[-1].effect)
+        is_wedged = result.outcome is Outcome.NO_MOTION and result.holding
         if (
-            is_bumped
+            (is_bumped or is_wedged)
             and last[-1] is Site.PICK
             and (not result.holding or self._set_down_here(executor, result).outcome is Outcome.SUCCEEDED)
         ):
@@ -239,8 +242,11 @@ class Clearing:
         """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
         hooks, settings = Hooks(self._hooks.services), self._goal.settings
         X_WG = self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
-        down = MoveTo(X_WG=spatial.pose(-_FEELING * UP) @ X_WG, until_contact=True, **settings)
-        if executor.run(down, hooks).outcome is not Outcome.SUCCEEDED:
+        X_WD, way = spatial.pose(-_FEELING * UP) @ X_WG, Straight(-UP, _FEELING)
+        down = MoveTo(X_WG=X_WD, approach=way, until_contact=True, **settings)
+        X_WP = stopped.plan.X_WG if stopped.plan else None
+        is_unlifted = X_WP is not None and np.linalg.norm((X_WG - X_WP)[:3, 3]) < _UNLIFTED
+        if not is_unlifted and executor.run(down, hooks).outcome is not Outcome.SUCCEEDED:
             return stopped
         return executor.run(OpenHand(allow_drop=True, **settings), hooks)
 
@@ -263,7 +269,8 @@ class Clearing:
         if self._progress.attempts or self._pushed:  # the hand may be among the objects
             goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
         result = self._first_that_moves(goals)
-        if result.outcome is Outcome.NO_MOTION and self._progress.attempts and self._feel_way_up():
+        is_caught = result.outcome in (Outcome.NO_MOTION, Outcome.CONTACT) and self._progress.attempts
+        if is_caught and self._feel_way_up():
             result = self._first_that_moves(goals)
         if result.outcome is not Outcome.SUCCEEDED:
             self._planning = result.planning
@@ -279,14 +286,22 @@ class Clearing:
                 break
         return result
 
+    @property
+    def _brushing(self) -> float:
+        return self._goal.max_force or BRUSH_FORCE
+
     def _feel_way_up(self) -> bool:
         """Rise slowly out of loose objects, whose shapes are estimates. The force sensor guards it."""
         surroundings, state = self._ports.surroundings, state_of(self._planner.planner, self._ports)
         if not state.can_feel:
             return False
-        loose = tuple(body for body in surroundings.world.obstacles if body.owner == PLACED)
+        loose = tuple(
+            body
+            for body in surroundings.world.obstacles
+            if body.owner == PLACED or body.name.startswith(_SEEN_LOOSE)
+        )
         X_WG = spatial.pose(_ASIDE / 2 * UP) @ self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
-        settings = self._goal.settings | {"speed": _FEELING_SPEED}
+        settings = self._goal.settings | {"speed": _FEELING_SPEED, "max_force": self._brushing}
         surroundings.edit(Edit(remove=tuple(map(Key.of, loose))))
         try:
             risen = self._first_that_moves([MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **settings)])

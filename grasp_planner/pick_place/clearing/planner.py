@@ -42,7 +42,7 @@ _SHARED = ("obstacles", "speed", "clearance", "safety_factor", "max_force", "fri
 _SPOTS_TRIED, _CHOICE = 3, 5  # for each grasp; and of the objects that are about as sure to be picked
 _AS_SURE, _UNCOVERED = 0.05, 0.02  # of robustness, and of an object's outline
 _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
-_BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
+BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
@@ -207,7 +207,7 @@ class ClearPlanner:
             fields = self._fields(thing, mass=mass, proposal=GraspPlan([grasp], {}, [], 1))
             for spot in itertools.islice(self._spots(start, index, grasp), _SPOTS_TRIED):
                 lift = max(self._top(start) - thing.outline[:, 2].min(), spot.rise + _OVER_RIM)
-                planner = self._rising_to(self._top(start), grasp.X_OG, lift)
+                planner = self._rising_to(self._top(start), grasp.X_OG, lift, thing.outline[:, 2].min())
                 # With no touch, the spot's own map knows what lies beneath it better than the world does.
                 may_drop = self.goal.allow_drop or not state.can_feel
                 goal = PickGoal(X_WO_placed=spot.X_WO, allow_drop=may_drop, **fields)
@@ -264,12 +264,13 @@ class ClearPlanner:
         rims = (each.X_WB[2, 3] + each.size[2] for each in start.heap.containers)
         return float(max(start.heap.top, start.rim, *rims) + _OVER_RIM)
 
-    def _rising_to(self, height: float, X_WG: Array, lift: float) -> PickPlanner:
-        """The approach starts at that height, and the lift is that long."""
+    def _rising_to(self, height: float, X_WG: Array, lift: float, bottom: float = np.inf) -> PickPlanner:
+        """The approach starts at that height, and the lift is that long. The object ends at `bottom`."""
         approach = min((height - X_WG[2, 3]) / max(-X_WG[2, 2], 1e-3), _LONGEST_APPROACH)
         approach = max(approach, self.planner.options.approach_distance)
         options, usual = self.planner.options, PickOptions()
-        among_loose = {"brush_force": _BRUSH_FORCE, "touch_force": _TOUCH_FORCE, "max_drop": _DEEPEST_TOUCH}
+        deepest = float(np.clip(X_WG[2, 3] - bottom - 2 * _FINGER, _DEEPEST_TOUCH, _LONGEST_APPROACH))
+        among_loose = {"brush_force": BRUSH_FORCE, "touch_force": _TOUCH_FORCE, "max_drop": deepest}
         unset = {
             name: value
             for name, value in among_loose.items()

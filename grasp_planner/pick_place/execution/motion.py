@@ -62,14 +62,18 @@ class Mover:
         if pause := watch(step, 0.0):
             pause()
         self.check_arm(step.trajectory.start, _ASTRAY, step.phase)
+        whole, progress = step, _Odometer(self._planner.arm, step.trajectory)
         while True:
-            checked, odometer = self._check_path(step, 0.0), _Odometer(self._planner.arm, step.trajectory)
+            checked = self._check_path(step, 0.0)
+            odometer = progress if step is whole else _Odometer(self._planner.arm, step.trajectory)
             arm.start(step, is_exact)
             pause = None
             while not pause and not (end := arm.advance()):
                 if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
                     mark = reading
                 time = odometer.time_at(reading.q)
+                if step is not whole:
+                    progress.time_at(reading.q)
                 if self._surroundings.world is not checked:
                     checked = self._check_path(step, time)
                 pause = watch(step, time)
@@ -91,7 +95,9 @@ class Mover:
             self._check_path(step, time)
             if end and is_stuck:
                 raise Stop(Outcome.ARM_BLOCKED, f"the arm stuck during {phase}: {end.message}")
-            step = step.resumed(time) if time else step
+            # From the whole motion, since each resumption is slower than what it is made from.
+            time = progress.time_at(reading.q)
+            step = whole.resumed(time) if time else whole
 
     def check_arm(self, planned: Array, tolerance: float, phase: str) -> None:
         """Raises `Diverged` unless the tool is within `tolerance`, in m, of where those joints put it."""

@@ -67,6 +67,7 @@ class JawControl(HandControl):
     def _steady_width(self, doubt_below: float = 0.0, doubt_above: float = float("inf")) -> float:
         """A width that would be bad news, or that says that the hand is empty, must last longer to count."""
         start = mark = reading = self._port.read()
+        waited = 0.0
         while True:
             before, reading = reading, self._port.read()
             if start.width < doubt_below <= before.width < reading.width:  # wide enough twice, and opening
@@ -81,6 +82,10 @@ class JawControl(HandControl):
             is_done = not reading.is_busy or (has_moved and reading.time - mark.time > 5 * _STILL_TIME)
             if is_done and reading.time - mark.time >= patience:
                 return reading.width
-            if reading.time - start.time > self._options.gripper_timeout:
-                raise HandError(f"the gripper took over {self._options.gripper_timeout:g} s")
+            waited += min(reading.time - before.time, _SURE)  # a stall of this process is not the gripper's
+            if waited > self._options.gripper_timeout:
+                raise HandError(
+                    f"the gripper took over {self._options.gripper_timeout:g} s, "
+                    f"and went from {1000 * start.width:.1f} to {1000 * reading.width:.1f} mm"
+                )
             self._port.wait()

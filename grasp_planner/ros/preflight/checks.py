@@ -65,6 +65,8 @@ def faults(robot: RobotPreset, seen: Observed, needs_press: bool = False) -> dic
         "tf": list(_tf(robot, seen, arm, q)),
         "force": list(force_faults(robot, seen.felt, arm if is_placed else None, q, needs_press)),
     }
+    if not (found["force"] or seen.felt.readings):  # there is no sensor, which is no fault
+        del found["force"]
     return found | ({"gripper": list(_gripper(robot, seen))} if robot.mounted_gripper else {})
 
 
