@@ -69,7 +69,8 @@ def rotation_from_rotvec(rotvec: ArrayLike) -> Array:
 
 
 def rotation_from_quaternion(xyzw: ArrayLike) -> Array:
-    return _scipy().from_quat(as_unit(xyzw, 4, "quaternion")).as_matrix()
+    unit = as_unit(xyzw, 4, "quaternion")
+    return _scipy().from_quat(unit).as_matrix() if unit[:3].any() else np.eye(3)
 
 
 def rpy_from_rotation(R: Array) -> Array:

@@ -76,6 +76,6 @@ class HeapTask:
             wrenches=masses[:, None, None] * found.wrenches,
             masses=masses,
             robustness=model.chances(found.hazards)
-            * ndtr(np.log(most / likely) / _FORCE_SPREAD).mean((0, 1)),
+            * ndtr(np.log(most / likely) / _FORCE_SPREAD).mean((0, 1)) ** model.load_exponent,
         )
         return self.forces.holding(found, self.rejected)

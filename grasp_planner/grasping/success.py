@@ -16,6 +16,8 @@ class SuccessModel(NamedTuple):
     """The log-odds with no hazard."""
     weights: Mapping[str, float]
     """The log-odds that each hazard costs, when it is 1."""
+    load_exponent: float = 1.0
+    """Of the chance that the grasp bears the weight. Above 1, a heavy object is also often pinned or long."""
 
     def chances(self, hazards: Array) -> Array:
         """`hazards` has a column for each weight."""

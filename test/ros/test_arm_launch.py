@@ -1,13 +1,17 @@
 """arm.launch.py with each real arm's preset, beside a mock of that arm's driver."""
 
 import contextlib
+import os
+import re
+import signal
 
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Duration
+from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, Header
 from support.launched import launched
 from support.mock_driver import MockDriver
 from support.real_arms import REAL_ARMS
@@ -17,9 +21,12 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from grasp_planner import spatial
 from grasp_planner.action import MoveTo, PickPlace
 from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.motion import Trajectory
+from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.convert.shapes import placed_message
-from grasp_planner.ros.convert.standard import stamped_pose_message
+from grasp_planner.ros.convert.standard import stamped_pose_message, time_message
+from grasp_planner.ros.convert.trajectories import trajectory_message
 from grasp_planner.ros.diff_ik.setup import declare_routing
 
 CARRY = np.array([0, 0.06, 0])
@@ -81,6 +88,30 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
             assert driver.q == pytest.approx(robot.home, abs=0.002) and not driver.broken
         assert launch.interrupt() == 0
         assert "process has died" not in launch.output
+
+
+def test_the_watchdog_cancels_a_controllers_goal_when_diff_ik_is_killed():
+    real, robot = REAL_ARMS["ur5e"], load_robot("ur5e")
+    with (
+        contextlib.closing(MockDriver(real, robot.home, "/killed")) as driver,
+        launched(
+            "arm.launch.py", robot="ur5e", namespace="killed", nodes="control", use_sim_time=True
+        ) as launch,
+    ):
+        for supply in (driver.describe, driver.report_joints, driver.take_commands):
+            supply()
+        client = ActionClient(driver, FollowJointTrajectory, "diff_ik/follow_joint_trajectory")
+        driver.wait_for(
+            lambda: client.server_is_ready() and driver.statuses and driver.statuses[-1].state == "idle"
+        )
+        swing = Trajectory([0, 6], [robot.home, robot.home + np.eye(6)[0]])
+        client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory_message(swing, robot.joints)))
+        driver.wait_for(lambda: driver.q[0] > robot.home[0] + 0.1, "the swing")
+        (pid,) = re.findall(r"diff_ik-\d+\]: process started with pid \[(\d+)\]", launch.output)
+        os.kill(int(pid), signal.SIGKILL)
+        driver.statuses = [ServoStatus(header=Header(stamp=time_message(1e6)))]  # its clock then runs on
+        driver.wait_for(lambda: driver.plant.controller.cancels, "the watchdog's cancel")
+        assert driver.q[0] < robot.home[0] + 0.5
 
 
 @pytest.mark.parametrize(

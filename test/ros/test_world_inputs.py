@@ -21,7 +21,7 @@ from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, pose_
 from grasp_planner.ros.optional import HAS_MOVEIT
 
 if HAS_MOVEIT:
-    from moveit_msgs.msg import CollisionObject, PlanningScene
+    from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningScene
     from moveit_msgs.srv import GetPlanningScene
 
     from grasp_planner.ros.convert.moveit import object_from_message
@@ -138,6 +138,25 @@ def test_collision_objects_are_added_extended_moved_and_removed(cell):
     cell.place_frame("fixture", spatial.pose([4, 0, 0]))
     cell.shows("moveit", ("crate", 0, 3, 0), ("late", 4, 0, 1))
     publisher.publish(thing("", "REMOVE"))
+    cell.shows("moveit")
+
+
+@needs_moveit
+def test_an_attached_object_rides_on_its_link_and_is_left_where_it_is_detached(cell):
+    publisher = cell.connected_publisher(AttachedCollisionObject, "attached_collision_object", 100)
+    cell.place_frame("wrist", spatial.pose([0, 0, 2]))
+    rod = thing("rod", frame="wrist", cubes=[(0, 0, 0.5)])
+    publisher.publish(AttachedCollisionObject(link_name="wrist", object=rod, touch_links=["hand"]))
+    cell.shows("moveit", ("rod", 0, 0, 0.5))
+    (body,) = [each for each in cell.states[-1].bodies if each.name == "rod"]
+    assert (body.state, body.link, list(body.touch_links)) == (body.ATTACHED, "wrist", ["hand"])
+
+    def is_detached():
+        publisher.publish(AttachedCollisionObject(object=thing("rod", "REMOVE")))
+        return cell.bodies("moveit") == [("rod", 0, 0, 2.5)]
+
+    cell.wait_for(is_detached, "the rod to be detached")
+    cell.connected_publisher(CollisionObject, "collision_object", 100).publish(thing("rod", "REMOVE"))
     cell.shows("moveit")
 
 

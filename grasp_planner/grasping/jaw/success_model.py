@@ -11,24 +11,24 @@ from grasp_planner.robot.hands.jaw import Gripper
 from grasp_planner.spatial import Array
 
 _WEIGHTS = {
-    "shallow": 2.1,
-    "wedge": 2.0,
-    "skew": 1.3,
-    "askew": 0.7,
-    "edge": 1.2,
-    "ridge": 1.0,
+    "shallow": 2.9,
+    "wedge": 1.4,
+    "skew": 1.4,
+    "askew": 0.6,
+    "edge": 1.5,
+    "ridge": 0.9,
     "sideways": 0.7,
     "lever": 0.2,
-    "thin": 3.3,
+    "thin": 2.9,
     "wide": 0.2,
     "cramped": 0.3,
     "two_objects": 0.3,
     "covered": 0.4,
     "unseen_space": 4.0,  # above its fit, since a collision costs more than a miss
-    "unseen_contact": 1.8,
+    "unseen_contact": 2.1,
     "far_side": 0.2,
 }
-MODEL = SuccessModel(5.5, _WEIGHTS)
+MODEL = SuccessModel(5.8, _WEIGHTS)
 
 
 def hazards(
