@@ -235,6 +235,6 @@ def _print_table(plan: "GraspPlan") -> None:
         approach, closing = (" ".join(f"{x:z5.2f}" for x in grasp.X_OG[:3, axis]) for axis in (2, 1))
         numbers = f"{grasp.width * 1000:10.1f}  {grasp.required_force:9.2f}  {grasp.robustness:5.0%}"
         print(f"{rank:3}  {position}  {approach}  {closing}  {numbers}")
-    print("\n" * bool(plan.grasps) + f"Found {plan.summary}.")
+    print(f"\nFound {plan.summary}." if plan.grasps else f"No grasp: {plan.summary}.")
     for warning in plan.warnings:
         print(f"warning: {warning}", file=sys.stderr)

@@ -24,6 +24,7 @@ _LEAST_SEEN = 0.6  # of a rim's length
 _THICKEST_FLOOR, _HIGHEST_RIM, _USUAL_WALL = 0.04, 0.5, 0.01  # m
 _OWN_FLOOR = 0.25  # of its inside at the support's height, from which that is its floor
 _WALL_POINTS = 12_000
+_FLOOR_POINTS, _FLOOR_ROUNDS, _UPWARD, _PATCH = 40, 4, 0.85, 0.025  # counts, a cosine, and m
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,3 +214,25 @@ def _floor_height(heights: Array, support: Plane) -> float:
     lowest = heights[heights < np.percentile(heights, 1) + support.band]
     floor = float(np.median(heights[np.abs(heights - np.median(lowest)) < support.band]))
     return floor if -_THICKEST_FLOOR < floor < _THICKEST_FLOOR and len(lowest) > 0.03 * len(heights) else 0.0
+
+
+def measured_floor(view: View, container: Container, band: float) -> Array:
+    """`X_WB`, raised and tilted to the lowest level surface that is seen well inside the walls.
+
+    One plane through a table and a floor a little above it would lie beneath that floor.
+    """
+    rows, columns = (each[::2] for each in np.nonzero(view.is_seen))
+    insets, heights = container.locate(view.points[rows, columns])
+    is_low = (insets > _WIDEST_RIM / 2) & (np.abs(heights) < _THICKEST_FLOOR / 2)
+    rows, columns, X_WB = rows[is_low], columns[is_low], container.X_WB
+    is_level = view.normals(rows, columns) @ X_WB[:3, 2] > _UPWARD
+    p_B = spatial.transform_points(spatial.invert(X_WB), view.points[rows, columns][is_level])
+    if len(p_B) < _FLOOR_POINTS:
+        return X_WB
+    terms, is_floor = np.column_stack([p_B[:, :2], np.ones(len(p_B))]), np.ones(len(p_B), bool)
+    for _ in range(_FLOOR_ROUNDS):
+        A, z = terms[is_floor], p_B[is_floor, 2]
+        # A small patch of floor says little of the slope.
+        a, b, height = fit = np.linalg.solve(A.T @ A + len(A) * np.diag([_PATCH**2, _PATCH**2, 0]), A.T @ z)
+        is_floor = p_B[:, 2] < terms @ fit + band
+    return X_WB @ spatial.pose([0, 0, height], spatial.rotation_from_rotvec([b, -a, 0]))

@@ -9,7 +9,7 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle
 from grasp_planner.perception import segments
 from grasp_planner.perception.completion import STEP, skirt
-from grasp_planner.perception.containers import Container, find_containers
+from grasp_planner.perception.containers import Container, find_containers, measured_floor
 from grasp_planner.perception.ground import heights_and_bands
 from grasp_planner.perception.heap import Heap, thinned
 from grasp_planner.perception.holes import standing_in_holes
@@ -97,7 +97,7 @@ def perceive(
         rest.append(thinned(skirt(view, thinned(outline, STEP), plane_of(support.X_WS))))
         rest.append(_off_the_plane(view, support, view.is_seen & ~raised, containers, spacing))
         rest.append(standing_in_holes(view, support, np.abs(heights) < bands, spacing))
-    slabs = _floors(support, containers, margin / 3) + walls  # a tilt moves the floors little
+    slabs = _floors(view, support, containers, margin / 3) + walls  # a tilt moves the floors little
     return Heap(objects, slabs, np.vstack(rest), view, support, containers)
 
 
@@ -133,14 +133,15 @@ def one_object(view: View) -> Heap:
     return Heap(list(filter(None, [sorter.object_at(rows, columns, is_chosen=True)])), view=view)
 
 
-def _floors(support: Plane | None, containers: list[Container], margin: float) -> list[Obstacle]:
+def _floors(view: View, support: Plane | None, containers: list[Container], margin: float) -> list[Obstacle]:
     found = []
     if support:
         low, high = support.bounds
         X_SB = spatial.pose([*(low + high) / 2, margin - _SLAB / 2])
         found.append(Obstacle("support", Box([*high - low, _SLAB]), support.X_WS @ X_SB))
     for index, container in enumerate(containers):
-        X_WO = container.X_WB @ spatial.pose([0, 0, margin - _SLAB / 2])
+        assert support is not None
+        X_WO = measured_floor(view, container, support.band) @ spatial.pose([0, 0, margin - _SLAB / 2])
         found.append(Obstacle(f"container_{index}/floor", Box([*container.size[:2], _SLAB]), X_WO))
     return found
 

@@ -49,7 +49,7 @@ class PickOptions(HandOptions, MoveLimits):
         30.0, "The most that a touch may press. It sets the speed of one.", unit="N", low=5, high=500
     )
     touch_distance: float = option(
-        0.0055,
+        0.0065,
         "How far from its told height a surface may be, for a set-down.",
         unit="m",
         low=0.001,

@@ -79,6 +79,8 @@ def test_an_empty_tote_with_sloped_and_ribbed_walls_is_one_bin_with_nothing_in_i
     view = View.from_depth(sim.depth_image(camera := heap.cameras[0]), camera.sensor.K, camera.X_WC)
     found = perceive(RobotFilter(robot.description()).apply(view, sim.link_pose, None))
     assert (len(found.containers), len(found.objects)) == (1, 0)
+    (floor,) = [slab for slab in found.slabs if slab.name.endswith("/floor")]
+    assert floor.X_WO[2, 3] + floor.shape.extents[2] / 2 == pytest.approx(tote.X_WB[2, 3] + 0.002, abs=0.003)
 
 
 def test_a_swell_is_no_object_but_a_coaster_of_its_height_is():

@@ -19,7 +19,7 @@ from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.execution.executor import Executor, Hooks, state_of
 from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.ports import Ports
-from grasp_planner.pick_place.goal import MoveTo, OpenHand, Straight
+from grasp_planner.pick_place.goal import MoveTo, OpenHand, PickGoal, Straight
 from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
@@ -81,6 +81,7 @@ class Clearing:
         self._left: list[Leftover] = []
         self._pushed: list[Array] = []
         self._full: Stop | None = None
+        self._fallen = 0
 
     def run(self) -> ClearResult:
         try:
@@ -132,6 +133,7 @@ class Clearing:
                 self._planned_now(may_pick=False)
                 return outcome, f"{failures} picks in a row failed; the last: {message}"
         placed = f"placed {self._progress.cleared} in {self._progress.attempts} attempts"
+        placed += f"; {self._fallen} fell on the way, and may lie outside both bins" if self._fallen else ""
         if self._full:
             return Outcome.CONTAINER_FULL, f"{placed}; {len(self._left)} left, since {self._full}"
         if self._left:
@@ -213,18 +215,22 @@ class Clearing:
         executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
         result = executor.run(pick.attempt.goal, Hooks(self._hooks.services, report=report), plan=plan)
         self._planning = result.planning or pick.attempt
-        is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
         if (
             result.outcome is not Outcome.SUCCEEDED and self._ahead
         ):  # it was planned from where the arm will not be
             self._ahead.exception()
             self._ahead = None
+        if result.outcome is Outcome.CONTACT and result.holding and last[-1] is Site.TRANSFER:
+            looks_ahead = False
+            result = self._carry_higher(pick, report) or result
+        is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
         if is_bumped and result.holding and Site.PLACE in sites:
             result = self._set_down_here(executor, result)
         if result.outcome is Outcome.SUCCEEDED:
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
             return result.outcome, result.message
         self._failed.append(plan.grips[0].grasp)
+        self._fallen += result.outcome is Outcome.DROPPED and last[-1] is not Site.PICK
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
             surroundings.edit(plan.releases[-1].effect)
         is_wedged = result.outcome is Outcome.NO_MOTION and result.holding
@@ -237,6 +243,14 @@ class Clearing:
         if result.outcome is Outcome.NO_GRASP and not result.holding:  # it was weighed, and put back
             return Outcome.MISSED, result.message
         return result.outcome, result.message
+
+    def _carry_higher(self, pick: NextPick, report: Callable[[Progress], None]) -> PickResult | None:
+        """Once, after a bump on the way: an object may hang lower than it seemed to reach."""
+        goal, lift = pick.attempt.goal, pick.planner.options.lift_height + _ASIDE / 2
+        if not isinstance(goal, PickGoal) or not self._feel_way_up():
+            return None
+        executor = Executor(pick.planner.with_options(lift_height=lift), self._ports)
+        return executor.run(goal.place, Hooks(self._hooks.services, report=report))
 
     def _set_down_here(self, executor: Executor, stopped: PickResult) -> PickResult:
         """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
