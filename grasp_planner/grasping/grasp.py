@@ -75,6 +75,13 @@ _REMEDIES = {
 }
 
 
+def deciding_rejection(counts: dict[str, int]) -> Rejection:
+    """The last check that any candidate reached. A few that pinch a wide object's corners do not count."""
+    last = Rejection([*counts][-1])
+    is_stray = last in (Rejection.SLIPS, Rejection.NO_CONTACT, Rejection.HITS_OBJECT)
+    return Rejection.TOO_WIDE if is_stray and counts[last] < counts.get(Rejection.TOO_WIDE, 0) else last
+
+
 @dataclass(frozen=True, eq=False)
 class Grasp:
     X_OG: Array
@@ -157,6 +164,6 @@ class GraspPlan:
         words = f"{found} from {self.candidates:,} candidates" + (f"; {reasons}" if reasons else "")
         if self.grasps or not self.rejected:
             return words
-        last = Rejection([*self.rejected][-1])  # the check that the best candidates came as far as
+        last = deciding_rejection(self.rejected)
         cause = self.nearest_miss or f"the best candidates {last.meaning}"
         return f"{cause}. {_REMEDIES.get(last, _ANOTHER_SIDE)} ({words})"

@@ -10,7 +10,7 @@ from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping.candidates import Fitter
-from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection, deciding_rejection
 from grasp_planner.grasping.jaw.on_surface import JawFitter
 from grasp_planner.grasping.mass import max_mass
 from grasp_planner.grasping.options import PlanOptions
@@ -90,7 +90,7 @@ def prepare(
 
 
 def _nearest_miss(fitter: Fitter, surface: Surface, rejected: Tally) -> str:
-    space, last = fitter.space, next(reversed(rejected.counts()), None)
+    space, last = fitter.space, deciding_rejection(counts) if (counts := rejected.counts()) else None
     if last == Rejection.TOO_HEAVY:
         mass, force, limit = space.load.mass, rejected.least_force, space.options.force_limit(space.hand)
         most = max_mass(mass, force, limit)

@@ -65,6 +65,9 @@ class RobotSurface:
 
 def calibrate(sightings: Sequence[Sighting], X_MC: Array) -> Calibration:
     """From a pose that may be 50 mm and 10° off, by generalised ICP over all of the views at once."""
+    unseen = Calibration(X_MC, np.inf, 0.0, 0.0, "the camera sees too little of the arm")
+    if not sightings:
+        return unseen
     coarse, fine = ([_Pair(each, spacing) for each in sightings] for spacing in (_COARSE, _SPACING))
     guesses = (X_MC @ spatial.pose(rotation=spatial.rotation_from_rotvec(turn)) for turn in _TURNS)
     found = [_aligned(coarse, spatial.invert(guess), _SEARCH) for guess in guesses]
@@ -73,7 +76,7 @@ def calibrate(sightings: Sequence[Sighting], X_MC: Array) -> Calibration:
     patches, errors, counts = zip(*(pair.matches(X_CM, 2 * _SPACING) for pair in fine), strict=True)
     (p_C, n_C), error = _moved(X_CM, Patch.join(*patches)), np.concatenate(errors)
     if len(error) < _LEAST_POINTS:
-        return Calibration(X_MC, np.inf, 0.0, 0.0, "the camera sees too little of the arm")
+        return unseen
     residual, share = float(np.sqrt(np.mean(error**2))), len(error) / sum(counts)
     shift = np.linalg.norm(spatial.transform_points(X_CM @ X_MC, p_C) - p_C, axis=1).mean()
     rows = np.hstack([np.cross(p_C - p_C.mean(axis=0), n_C) / _LEVER, n_C])
@@ -134,7 +137,7 @@ def _aligned(pairs: Sequence[_Pair], X_CM: Array, reaches: Sequence[float]) -> A
     for reach in reaches:
         H, b = 1e-6 * np.eye(6), np.zeros(6)
         for pair in pairs:
-            if len(points := pair.visible(X_CM).points) >= 30:
+            if min(len(points := pair.visible(X_CM).points), pair.cloud.size()) >= 30:
                 source = _prepared(points)[0]
                 step = small_gicp.align(pair.cloud, source, pair.tree, X_CM, "GICP", reach, max_iterations=1)
                 H, b = H + step.H, b + step.b

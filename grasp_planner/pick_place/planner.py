@@ -180,6 +180,8 @@ class PickPlanner:
                 and (refused := self._single(dataclasses.replace(refused, refusal=None), services)).plan
             ):
                 return refused
+            if may_regrasp and isinstance(refused.refusal, Stop):
+                refused = dataclasses.replace(refused, refusal=explained(refused.refusal))
         if isinstance(goal, Pick) and goal.allow_push:
             pushing = self.push(state, goal, services)
             for plan, travel in itertools.islice(pushing.pushes(), _MOST_PUSHES):

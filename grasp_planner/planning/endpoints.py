@@ -17,6 +17,7 @@ Goal = ArrayLike | Mapping[str, float]
 TOUCHING = 1e-4  # m
 LIGHT_CONTACT = 0.005  # m deep, from which a start is recovered
 MAX_GOALS = 1000
+_ROUNDING = 1e-9  # rad past a limit
 _SOLUTIONS, _DESCENTS = 4, 60  # of IK for one pose: enough of them, and the most tries
 _ALIKE = 0.2  # rad
 _FARTHEST_RECOVERY = 0.2  # rad
@@ -42,11 +43,12 @@ def read_goal(arm: Arm, start: Array, goal: Goal) -> Array:
         return np.array([spatial.as_pose(X, "the goal's pose") for X in given.reshape(-1, 4, 4)])
     rows = np.array([spatial.as_array(q, start.shape, "the goal") for q in np.atleast_2d(given)])
     limits = arm.limits
-    if (outside := np.argwhere((rows < limits.lower) | (rows > limits.upper))).size:
+    within = rows.clip(limits.lower, limits.upper)
+    if (outside := np.argwhere(np.abs(rows - within) > _ROUNDING)).size:
         row, joint = outside[0]
         allowed = f"from {limits.lower[joint]:g} to {limits.upper[joint]:g}"
         raise InputError(f"the goal: {arm.joint_names[joint]} must be {allowed}, got {rows[row, joint]:g}")
-    return np.array([start + arm.difference(q, start) for q in rows])
+    return np.array([start + arm.difference(q, start) for q in within])
 
 
 def with_long_ways(arm: Arm, start: Array, goals: Array) -> Array:

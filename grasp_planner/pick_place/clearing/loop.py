@@ -9,6 +9,7 @@ import numpy as np
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
+from grasp_planner.geometry import PointCloud
 from grasp_planner.grasping import Grasp
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View
@@ -26,7 +27,7 @@ from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
 from grasp_planner.robot.hands import HandError
 from grasp_planner.spatial import Array
-from grasp_planner.world import BodyState, World
+from grasp_planner.world import Body, BodyState, World
 from grasp_planner.world.edit import PLACED, VIEW, Edit, Key
 
 _MOST_FAILURES = 6  # in a row
@@ -46,6 +47,13 @@ def at_once(work: Callable[[], Survey]) -> "Future[Survey]":
     except (Stop, InputError) as error:
         done.set_exception(error)
     return done
+
+
+def _without_underside(held: Body, X_WG: Array) -> Body:
+    """A touch that never came has shown that the object does not reach as low as it seemed to."""
+    points = spatial.transform_points(X_WO := X_WG @ held.X_WO, held.shape.hull_points())
+    points[:, 2] = np.maximum(points[:, 2], min(X_WG[2, 3], points[:, 2].max()) - _UNLIFTED)
+    return dataclasses.replace(held, shape=PointCloud(spatial.transform_points(spatial.invert(X_WO), points)))
 
 
 class ClearHooks(NamedTuple):
@@ -256,6 +264,8 @@ class Clearing:
         """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
         hooks, settings = Hooks(self._hooks.services), self._goal.settings
         X_WG = self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
+        if stopped.outcome is Outcome.NOT_SEATED and (held := self._ports.surroundings.world.held):
+            self._ports.surroundings.edit(Edit(add=(_without_underside(held, X_WG),)))
         X_WD, way = spatial.pose(-_FEELING * UP) @ X_WG, Straight(-UP, _FEELING)
         down = MoveTo(X_WG=X_WD, approach=way, until_contact=True, **settings)
         X_WP = stopped.plan.X_WG if stopped.plan else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud
@@ -44,6 +45,7 @@ _AS_SURE, _UNCOVERED = 0.05, 0.02  # of robustness, and of an object's outline
 _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
 BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
+_HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
@@ -193,7 +195,8 @@ class ClearPlanner:
         if grasp:
             item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
             if start.heap.view and start.state.can_feel:  # it may lie on something that the camera cannot see
-                roomy = start.packer.spots(item._replace(shortfall=_DEEPEST_TOUCH))
+                margin = _HIDDEN_PART * (not self.goal.pattern and _has_neighbour(start.heap, index))
+                roomy = start.packer.spots(item._replace(shortfall=_DEEPEST_TOUCH, margin=margin))
                 return itertools.chain(itertools.islice(roomy, _SPOTS_TRIED - 1), start.packer.spots(item))
         return start.packer.spots(item)
 
@@ -283,6 +286,14 @@ class ClearPlanner:
             motion="planned",
             **unset,
         )
+
+
+def _has_neighbour(heap: Heap, index: int) -> bool:
+    own = KDTree(heap.objects[index].seen.points[::4, :2])
+    others = (thing.seen.points[::4, :2] for row, thing in enumerate(heap.objects) if row != index)
+    return any(
+        np.isfinite(own.query(points, distance_upper_bound=_HIDDEN_PART)[0]).any() for points in others
+    )
 
 
 def _among(obstacles: Sequence[Obstacle]) -> Edit:

@@ -58,6 +58,7 @@ class Item(NamedTuple):
     X_OG: Array | None = None  # of the hand, if the grasp has been chosen
     boxes: Array = np.empty((0, 2, 3))  # of the open hand, in G
     shortfall: float = 0.0  # m by which its unseen underside may end sooner, so that the hand comes lower
+    margin: float = 0.0  # m by which it may reach further sideways than its hull
 
 
 class Packed(NamedTuple):
@@ -152,7 +153,12 @@ class Packer:
             feet = (points + shift)[points[:, 2] < low[2] + _LEVEL, :2]
             turn = abs((yaw - swing + np.pi) % (2 * np.pi) - np.pi)
             stances.append(
-                _Stance(spatial.pose(shift, R), high - low, np.array([feet.min(0), feet.max(0)]), turn)
+                _Stance(
+                    spatial.pose(shift, R),
+                    high - low + np.array([2, 2, 0]) * item.margin,
+                    np.array([feet.min(0), feet.max(0)]),
+                    turn,
+                )
             )
         return stances
 

@@ -100,6 +100,11 @@ def _motion(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
         if at_pick and (pressing := context.hand.pressing_force + context.options.brush_force):
             end = math.inf if at_pick[-1] is step.parts[-1] else at_pick[-1].end
             contact = dataclasses.replace(contact, pressing=pressing, during=(at_pick[0].start, end))
+            is_on_heap = context.options.brush_force and context.state.can_feel
+            if is_on_heap and context.hand.pressing_force and not legs[0].stage.held:
+                contact = dataclasses.replace(
+                    contact, stop_at=context.hand.pressing_force
+                )  # it has bottomed out
         elif legs[0].stage.held and legs[0].site is Site.PICK:
             contact = dataclasses.replace(contact, pressing=_SETTLING_FORCE, during=(0.0, _LIFT_OFF))
         return dataclasses.replace(step, contact=contact)
@@ -173,12 +178,21 @@ def _corner(first: Leg, before: Array, second: Leg, after: Array) -> tuple[Array
     for radii in np.outer(_SHRINKING, widest) if widest.max() > curves.SHARP else ():
         halves = curves.blend(before, after, *radii)
         points = curves.points_on(halves, 4)  # each half is checked from where it leaves its own leg
-        # An approach is checked without its object, which only the straight line is known to miss.
-        is_approach = second.site is Site.PICK and second.stage is not first.stage and not second.stage.held
-        strays = is_approach and first._replace(is_close=True).obstruction(points[4:-1])
-        if not (strays or first.obstruction(points[:5]) or second.obstruction(points[:3:-1])):
+        if not (
+            first.obstruction(points[:5])
+            or second.obstruction(points[:3:-1])
+            or _strays(first, second, points)
+        ):
             return halves, radii[0], radii[1]
     return curves.blend(before, after, curves.SHARP, curves.SHARP), curves.SHARP, curves.SHARP
+
+
+def _strays(first: Leg, second: Leg, blend: Array) -> bool:
+    """Whether a blend leaves an approach, a lift or a descent where only that line is known to be safe."""
+    if second.stage.held and first.is_close != second.is_close:  # a held object's pose is never exact
+        return bool(first.obstruction(blend[4:-1]) if second.is_close else second.obstruction(blend[4:0:-1]))
+    is_approach = second.site is Site.PICK and second.stage is not first.stage and not second.stage.held
+    return is_approach and bool(first._replace(is_close=True).obstruction(blend[4:-1]))
 
 
 def _radius(leg: Leg, path: Array) -> float:
