@@ -35,7 +35,7 @@ _GOOD_ENOUGH = 0.95  # a robustness at which the search ends
 _FAIR, _POOR = 0.88, 0.75  # one at which it ends after two batches; and one below which it goes on finely
 # And one below which a grasp is refused. A cup's miss costs only time.
 _DOUBTFUL, _DOUBTFUL_SEAL = 0.6, 0.2
-_NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor on the rank of one so near
+_NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the factor for each so near
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
 _COST = 0.005  # of its robustness, that each unit of a surface's ranking takes, to break ties
 _SAME_SPOT, _SAME_TURN = 0.02, 0.6  # m and rad, within which two grasps would fail alike
@@ -201,7 +201,7 @@ def _trusted(task: HeapTask, found: Candidates, failed: Array) -> Candidates:
     found = task.keep(found, found.robustness >= least, Rejection.DOUBTFUL)
     distances = np.linalg.norm(found.frames[:, None, :3, 3] - failed[:, :3, 3], axis=2)
     is_parallel = np.abs(found.frames[:, :3, 1] @ failed[:, :3, 1].T) > np.cos(_SAME_TURN)
-    found.robustness[(distances < _NEAR_FAILURE).any(axis=1)] *= _DISTRUST
+    found.robustness[:] *= _DISTRUST ** (distances < _NEAR_FAILURE).sum(axis=1)
     return task.keep(found, ~((distances < _SAME_SPOT) & is_parallel).any(axis=1), Rejection.FAILED_BEFORE)
 
 

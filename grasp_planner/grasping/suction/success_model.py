@@ -16,8 +16,8 @@ _NOISE = 0.001  # m, in a view with no support on which to measure it
 _ROUGH, _ROUGH_SPREAD = 0.001, 0.0003  # m beyond the noise at which half of the seals leak, and its spread
 _PRELOAD_SPREAD = 0.12  # that the noise gives to a fitted face
 
-_WEIGHTS = {"edge": 9.3, "curved": 7.4, "rough": 8.1, "leaning": 1.4, "covered": 6.4, "unseen_space": 10.0}
-MODEL = SuccessModel(1.3, _WEIGHTS, load_exponent=2.6)
+_WEIGHTS = {"edge": 12.2, "curved": 7.4, "rough": 8.1, "leaning": 0.9, "covered": 9.0, "unseen_space": 10.0}
+MODEL = SuccessModel(1.1, _WEIGHTS, load_exponent=2.3)
 
 
 def leak_chances(heap: Heap, faces: Faces, preloads: Array) -> dict[str, Array]:
