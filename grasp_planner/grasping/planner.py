@@ -95,7 +95,7 @@ def _nearest_miss(fitter: Fitter, surface: Surface, rejected: Tally) -> str:
         mass, force, limit = space.load.mass, rejected.least_force, space.options.force_limit(space.hand)
         most = max_mass(mass, force, limit)
         return (
-            f"{mass:.3g} kg needs a grip of {force:.0f} N, but the limit of {limit:g} N holds {most:.3g} kg"
+            f"{mass:.3g} kg needs a grip of {force:.3g} N, but the limit of {limit:g} N holds {most:.3g} kg"
         )
     if last == Rejection.TOO_WIDE:
         points = surface.hull_points()[:: len(surface.hull_points()) // 500 + 1]

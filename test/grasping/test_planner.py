@@ -162,7 +162,7 @@ def test_an_empty_result_explains_itself(reason, arguments):
     found = plan(**{"shape": BRICK} | arguments)
     assert not found.grasps
     assert 0 < found.rejected[reason] <= sum(found.rejected.values()) <= found.candidates
-    assert found.summary.startswith("no grasp")
+    assert found.summary.partition("(")[2].startswith("no grasp")
     assert f"{found.rejected[reason]:,} " in found.summary
 
 

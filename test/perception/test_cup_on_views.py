@@ -40,7 +40,7 @@ def test_a_balls_face_bulges_and_does_not_bend_the_lip():
 def test_the_lip_lands_over_the_centre_of_mass_of_a_noisy_carton():
     heap = perceive(view_of([TABLE, solid((-0.06, 0.06), (-0.04, 0.04), (0, 0.03))]))
     best = plan_heap(heap, CUP, 0.3).grasps[0]
-    assert best.robustness > 0.95 and np.abs(best.X_OG[:2, 3]).max() < 0.025
+    assert best.robustness > 0.8 and np.abs(best.X_OG[:2, 3]).max() < 0.025
     assert 0.03 - CUP.stroke < best.X_OG[2, 3] < 0.03 - CUP.stroke / 2
 
 
@@ -54,6 +54,6 @@ def test_a_large_carton_is_planned_for_what_the_cup_holds_unless_it_is_known_to_
     heap = perceive(view_of([TABLE, solid((-0.1, 0.1), (-0.07, 0.07), (0, 0.09))]))  # 2.5 kg of water
     plan, by_pull = plan_heap(heap, CUP), CUP.max_force / 9.81
     assert 0.25 < plan.masses[0] < by_pull and plan.grasps[0].required_force <= CUP.max_force
-    assert 0.6 < plan.grasps[0].robustness < 0.9
+    assert 0.5 < plan.grasps[0].robustness < 0.75
     heavy = plan_heap(heap, CUP, 1.1 * by_pull)
     assert not heavy.grasps and heavy.rejected["too_heavy"]

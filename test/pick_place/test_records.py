@@ -135,7 +135,7 @@ def test_a_record_of_version_1_opens_whole(name, goal, tmp_path):
             2,
             "goal: shape: size: expected an array of numbers",
         ),
-        ('"result": "no grasp', '"result": "one grasp', 1, "the result differs"),
+        ('"result": "it is', '"result": "one grasp', 1, "the result differs"),
         ('"max_attempts":', '"patience": 1, "max_attempts":', 0, "the option 'patience' is retired"),
     ],
 )

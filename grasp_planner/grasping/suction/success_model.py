@@ -16,8 +16,16 @@ _NOISE = 0.001  # m, in a view with no support on which to measure it
 _ROUGH, _ROUGH_SPREAD = 0.001, 0.0003  # m beyond the noise at which half of the seals leak, and its spread
 _PRELOAD_SPREAD = 0.12  # that the noise gives to a fitted face
 
-_WEIGHTS = {"edge": 12.2, "curved": 7.4, "rough": 8.1, "leaning": 0.9, "covered": 9.0, "unseen_space": 10.0}
-MODEL = SuccessModel(1.1, _WEIGHTS, load_exponent=2.3)
+_WEIGHTS = {
+    "edge": 12.9,
+    "curved": 7.2,
+    "rough": 8.1,
+    "round": 2.2,
+    "leaning": 1.1,
+    "covered": 8.9,
+    "unseen_space": 9.8,
+}
+MODEL = SuccessModel(1.6, _WEIGHTS, load_exponent=1.5)
 
 
 def leak_chances(heap: Heap, faces: Faces, preloads: Array) -> dict[str, Array]:
@@ -35,6 +43,7 @@ def hazards(heap: Heap, thing: SeenObject, found: Candidates, boxes: Array) -> d
     """Those beside a leak. Each is about 1 where it is severe. `boxes` are the cup's rigid ones."""
     assert heap.view is not None
     return {
+        "round": found.preloads[:, 0] / MAX_PRELOAD,  # a bottle rolls away, and leaks if the lip lands aside
         "leaning": 1 - found.normals[:, 0, 2] ** 2,  # pushed from the side, it slides away
         "covered": np.full(len(found.frames), thing.covered),
         "unseen_space": collision_risks(heap.view, found.frames, boxes, heap.ceiling),

@@ -234,9 +234,10 @@ class Clearing:
         is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
         if is_bumped and result.holding and Site.PLACE in sites:
             result = self._set_down_here(executor, result)
-        if result.outcome is Outcome.SUCCEEDED:
+        is_only_hemmed_in = result.outcome in (Outcome.ARM_BLOCKED, Outcome.NO_MOTION) and not result.holding
+        if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
-            return result.outcome, result.message
+            return Outcome.SUCCEEDED, result.message
         self._failed.append(plan.grips[0].grasp)
         self._fallen += result.outcome is Outcome.DROPPED and last[-1] is not Site.PICK
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
@@ -325,10 +326,10 @@ class Clearing:
             if body.owner == PLACED or body.name.startswith(_SEEN_LOOSE)
         )
         X_WG = spatial.pose(_ASIDE / 2 * UP) @ self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
-        settings = self._goal.settings | {"speed": _FEELING_SPEED, "max_force": self._brushing}
+        rise = MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **self._goal.settings)
         surroundings.edit(Edit(remove=tuple(map(Key.of, loose))))
         try:
-            risen = self._first_that_moves([MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **settings)])
+            risen = self._first_that_moves([replace(rise, speed=_FEELING_SPEED, max_force=self._brushing)])
         finally:
             surroundings.edit(Edit(add=loose))
         return risen.outcome is Outcome.SUCCEEDED

@@ -133,6 +133,7 @@ _PROPOSAL = _kind(
     rejected=named(COUNT),
     warnings=many(TEXT),
     candidates=COUNT,
+    nearest_miss=TEXT,
 )
 
 _STRAIGHT = one_of(_kind("straight", Straight, direction=optional(_VECTOR), distance=_ANY_NUMBER))
