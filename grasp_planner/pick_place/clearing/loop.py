@@ -327,9 +327,10 @@ class Clearing:
         )
         X_WG = spatial.pose(_ASIDE / 2 * UP) @ self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
         rise = MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **self._goal.settings)
+        rise = dataclasses.replace(rise, speed=_FEELING_SPEED, max_force=self._brushing)
         surroundings.edit(Edit(remove=tuple(map(Key.of, loose))))
         try:
-            risen = self._first_that_moves([replace(rise, speed=_FEELING_SPEED, max_force=self._brushing)])
+            risen = self._first_that_moves([rise])
         finally:
             surroundings.edit(Edit(add=loose))
         return risen.outcome is Outcome.SUCCEEDED
