@@ -1,7 +1,6 @@
 """diff_ik's timing, CPU and memory, beside a bare rclpy node with the same topics.
 
 ./run python benchmark/servo_node.py timing    taking turns, with joint states at 250 Hz and 1 kHz
-./run python benchmark/servo_node.py idle      every node of sim.launch.py, with nothing to do
 ./run python benchmark/servo_node.py memory    ten minutes at the default rate
 """
 
@@ -19,7 +18,6 @@ import psutil
 import rclpy
 from control_msgs.msg import JointJog
 from geometry_msgs.msg import PoseStamped, TwistStamped
-from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
@@ -30,14 +28,11 @@ from tf2_msgs.msg import TFMessage
 from grasp_planner.motion.servo.watchdog import stops_topic
 from grasp_planner.msg import ServoStatus
 from grasp_planner.robot import load_robot
-from grasp_planner.ros.convert.standard import LATCHED, seconds_from_message, twist_message
+from grasp_planner.ros.convert.standard import LATCHED, twist_message
 from grasp_planner.ros.runtime.spinning import run_node
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
-from support.launched import launched
-from support.ros_graph import Probe
 
-IDLE_SECONDS = 15.0
 RATE, FAST_REPORTS, ROUNDS, ROUND_SECONDS = 250, 1000, 6, 2.0
 COMMANDS = "forward_velocity_controller/commands"
 
@@ -178,37 +173,6 @@ def timing():
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
-def idle():
-    """A busy machine slows the simulator, and so the messages. Hence the pace of its clock is printed too."""
-    with launched("sim.launch.py", log_level="warn") as launch, contextlib.closing(Probe()) as probe:
-        statuses = probe.record(ServoStatus, "diff_ik/status", 1)
-        probe.wait_for(lambda: statuses and statuses[-1].state == "idle")
-        for name in ("pick_place", "grasp_scorer"):  # each answers once it has loaded
-            probe.call(GetParameters, f"{name}/get_parameters", GetParameters.Request())
-
-        def simulated():
-            for _ in range(2):  # the one that was queued is old
-                statuses.clear()
-                probe.wait_for(lambda: statuses)
-            return seconds_from_message(statuses[-1].header.stamp)
-
-        parent = psutil.Process(launch.process.pid)
-        nodes = {Path(child.cmdline()[1]).name: child for child in parent.children()} | {"launch": parent}
-        del nodes["sim_arm"]
-        began, start = simulated(), time.monotonic()
-        for node in nodes.values():
-            node.cpu_percent()
-        time.sleep(IDLE_SECONDS)
-        used = {name: node.cpu_percent() for name, node in nodes.items()}
-        print(
-            *(f"{name} {percent:.1f}%" for name, percent in used.items()),
-            f"in all {sum(used.values()):.1f}%",
-            sep=", ",
-        )
-        print(f"{(simulated() - began) / (time.monotonic() - start):.2f} simulated s in a real one")
-        launch.interrupt()
-
-
 def memory():
     driver = Driver(50)
     with running("diff_ik", driver, 250) as process:
@@ -224,11 +188,10 @@ def memory():
 if __name__ == "__main__":
     if sys.argv[1:] == ["bare"]:
         sys.exit(run_node(BareNode))
-    if sys.argv[1:] not in (["timing"], ["idle"], ["memory"]):
+    if sys.argv[1:] not in (["timing"], ["memory"]):
         sys.exit(__doc__)
     with domain_coordinator.domain_id() as domain:
         os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
         os.environ.pop("ROS_STATIC_PEERS", None)
-        if sys.argv[1] != "idle":
-            rclpy.init()
-        {"timing": timing, "idle": idle, "memory": memory}[sys.argv[1]]()
+        rclpy.init()
+        {"timing": timing, "memory": memory}[sys.argv[1]]()

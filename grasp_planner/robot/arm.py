@@ -135,13 +135,11 @@ class Arm:
         """The same arm, with the inertia of a held body in `dynamics` and in `chain`."""
         if held is None or held.hold is None:
             return self
-        load, tool = (
-            pin.Inertia(held.hold.mass, held.hold.p_OM, np.diag(held.moments)),
-            self._model.frames[self._tool],
-        )
+        load = pin.Inertia(held.hold.mass, held.hold.p_OM, np.diag(held.moments))
+        joint, X_JF = self._mounts[self.tool_frame]
         loaded = copy.copy(self)
         loaded._model = model = self._model.copy()
-        model.appendBodyToJoint(tool.parentJoint, load, tool.placement * pin.SE3(np.array(held.X_WO)))
+        model.appendBodyToJoint(joint, load, pin.SE3(X_JF @ self.tool_offset @ held.X_WO))
         loaded._scratch, loaded.chain = _Scratch(model), self.chain._replace(**_inertial_arrays(model))
         return loaded
 

@@ -283,12 +283,14 @@ class TestDiffIK(unittest.TestCase):
         shelf = placed_message(Obstacle("shelf", board, spatial.pose(self.start[:3, 3] - [0, 0, 0.08])), "")
         update = functools.partial(arm.call, UpdateObstacles, "world/update")
         assert update(UpdateObstacles.Request(add=[shelf])).success
+        arm.run_until(lambda status: status.obstacle_count == 1)  # the stepped clock outruns the update
         for text, is_bad in (("<robot", True), (description("ur5e") + " ", False)):
             arm.descriptions.publish(String(data=text))
             arm.run_until(lambda status, is_bad=is_bad: ("invalid_description" in status.reasons) == is_bad)
             status = arm.run_until(lambda status: status.state == "blocked", arm.twist([0, 0, -0.1, 0, 0, 0]))
             assert "shelf" in details(status)["collision"]
         assert update(UpdateObstacles.Request(clear=True)).success
+        arm.run_until(lambda status: not status.obstacle_count)
 
     def test_an_obstacle_blocks_until_it_is_removed(self):
         arm, down = self.arm, self.arm.twist([0, 0, -0.1, 0, 0, 0])
@@ -301,6 +303,7 @@ class TestDiffIK(unittest.TestCase):
         refused = update(add=[placed_message(shelf, "base_link"), placed_message(shelf, "nowhere")])
         assert not refused.success and "nowhere" in refused.message and not refused.names
         assert list(update(add=[placed_message(shelf, "base_link")]).names) == ["shelf"]
+        arm.run_until(lambda status: status.obstacle_count == 1)
         status = arm.run_until(lambda status: status.state == "blocked", down)
         assert "shelf" in details(status)["collision"] and status.obstacle_count == 1
         assert arm.tool[2, 3] > self.start[2, 3] - 0.06
@@ -316,6 +319,7 @@ class TestDiffIK(unittest.TestCase):
         assert blocked(None)[0].level == DiagnosticStatus.WARN
         assert not update(remove=["shelve"]).success
         assert update(remove=["shelf"]).success
+        arm.run_until(lambda status: not status.obstacle_count)
         assert arm.run(0.3, down).state == "tracking"
 
 
