@@ -80,19 +80,17 @@ def plan_heap(
     density: DensityOptions | None = None,
     failed: Sequence[Array] = (),
     should_stop: Callable[[], bool] = lambda: False,
-    least_robustness: float | None = None,
 ) -> HeapPlan:
     """Grasps on the objects whose indices are `among`, by default on any. The rest is as for `plan_grasps`.
 
     With no `mass`, in kg, each object is taken to be as heavy as `density` allows. All that the view shows
     is an obstacle, beside `obstacles`. No grasp is like one of the poses that have `failed`.
-    The search ends as soon as it has a robust grasp. One below `least_robustness` is refused as doubtful.
+    The search ends as soon as it has a robust grasp.
     """
     task = heap_task(heap, hand, mass, options, obstacles, among, density or DensityOptions())
     rejected = task.rejected
     reach = ReachCheck(reachable, rejected, np.eye(4))
-    least = least_robustness or (_DOUBTFUL_SEAL if hand.kind == "suction_cup" and heap.view else _DOUBTFUL)
-    if (found := _search(task, hand, reach, failed, should_stop, least)) is None:
+    if (found := _search(task, hand, reach, failed, should_stop)) is None:
         return HeapPlan([], {}, [] if heap.objects else [heap.why_empty], 0, [], [], {})
     tried = {on: rejected.total(on) + int((found.objects == on).sum()) for on in task.among}
     found = _without_needless_risks(task, found, reach)
@@ -180,12 +178,7 @@ class _SurfaceSearch:
 
 
 def _search(
-    task: HeapTask,
-    hand: Hand,
-    reach: ReachCheck,
-    failed: Sequence[Array],
-    should_stop: Callable[[], bool],
-    least: float,
+    task: HeapTask, hand: Hand, reach: ReachCheck, failed: Sequence[Array], should_stop: Callable[[], bool]
 ) -> Candidates | None:
     """Batches, until one has a robust grasp that is within reach. None with no object to search."""
     if not task.among:
@@ -194,7 +187,7 @@ def _search(
     for is_fine in (False, True):
         for count, batch in enumerate(searcher.batches(is_fine) if best < _POOR else ()):
             best = batch.robustness.max(initial=best)
-            trusted = _trusted(task, batch, np.reshape(failed, (-1, 4, 4)), least)
+            trusted = _trusted(task, batch, np.reshape(failed, (-1, 4, 4)))
             found = trusted if found is None else found.joined(trusted)
             enough = _POOR if is_fine else _FAIR if count else _GOOD_ENOUGH
             if should_stop() or _can_reach(reach, found, found.robustness > enough):
@@ -202,8 +195,9 @@ def _search(
     return found
 
 
-def _trusted(task: HeapTask, found: Candidates, failed: Array, least: float) -> Candidates:
+def _trusted(task: HeapTask, found: Candidates, failed: Array) -> Candidates:
     """Less those that are doubtful, or would fail as an earlier one did. Those near one are trusted less."""
+    least = _DOUBTFUL_SEAL if task.forces.model == "suction" and task.heap.view else _DOUBTFUL
     found = task.keep(found, found.robustness >= least, Rejection.DOUBTFUL)
     distances = np.linalg.norm(found.frames[:, None, :3, 3] - failed[:, :3, 3], axis=2)
     is_parallel = np.abs(found.frames[:, :3, 1] @ failed[:, :3, 1].T) > np.cos(_SAME_TURN)

@@ -46,7 +46,6 @@ _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
 BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
-_LONG_SHOT = 0.2  # the least robustness that is worth a try, for an arm that feels a bump
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
@@ -110,7 +109,7 @@ class ClearPlanner:
         in_view, reasons, has_room = list(heap.centers[waiting]), dict[int, str](), False
         start = _Start(heap, packer, area.X_WC[2, 3] + area.rim, state._replace(world=world))
         while waiting:
-            found = self._grasps(heap, waiting, known, failed, _LONG_SHOT if state.can_feel else None)
+            found = self._grasps(heap, waiting, known, failed)
             reasons |= {index: plan.summary for index, plan in found.by_object.items()}
             for index in self._best_fitting(start, found):
                 if isinstance(pick := self._pick(start, found, index), NextPick):
@@ -152,9 +151,7 @@ class ClearPlanner:
             raise Stop(Outcome.CAMERA_UNAVAILABLE, heap.why_empty)
         return heap
 
-    def _grasps(
-        self, heap: Heap, among: list[int], world: World, failed: Sequence[Grasp], least: float | None
-    ) -> HeapPlan:
+    def _grasps(self, heap: Heap, among: list[int], world: World, failed: Sequence[Grasp]) -> HeapPlan:
         options = self.planner.options
         settings = dataclasses.replace(
             VIEW_OPTIONS,
@@ -174,7 +171,6 @@ class ClearPlanner:
             density=self.density,
             failed=[grasp.X_OG for grasp in failed],
             should_stop=self.services.should_stop,
-            least_robustness=least,
         )
 
     def _best_fitting(self, start: _Start, found: HeapPlan) -> list[int]:
