@@ -7,7 +7,7 @@ import pytest
 from support.pick_cell import HOME, Cell, planner
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.pick_place import CloseHand, MoveTo, OpenHand, Outcome, Pick, Place
 from grasp_planner.sim import SceneObject, load_scene
 from grasp_planner.world import World
@@ -155,3 +155,13 @@ def test_a_move_keeps_to_max_tilt():
     chosen = planner(max_tilt=0.1)
     plan = chosen.plan_from(after_pick(chosen), MoveTo(X_WG=down([-0.17, 0.31, 0.36], 2.2)))
     assert greatest_tilt(plan, chosen.arm) < 0.11
+
+
+def test_a_seen_object_is_placed_though_the_fingers_reach_below_what_was_seen():
+    picks, floor, height = planner("panda"), 0.01, 0.02
+    seen = PointCloud(*Box([0.04, 0.04, height]).sample(0.002)[:2])
+    X_WO = spatial.pose([0.45, -0.225, floor + 0.008 + height / 2])  # the camera missed its lowest 8 mm
+    world = World(load_scene().obstacles)
+    pick = picks.plan_goal(world, picks.robot.home, Pick(shape=seen, mass=0.05, X_WO=X_WO))
+    foot = picks.plan_from(pick.end, Place(surface="target")).X_WO_placed[2, 3] - height / 2
+    assert floor < foot < floor + 0.01

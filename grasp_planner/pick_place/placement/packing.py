@@ -30,7 +30,7 @@ GAP = 0.003  # m beside an object whose shape is known
 SEEN_GAP = 0.008  # m beside one that a camera saw, whose far side is a guess
 _LARGE = 0.7  # m of a side: the corners of a larger surface may be out of reach, so it is used near the hand
 _LEVEL = 0.003  # m by which the surface under a footprint may vary, and the thickness of the footprint
-_UNDER_HAND = 0.002  # m
+_UNDER_HAND, _UNSEEN_FOOT = 0.002, 0.01  # m
 _PIECE = 0.06  # m: a turned box of the hand is cut this short, so that the upright box round it fits closely
 _LATTICE = 0.03  # m between the spots that are not in a corner
 _WELL_SUPPORTED, _BRIDGING = 0.75, 0.4  # shares of a footprint: anywhere, or spread over all its quarters
@@ -59,6 +59,15 @@ class Item(NamedTuple):
     boxes: Array = np.empty((0, 2, 3))  # of the open hand, in G
     shortfall: float = 0.0  # m by which its unseen underside may end sooner, so that the hand comes lower
     margin: float = 0.0  # m by which it may reach further sideways than its hull
+
+    def down_to_the_hand(self) -> "Item":
+        """Taller, if the hand reaches a little below it. A camera misses the foot that an object stood on."""
+        assert self.X_OG is not None
+        lowest = min(low[2] for low, _ in _upright_boxes(self.boxes, self.X_WO @ self.X_OG))
+        missing = spatial.transform_points(self.X_WO, self.hull)[:, 2].min() - lowest + _UNDER_HAND
+        if not 0 < missing < _UNSEEN_FOOT:
+            return self
+        return self._replace(hull=np.vstack([self.hull, self.hull - missing * self.X_WO[2, :3]]))
 
 
 class Packed(NamedTuple):

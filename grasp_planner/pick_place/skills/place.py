@@ -99,11 +99,10 @@ class Spots:
         """Best first. Where the spot is ours to choose, only those with room for the hand at this grasp."""
         if self._packer is None:
             return iter(self.for_any_grasp)
-        return self._packed(
-            self._item._replace(
-                X_OG=spatial.invert(held.X_WO), boxes=hand_boxes(self._context.hand, held.holding)
-            )
+        item = self._item._replace(
+            X_OG=spatial.invert(held.X_WO), boxes=hand_boxes(self._context.hand, held.holding)
         )
+        return self._packed(item.down_to_the_hand() if isinstance(held.shape, PointCloud) else item)
 
     def refusal(self, faults: Sequence[Fault], otherwise: Callable[[Sequence[Fault]], Stop]) -> Stop:
         """If nothing but the place was at fault, the area has no room."""
