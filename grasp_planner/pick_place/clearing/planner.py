@@ -45,6 +45,7 @@ _AS_SURE, _UNCOVERED = 0.05, 0.02  # of robustness, and of an object's outline
 _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
 BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
+_SEEN_HEIGHT = 0.02  # m by which it may hang lower, or what it lands on may stand higher
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
@@ -274,6 +275,7 @@ class ClearPlanner:
         options, usual = self.planner.options, PickOptions()
         deepest = float(np.clip(X_WG[2, 3] - bottom - 2 * _FINGER, _DEEPEST_TOUCH, _LONGEST_APPROACH))
         among_loose = {"brush_force": BRUSH_FORCE, "touch_force": _TOUCH_FORCE, "max_drop": deepest}
+        among_loose["touch_distance"] = _SEEN_HEIGHT
         unset = {
             name: value
             for name, value in among_loose.items()
