@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from action_msgs.srv import CancelGoal
 
-from grasp_planner import action
 from grasp_planner.client.connection import POLL, Connection, NodeUnavailable
 from grasp_planner.client.fields import goal_message
 from grasp_planner.client.task import SILENCE, GoalFailed, Task
@@ -15,17 +14,9 @@ from grasp_planner.client.thing import Thing
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.pick_place import Outcome
+from grasp_planner.ros.convert.actions import ACTIONS
 from grasp_planner.srv import FindObjects, UpdateObstacles
 
-_ACTIONS: dict[str, Any] = {
-    "move_to": action.MoveTo,
-    "pick": action.Pick,
-    "place": action.Place,
-    "pick_place": action.PickPlace,
-    "clear_bin": action.ClearBin,
-    "open_hand": action.OpenHand,
-    "close_hand": action.CloseHand,
-}
 _SETTLING = 5.0  # s in which nodes that have just started may not have heard of each other
 
 
@@ -42,7 +33,7 @@ class Client:
         self._connection = connection = Connection(namespace)
         try:
             services = []
-            for name, kind in _ACTIONS.items():
+            for name, kind in ACTIONS.items():
                 parts = {"send_goal": kind.Impl.SendGoalService, "get_result": kind.Impl.GetResultService}
                 for part, service in (parts | {"cancel_goal": CancelGoal}).items():
                     services.append(connection.client(service, f"pick_place/{name}/_action/{part}"))
@@ -136,8 +127,8 @@ class Client:
         return self._update(clear=True)
 
     def _run(self, name: str, /, wait: bool = True, timeout: float | None = None, **fields: Any) -> Any:
-        goal = goal_message(_ACTIONS[name].Goal, fields)
-        task = Task(self._open(), name, _ACTIONS[name], goal, timeout or self._timeout)
+        goal = goal_message(ACTIONS[name].Goal, fields)
+        task = Task(self._open(), name, ACTIONS[name], goal, timeout or self._timeout)
         try:
             task.start()
             self._tasks = [*(each for each in self._tasks if not each.done()), task]

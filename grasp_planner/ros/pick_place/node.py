@@ -50,6 +50,7 @@ from grasp_planner.robot import load_robot
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.clients import camera
 from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
+from grasp_planner.ros.convert.actions import ACTIONS
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.pick_place.goals import GoalReader
 from grasp_planner.ros.pick_place.link import Link, LinkOptions
@@ -83,15 +84,6 @@ PARAMETERS = (
     DensityOptions,
     RecordOptions,
 )
-ACTIONS = {
-    "move_to": action.MoveTo,
-    "pick": action.Pick,
-    "place": action.Place,
-    "pick_place": action.PickPlace,
-    "clear_bin": action.ClearBin,
-    "open_hand": action.OpenHand,
-    "close_hand": action.CloseHand,
-}
 
 Result = PickResult | ClearResult
 
