@@ -17,6 +17,7 @@ from grasp_planner.spatial import Array
 _AXES = np.array([v for v in itertools.product((-1, 0, 1), repeat=3) if any(v)], float)
 _AXES /= np.linalg.norm(_AXES, axis=1, keepdims=True)
 _KNOWN_MARGIN = 0.007  # m: the error of a calibrated view
+_LEVEL = np.cos(np.radians(1))
 _ROBOT_MARGIN = 0.02  # m; a link is also larger than its collision shape, and its stamp is not exact
 _HELD_MARGIN = 0.03  # m; its shape is an estimate, and it shifts as the hand closes
 
@@ -99,3 +100,14 @@ def is_over_floor(p_W: Array, known: Sequence[Obstacle]) -> bool:
     """Whether the point lies in plan within a known bin, whose floor is the box `NAME/floor`."""
     floors = (body for body in known if body.name.endswith("/floor") and isinstance(body.shape, Box))
     return any(is_in_box(np.array([[*p_W[:2], body.X_WO[2, 3]]]), body)[0] for body in floors)
+
+
+def known_floor(p_W: Array, known: Sequence[Obstacle]) -> Array | None:
+    """The plane (n, d) of the highest level box that lies under most of the points, if there is one."""
+    middle, tops = np.median(p_W, axis=0), []
+    for body in known:
+        if isinstance(body.shape, Box) and np.abs(body.X_WO[2, :3]).max() > _LEVEL:
+            top = body.X_WO[2, 3] + np.abs(body.X_WO[2, :3]) @ body.shape.extents / 2
+            if top < middle[2] and is_in_box(np.array([[*middle[:2], body.X_WO[2, 3]]]), body)[0]:
+                tops.append(top)
+    return np.array([0, 0, 1, -max(tops)]) if tops else None

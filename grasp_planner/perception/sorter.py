@@ -10,7 +10,7 @@ from grasp_planner.geometry import Obstacle
 from grasp_planner.perception.completion import Patch, far_side
 from grasp_planner.perception.containers import Container
 from grasp_planner.perception.heap import SeenObject, thinned
-from grasp_planner.perception.masks import is_over_floor
+from grasp_planner.perception.masks import is_over_floor, known_floor
 from grasp_planner.perception.options import HeapOptions
 from grasp_planner.perception.support import Plane, inset, plane_of
 from grasp_planner.perception.view import BORDER, Mask, View
@@ -26,6 +26,7 @@ _OTHER_COLOR = 0.2  # in RGB from 0 to 1
 _SHEET, _BESIDE_WALL = 0.02, 0.05  # m: so thin a piece, so high and so near a wall, is a part of that
 _UPRIGHT = 0.7  # the most upward part of such a piece's normal
 _FEWEST_LOW = 50  # pixels
+_SAME_FLOOR = 0.005  # m above a known floor, within which a fitted one is the same
 _FLAT = 0.01  # m from a wall's plane
 _FRAGMENT = 0.03  # m from furniture, within which most of a piece of it lies
 
@@ -70,7 +71,6 @@ class Sorter:
     def object_at(self, rows: np.ndarray, columns: np.ndarray, is_chosen: bool) -> SeenObject | None:
         view, points = self._view, self._view.points[rows, columns]
         holder = next((c for c in self._containers if np.median(c.locate(points[::8])[0]) > 0), None)
-        floor = plane_of(holder.X_WB) if holder else plane_of(self._support.X_WS) if self._support else None
         if not is_chosen and not self._is_object(rows, columns, holder):
             return None
         (is_outline, is_under), outward = np.zeros((2, len(rows)), bool), np.zeros((len(rows), 2))
@@ -87,8 +87,16 @@ class Sorter:
         beyond = (
             outward[is_outline] @ view.X_WC[:3, :2].T * (view.pitch / 2 * view.depth[rows[0], columns[0]])
         )
-        estimated = far_side(view, seen, points[is_outline] + beyond, floor)
+        estimated = far_side(view, seen, points[is_outline] + beyond, self._floor_under(points, holder))
         return SeenObject(seen, estimated, float(is_under[is_outline].mean()), holder is not None)
+
+    def _floor_under(self, points: Array, holder: Container | None) -> Array | None:
+        """A known floor is truer than a fitted one, unless the fitted one is something that lies on it."""
+        seen = plane_of(holder.X_WB) if holder else plane_of(self._support.X_WS) if self._support else None
+        known, middle = known_floor(points[::8], self._known), np.r_[points.mean(axis=0), 1]
+        if known is None or seen is None:
+            return seen
+        return known if (known - seen) @ middle < _SAME_FLOOR else seen
 
     def _is_object(self, rows: np.ndarray, columns: np.ndarray, holder: Container | None) -> bool:
         """Call it for the largest first."""

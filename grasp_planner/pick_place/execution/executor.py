@@ -17,6 +17,7 @@ from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.motion import Diverged
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.execution.runner import Runner
+from grasp_planner.pick_place.execution.target import TargetBody
 from grasp_planner.pick_place.execution.weighing import Heavier
 from grasp_planner.pick_place.goal import AnyGoal, Goal, MoveTo, OpenHand, Pick, PickGoal
 from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
@@ -24,7 +25,7 @@ from grasp_planner.pick_place.placement.release import placed_in_the_way
 from grasp_planner.pick_place.plan import CellState, Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot.hands import HandError
-from grasp_planner.world import Body, BodyState
+from grasp_planner.world import Body, BodyState, World
 from grasp_planner.world.edit import UPDATE, Edit, Key
 
 _AS_EXPECTED = 0.003  # m from where it was left
@@ -54,6 +55,7 @@ class Executor:
         self._planner, self._ports, self._holding = planner, ports, Holding(planner, ports)
         self._hooks, self._progress = Hooks(), Progress()
         self._goal: AnyGoal = OpenHand()  # what is left of it, with the object as it was last known
+        self._target = TargetBody(self._goal, World())
         self._planning: Attempt | None = None
         self._runner: Runner | None = None  # of the last plan with a grip
 
@@ -65,6 +67,7 @@ class Executor:
         `plan` is one that was made for this goal already. It is tried first.
         """
         self._hooks, self._progress, self._planning, self._runner = hooks or Hooks(), Progress(), None, None
+        self._target = TargetBody(goal, self._ports.surroundings.world)
         try:
             if (
                 (field := goal.needs_touch)
@@ -99,7 +102,8 @@ class Executor:
         """From where the arm is now."""
         self._report("planning", 0.0, None)
         state = state_of(self._planner, self._ports)
-        self._planning = self._planner.attempt(state, self._as_it_lies(goal), failed, self._hooks.services)
+        goal = self._target.as_it_lies(goal, state.world)
+        self._planning = self._planner.attempt(state, goal, failed, self._hooks.services)
         return self._planning.planned()
 
     def _preview(self, goal: AnyGoal) -> str:
@@ -243,14 +247,6 @@ class Executor:
                 return goal.place
             X_WG = self._planner.arm.tool_pose(runner.plan.motions[-1].trajectory.end)
             return MoveTo(X_WG=X_WG, **goal.settings) if isinstance(why, Heavier) else None
-        return goal
-
-    def _as_it_lies(self, goal: AnyGoal) -> AnyGoal:
-        """The world knows best where a body of its own is."""
-        if isinstance(goal, Pick) and goal.body:
-            for body in self._ports.surroundings.world.obstacles:
-                if body.name == goal.body:
-                    return dataclasses.replace(goal, shape=body.shape, X_WO=body.X_WO)
         return goal
 
     def _report(self, phase: str, share: float, site: Site | None) -> None:

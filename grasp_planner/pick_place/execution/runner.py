@@ -64,7 +64,7 @@ class Runner:
         self.weighing: Weighing | None = None
         self.is_felt = False
         """Whether a touch has shown where the arm is, since its last free motion."""
-        self._grazed: tuple[str, ...] = ()  # what the fingers, barely open, must slide off next
+        self._grazed: tuple[str, ...] = ()  # what was just released, which the fingers must slide off
         self._q_planned, self._world_at_stage = ports.arm.read().q, plan.start.world
 
     @property
@@ -135,9 +135,7 @@ class Runner:
         if self.is_felt:
             X_WA, X_WB = map(self._planner.arm.tool_pose, (self._q_planned, self._ports.arm.read().q))
             step = step.moved(X_WB @ spatial.invert(X_WA))
-            if (opening := self._widest_opening(step)) < step.opening:
-                step = dataclasses.replace(step, opening=opening)
-                self._grazed = tuple(body.name for body in step.effect.add)
+            step = dataclasses.replace(step, opening=self._widest_opening(step))
         elif self.done:
             self._holding.check_unmoved()
             try:
@@ -145,6 +143,7 @@ class Runner:
             except Diverged as why:
                 raise Diverged(Outcome.NOT_SEATED, str(why)) from None
         self._holding.release(step)
+        self._grazed = tuple(body.name for body in step.effect.add)
 
     def _widest_opening(self, step: Release) -> float:
         """A touch may have come lower than was planned, between walls."""
@@ -247,12 +246,14 @@ class Runner:
             self._report(phase, (self._elapsed + time) / (self.plan.duration or 1.0), site)
 
     def _check_object(self, grip: Grip | None) -> None:
-        if grip is None or not (hold := grip.held.holding).stays:
+        world = self._ports.surroundings.world
+        if grip is None or not grip.held.holding.stays or world is self._world_at_stage:
             return
-        if (world := self._ports.surroundings.world) is not self._world_at_stage:
-            for body in (body for body in world.obstacles if body.name == grip.held.name):
-                if pose_distance(body.X_WO, hold.X_WO_picked) > _AT_WORK:
-                    raise Diverged(Outcome.NO_MOTION, f"{body.name} has moved")
+        before, now = (
+            [b for b in w.obstacles if b.name == grip.held.name] for w in (self._world_at_stage, world)
+        )
+        if any(pose_distance(a.X_WO, b.X_WO) > _AT_WORK for a, b in zip(before, now, strict=False)):
+            raise Diverged(Outcome.NO_MOTION, f"{grip.held.name} has moved")
 
 
 def _past(step: Follow, names: tuple[str, ...]) -> Follow:
