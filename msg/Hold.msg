@@ -10,3 +10,4 @@ geometry_msgs/Pose picked_from      # where the body lay, in the arm's base fram
 float64 contact_depth               # m by which it seemed to be sunk into what it lay on
 bool stays                          # it was a body of the world, and keeps its name after a place
 string owner                        # whose body it was
+FingerGrip[<=1] fingers             # of a hand that has them

@@ -10,3 +10,4 @@ float64 robustness      # the chance that the pick succeeds
 float64 quality         # 0 to 1; it orders the grasps of one reply
 
 Contact[] contacts      # each pad's, or the cup's, in the object's frame, as ScoreGrasps takes them
+FingerGrip[<=1] fingers # of a hand that has them

@@ -67,6 +67,7 @@ TEST_INTERFACES = {
         ["builtin_interfaces"],
         ["msg/GraspEpsilon.msg", "action/Grasp.action", "action/Move.action"],
     ),
+    "leap_hand": (["builtin_interfaces"], ["srv/LeapPosition.srv"]),
     "ur_msgs": (
         ["geometry_msgs", "std_msgs"],
         ["msg/Digital.msg", "msg/IOStates.msg", "srv/SetIO.srv", "srv/SetPayload.srv"],

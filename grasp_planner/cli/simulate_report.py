@@ -26,7 +26,7 @@ class Replay:
             return
         sim = self._simulator
         poses = {item.name: sim.object_pose(item.name) for item in sim.scene.objects}
-        q, fingers = sim.joint_state().position.copy(), self._planner.gripper.posture(sim.gripper_width)
+        q, fingers = sim.joint_state().position.copy(), sim.gripper_positions
         moment = Moment(sim.time, phase, q, fingers, poses, available_force=sim.pad_force)
         if sample:
             moment = moment._replace(

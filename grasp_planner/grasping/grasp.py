@@ -10,6 +10,7 @@ import numpy as np
 
 from grasp_planner.mechanics import Contact
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import FingerGrip, Postures
 
 HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
 
@@ -83,7 +84,7 @@ def deciding_rejection(counts: dict[str, int]) -> Rejection:
 
 
 @dataclass(frozen=True, eq=False)
-class Grasp:
+class Grasp(Postures):
     X_OG: Array
     """The grasp frame in the object's frame: +z approaches, y closes."""
     width: float
@@ -91,7 +92,7 @@ class Grasp:
     opening: float
     """To approach with. Collisions were checked at this opening, and from it to `width`."""
     contacts: list[Contact]
-    """A `pad` contact for each pad, or a cup's `suction` contact, in the object's frame."""
+    """One for each pad, each link that touches, or the cup, in the object's frame."""
     contact_wrenches: Array
     """A row for each contact, which hold the weight: in the object's axes, about the contact's position."""
     required_force: float
@@ -100,10 +101,12 @@ class Grasp:
     """The chance that the pick succeeds at the force limit, under the uncertainties of `PlanOptions`."""
     quality: float
     """From 0 to 1. It is about `robustness`, and breaks its ties."""
+    fingers: FingerGrip | None = None
+    """The postures of a hand that has fingers, and the limits of its motors."""
 
     def twin(self) -> "Grasp":
-        """The same grasp with the hand turned half-way about its approach. It is as free of collision."""
-        return dataclasses.replace(self, X_OG=self.X_OG @ HALF_TURN)
+        """The same grasp with the hand turned half-way about its approach. Fingers have none but itself."""
+        return self if self.fingers else dataclasses.replace(self, X_OG=self.X_OG @ HALF_TURN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +116,8 @@ class HandPose:
     X_OG: Array
     opening: float = 0.0
     """m to close from. Zero: the widest at which the hand is free of the object."""
+    posture: Array | None = None
+    """rad: where a hand with fingers is expected to have them on the object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +135,9 @@ class GraspCheck:
         words = "it " + _MEANINGS[self.rejection].replace("were", "was") if self.rejection else "it holds"
         if self.grasp is None:
             return words
-        where = "of vacuum force" if self.grasp.contacts[0].model == "suction" else "on each pad"
+        where = {"suction": "of vacuum force", "pad": "on each pad"}.get(
+            self.grasp.contacts[0].model or "", "of grip"
+        )
         return f"{words}, with {self.grasp.required_force:.3g} N {where}"
 
 

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -13,19 +14,21 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping.candidates import Candidates
 from grasp_planner.grasping.clearance.unseen import LIKELY, collision_risks
-from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection
+from grasp_planner.grasping.grasp import Grasp, GraspCheck, GraspPlan, Rejection
 from grasp_planner.grasping.heap_task import HeapTask
 from grasp_planner.grasping.jaw.on_view import JawSearch
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.grasping.options import PlanOptions
-from grasp_planner.grasping.planner import FITTERS, prepare
+from grasp_planner.grasping.planner import FITTERS, grasp_space, plan_grasps
 from grasp_planner.grasping.quality import ForceCheck, with_robustness
 from grasp_planner.grasping.rejections import Tally
 from grasp_planner.grasping.search import search
 from grasp_planner.grasping.selection import Reachable, ReachCheck, select
 from grasp_planner.grasping.suction.on_view import CupSearch
+from grasp_planner.mechanics.torque_limits import MODEL as FINGER_MODEL
+from grasp_planner.motion.move import pose_distance
 from grasp_planner.perception import Heap, View, perceive
-from grasp_planner.robot.hands import Hand
+from grasp_planner.robot.hands import FingerHand, Hand
 from grasp_planner.spatial import Array
 
 VIEW_OPTIONS = PlanOptions(approach_angle=1.0, clearance=0.002)
@@ -39,6 +42,7 @@ _NEAR_FAILURE, _DISTRUST = 0.06, 0.8  # m from a grasp that failed, and the fact
 _WELCOME = 0.03  # of its quality, that a grasp on the least welcome object loses
 _COST = 0.005  # of its robustness, that each unit of a surface's ranking takes, to break ties
 _SAME_SPOT, _SAME_TURN = 0.02, 0.6  # m and rad, within which two grasps would fail alike
+_SOFT_FINGERS = 0.3  # of the risk in unseen space: a finger gives way to what it meets, and keeps a wider gap
 _NO_RISK, _AS_GOOD = 0.01, 0.04  # of a collision, and of quality
 
 
@@ -88,6 +92,8 @@ def plan_heap(
     The search ends as soon as it has a robust grasp.
     """
     task = heap_task(heap, hand, mass, options, obstacles, among, density or DensityOptions())
+    if isinstance(hand, FingerHand):
+        return _plan_with_fingers(task, hand, reachable, failed, should_stop)
     rejected = task.rejected
     reach = ReachCheck(reachable, rejected, np.eye(4))
     if (found := _search(task, hand, reach, failed, should_stop)) is None:
@@ -125,7 +131,8 @@ def heap_task(
     density: DensityOptions,
 ) -> HeapTask:
     masses = [[known] * 2 if (known := mass or o.mass) else density.masses(o.volume) for o in heap.objects]
-    forces = ForceCheck(FITTERS[hand.kind].model, options.friction_of(hand), options.force_limit(hand))
+    model = FINGER_MODEL if isinstance(hand, FingerHand) else FITTERS[hand.kind].model
+    forces = ForceCheck(model, options.friction_of(hand), options.force_limit(hand))
     chosen = list(range(len(heap.objects)) if among is None else among)
     return HeapTask(heap, chosen, np.reshape(masses, (-1, 2)), obstacles, options, forces)
 
@@ -160,7 +167,8 @@ class _SurfaceSearch:
         task, heap, rejected = self.task, self.task.heap, Tally()
         thing, around = heap.objects[index], [*heap.obstacles(but=index), *task.obstacles]
         mass = task.masses[index, 1]
-        fitter = prepare(thing.shape, self.hand, mass, None, around, task.options, thing.center_of_mass)[0]
+        space = grasp_space(thing.shape, self.hand, mass, None, around, task.options, thing.center_of_mass)[0]
+        fitter = FITTERS[self.hand.kind](space, self.hand)
         found = select(
             search(fitter, rejected), task.options.max_grasps, ReachCheck(None, rejected, np.eye(4))
         )
@@ -175,6 +183,56 @@ class _SurfaceSearch:
             )
         found.robustness[:] *= (1 - found.risks) * (1 - _COST * found.costs)
         return task.keep(found, found.risks < LIKELY, Rejection.HITS_UNSEEN)
+
+
+def _plan_with_fingers(
+    task: HeapTask,
+    hand: FingerHand,
+    reachable: Reachable | None,
+    failed: Sequence[Array],
+    should_stop: Callable[[], bool],
+) -> HeapPlan:
+    """One object after another, until one has a fair grasp. Each is taken as heavy as the hand can hold."""
+    heap, found, by_object = task.heap, list[tuple[Grasp, int, float]](), dict[int, GraspPlan]()
+    for index in task.in_order:
+        thing, around = heap.objects[index], [*heap.obstacles(but=index), *task.obstacles]
+        low, high = task.masses[index]
+        for mass in dict.fromkeys([high, float(np.sqrt(low * high)), low]):
+            given = thing.shape, hand, mass, None, around, task.options, reachable
+            plan = plan_grasps(*given, center_of_mass=thing.center_of_mass)
+            if Rejection.TOO_HEAVY not in plan.rejected or any(
+                grasp.robustness > _POOR for grasp in plan.grasps
+            ):
+                break
+        checks = [_trusted_fingers(task, hand, grasp, failed) for grasp in plan.grasps]
+        kept = GraspPlan.of_checks(checks)
+        by_object[index] = dataclasses.replace(
+            plan, grasps=kept.grasps, rejected=plan.rejected | kept.rejected
+        )
+        found += [(grasp, index, mass) for grasp in kept.grasps]
+        if should_stop() or any(grasp.robustness > _FAIR for grasp in kept.grasps):
+            break
+    found = sorted(found, key=lambda each: -each[0].quality)[: task.options.max_grasps]
+    counts = sum((Counter(plan.rejected) for plan in by_object.values()), Counter[str]())
+    return HeapPlan(
+        grasps=[grasp for grasp, _, _ in found],
+        rejected={reason.value: counts[reason] for reason in Rejection if counts[reason]},
+        warnings=[] if heap.objects else [heap.why_empty],
+        candidates=sum(plan.candidates for plan in by_object.values()),
+        object_indices=[index for _, index, _ in found],
+        masses=[float(mass) for _, _, mass in found],
+        by_object=by_object,
+    )
+
+
+def _trusted_fingers(task: HeapTask, hand: FingerHand, grasp: Grasp, failed: Sequence[Array]) -> GraspCheck:
+    heap, boxes = task.heap, hand.boxes(grasp.open_posture)[None]
+    risk = float(collision_risks(heap.view, grasp.X_OG[None], boxes, heap.ceiling)[0]) if heap.view else 0.0
+    trust = 1 - _SOFT_FINGERS * risk
+    grasp = dataclasses.replace(grasp, robustness=trust * grasp.robustness, quality=trust * grasp.quality)
+    if any(pose_distance(X_WG, grasp.X_OG) < _SAME_SPOT for X_WG in failed):
+        return GraspCheck(grasp, Rejection.FAILED_BEFORE)
+    return GraspCheck(grasp, Rejection.DOUBTFUL if grasp.robustness < _DOUBTFUL else None)
 
 
 def _search(
@@ -231,4 +289,10 @@ def _moved(grasp: Grasp, X_FW: Array) -> Grasp:
             R_FW @ contact.normal,
         )
     wrenches = np.array([spatial.reexpress(R_FW, wrench) for wrench in grasp.contact_wrenches])
-    return dataclasses.replace(grasp, X_OG=X_FW @ grasp.X_OG, contacts=contacts, contact_wrenches=wrenches)
+    return dataclasses.replace(
+        grasp,
+        X_OG=X_FW @ grasp.X_OG,
+        contacts=contacts,
+        contact_wrenches=wrenches,
+        fingers=grasp.fingers and grasp.fingers.rotated(R_FW),
+    )

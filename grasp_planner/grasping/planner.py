@@ -10,6 +10,7 @@ from grasp_planner import mechanics, spatial
 from grasp_planner.geometry import Box, Obstacle, PointCloud, Surface, check_object_size
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping.candidates import Fitter
+from grasp_planner.grasping.fingers.search import FingerSearch
 from grasp_planner.grasping.grasp import Grasp, GraspPlan, Rejection, deciding_rejection
 from grasp_planner.grasping.jaw.on_surface import JawFitter
 from grasp_planner.grasping.mass import max_mass
@@ -20,7 +21,7 @@ from grasp_planner.grasping.search import search
 from grasp_planner.grasping.selection import Reachable, ReachCheck, select
 from grasp_planner.grasping.suction.on_surface import CupFitter
 from grasp_planner.grasping.workspace import GraspSpace
-from grasp_planner.robot.hands import Hand
+from grasp_planner.robot.hands import FingerHand, Hand
 
 FITTERS: dict[str, type[Fitter]] = {"parallel_jaw": JawFitter, "suction_cup": CupFitter}
 
@@ -43,21 +44,24 @@ def plan_grasps(
 
     `center_of_mass` is in the object's frame, and is the surface's own when not given.
     """
-    fitter, warnings = prepare(surface, gripper, mass, X_WO, obstacles, options, center_of_mass)
-    space, rejected = fitter.space, Tally()
+    space, warnings = grasp_space(surface, gripper, mass, X_WO, obstacles, options, center_of_mass)
     if not len(space.blocks.points):
-        return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _warnings(fitter, []), 1)
+        return GraspPlan([], {Rejection.NO_CONTACT.value: 1}, warnings + _size_warnings(space, []), 1)
 
-    found = search(fitter, rejected)
-    tried = rejected.total() + len(found.frames)
-    count = max(space.options.max_grasps, _FEWEST_TRIED)
-    grasps = finish(fitter, select(found, count, ReachCheck(reachable, rejected, space.X_WL)))
-    grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
+    if isinstance(gripper, FingerHand):
+        fingers = FingerSearch(space, gripper, reachable)
+        grasps, rejected, own_warnings = fingers.grasps(), fingers.rejected, []
+        tried = rejected.total() + len(grasps)
+    else:
+        fitter, rejected = FITTERS[gripper.kind](space, gripper), Tally()
+        found = search(fitter, rejected)
+        tried, count = rejected.total() + len(found.frames), max(space.options.max_grasps, _FEWEST_TRIED)
+        grasps = finish(fitter, select(found, count, ReachCheck(reachable, rejected, space.X_WL)))
+        grasps = sorted(grasps, key=lambda grasp: -grasp.quality)[: space.options.max_grasps]
+        own_warnings = fitter.warnings(grasps)
     examples = rejected.examples(spatial.pose(space.p_OL))
-    warnings, miss = (
-        warnings + _warnings(fitter, grasps),
-        "" if grasps else _nearest_miss(fitter, surface, rejected),
-    )
+    warnings += _size_warnings(space, grasps) + own_warnings
+    miss = "" if grasps else _nearest_miss(space, surface, rejected)
     return GraspPlan(grasps, rejected.counts(), warnings, tried, examples=examples, nearest_miss=miss)
 
 
@@ -69,7 +73,7 @@ def warm_up(gripper: Hand) -> None:
     Probe(PointCloud(np.eye(3)), [speck]).distances(np.eye(4))
 
 
-def prepare(
+def grasp_space(
     surface: Surface,
     gripper: Hand,
     mass: float,
@@ -77,8 +81,8 @@ def prepare(
     obstacles: Sequence[Obstacle],
     options: PlanOptions | None,
     center_of_mass: ArrayLike | None,
-) -> tuple[Fitter, list[str]]:
-    """The hand on the surface without its stray points, and any warning of those."""
+) -> tuple[GraspSpace, list[str]]:
+    """Of the surface without its stray points, and any warning of those."""
     X_WO, warnings = np.eye(4) if X_WO is None else spatial.as_pose(X_WO, "the object's pose"), []
     if isinstance(surface, PointCloud):
         count, surface = len(surface.points), (cloud := surface.without_strays())
@@ -86,11 +90,11 @@ def prepare(
             warnings.append(f"ignored {strays:,} stray points, far from the rest of the cloud")
     check_object_size(surface)
     space = GraspSpace(surface, gripper, mass, X_WO, obstacles, options or PlanOptions(), center_of_mass)
-    return FITTERS[gripper.kind](space, gripper), warnings
+    return space, warnings
 
 
-def _nearest_miss(fitter: Fitter, surface: Surface, rejected: Tally) -> str:
-    space, last = fitter.space, deciding_rejection(counts) if (counts := rejected.counts()) else None
+def _nearest_miss(space: GraspSpace, surface: Surface, rejected: Tally) -> str:
+    last = deciding_rejection(counts) if (counts := rejected.counts()) else None
     if last == Rejection.TOO_HEAVY:
         mass, force, limit = space.load.mass, rejected.least_force, space.options.force_limit(space.hand)
         most = max_mass(mass, force, limit)
@@ -106,11 +110,11 @@ def _nearest_miss(fitter: Fitter, surface: Surface, rejected: Tally) -> str:
     return ""
 
 
-def _warnings(fitter: Fitter, grasps: list[Grasp]) -> list[str]:
-    space, size, warnings = fitter.space, fitter.space.size, []
+def _size_warnings(space: GraspSpace, grasps: list[Grasp]) -> list[str]:
+    size, warnings = space.size, []
     if size < 0.002:
         warnings.append(f"the object is only {size * 1000:.2g} mm long; check --units")
     elif size > 0.5 and not grasps:
         hint = "; if it shows a whole table, pass --tabletop" if space.is_cloud else ""
         warnings.append(f"the object is {size:.3g} m long; if its file is not in metres, pass --units{hint}")
-    return warnings + fitter.warnings(grasps)
+    return warnings

@@ -5,6 +5,7 @@ All is in frame L, which has the object's axes and sits at the middle of its bou
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +44,6 @@ class GraspSpace:
         center_of_mass: ArrayLike | None = None,
     ) -> None:
         self.hand, self.options = hand, options
-        self.hands = sweep.fold(hand.boxes(np.linspace(0, hand.max_opening, _OPENING_STEPS + 1)))
         self.friction = options.friction_of(hand)
         self.is_cloud = isinstance(surface, PointCloud)
         self.p_OL, self.size = surface.bounds.mean(axis=0), float(surface.extents.max())
@@ -62,9 +62,9 @@ class GraspSpace:
 
         X_LW = spatial.invert(self.X_WL)
         boxes = [obstacle for obstacle in obstacles if isinstance(obstacle.shape, Box)]
-        self._box_poses = np.array([X_LW @ box.X_WO for box in boxes]).reshape(-1, 4, 4)
-        self._box_halves = np.array([box.shape.extents / 2 for box in boxes]).reshape(-1, 3)
-        self._is_buried = any(_buries(X_LW @ o.X_WO, o.shape, self.blocks.points) for o in obstacles)
+        self.box_poses = np.array([X_LW @ box.X_WO for box in boxes]).reshape(-1, 4, 4)
+        self.box_halves = np.array([box.shape.extents / 2 for box in boxes]).reshape(-1, 3)
+        self.is_buried = any(_buries(X_LW @ o.X_WO, o.shape, self.blocks.points) for o in obstacles)
         self.faces = (
             surface.as_given[0][surface.as_given[1]] - self.p_OL if isinstance(surface, Mesh) else None
         )
@@ -73,9 +73,14 @@ class GraspSpace:
         reach = (
             np.linalg.norm(surface.extents) / 2 + hand_size + options.approach_distance + options.clearance
         )
-        self._clutter = _sample_near(
+        self.clutter = _sample_near(
             X_LW, [o for o in obstacles if not isinstance(o.shape, Box)], float(reach)
         )
+
+    @cached_property
+    def hands(self) -> Array:
+        """The boxes of a jaw or a cup at each step of its opening, as `sweep` takes them."""
+        return sweep.fold(self.hand.boxes(np.linspace(0, self.hand.max_opening, _OPENING_STEPS + 1)))
 
     def room_from_object(self, frames: Array, openings: Array, margin: float, give_up: float = 0.0) -> Array:
         """As in `sweep`. The open hand comes from afar, so that it cannot start inside the object."""
@@ -88,17 +93,17 @@ class GraspSpace:
 
     def room_from_obstacles(self, frames: Array, openings: Array, widths: Array, side: float = 0.0) -> Array:
         """The same among the obstacles, for all that each hand covers as it closes."""
-        if self._is_buried:
+        if self.is_buried:
             return np.full(len(frames), -np.inf)
-        if not len(self._box_poses) + len(self._clutter.points):
+        if not len(self.box_poses) + len(self.clutter.points):
             return np.zeros(len(frames))
         hands = sweep.enclosing(self.hands_at(openings), self.hands_at(widths))
         ahead, travel = self.options.clearance, self.options.approach_distance
         side, unseen = side + ahead, _OBSTACLE_SPACING / 2  # a corner can dip between samples
         return np.minimum(
-            sweep.room_among_boxes(frames, hands, self._box_poses, self._box_halves, side, ahead, travel),
+            sweep.room_among_boxes(frames, hands, self.box_poses, self.box_halves, side, ahead, travel),
             sweep.room_among_points(
-                frames, hands, self._clutter, side + unseen, ahead + unseen, travel, -np.inf
+                frames, hands, self.clutter, side + unseen, ahead + unseen, travel, -np.inf
             ),
         )
 

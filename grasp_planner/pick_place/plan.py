@@ -20,6 +20,7 @@ from grasp_planner.pick_place.goal import Pick
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
 from grasp_planner.world.edit import Edit, Key
+from grasp_planner.world.finger_grip import Posture
 from grasp_planner.world.overlay import Overlay
 
 _REJOINING_POINTS = 60
@@ -185,6 +186,11 @@ class Grip:
         return self.held.holding.X_WO_picked @ self.grasp.X_OG
 
     @property
+    def posture(self) -> Posture:
+        """In which it leaves the hand."""
+        return self.grasp.closed_posture
+
+    @property
     def effect(self) -> Edit:
         return Edit(remove=tuple(map(Key.of, self.taken)), add=(self.held,))
 
@@ -199,11 +205,16 @@ class Release:
 
     X_WO: Array | None
     """None when the hand is empty, or holds something unknown."""
-    opening: float
+    opening: Posture
     landing: Landing | None
     """What is known to be beneath it, and how far."""
     effect: Edit
     phase: str = "release"
+
+    @property
+    def posture(self) -> Posture:
+        """In which it leaves the hand."""
+        return self.opening
 
     def moved(self, X: Array) -> "Release":
         """For a hand that has ended elsewhere than planned, by the motion `X` in W."""

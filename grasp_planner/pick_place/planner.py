@@ -27,6 +27,7 @@ from grasp_planner.pick_place.skills.regrasp import Regrasping
 from grasp_planner.robot import Arm, CollisionModel, RobotPreset
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, World
+from grasp_planner.world.finger_grip import Posture
 from grasp_planner.world.overlay import Overlay
 
 _QUICK_IK = IKOptions(restarts=3)
@@ -57,7 +58,7 @@ class PickPlanner:
         q: ArrayLike,
         goal: AnyGoal,
         *,
-        width: float | None = None,
+        width: Posture | None = None,
         failed: Sequence[Grasp] = (),
         services: Services | None = None,
     ) -> Plan:
@@ -106,7 +107,7 @@ class PickPlanner:
         return Pushing(self.context(state, dataclasses.replace(goal, body=""), services), goal, find_grasps)
 
     def state(
-        self, world: World, q: ArrayLike, width: float | None = None, least_force: float = np.inf
+        self, world: World, q: ArrayLike, width: Posture | None = None, least_force: float = np.inf
     ) -> CellState:
         """With the arm at `q`, and an empty hand `width` m open, or by default fully.
 
@@ -114,7 +115,7 @@ class PickPlanner:
         """
         positions = spatial.as_array(q, self.robot.home.shape, "q").tolist()
         if world.held and world.held.hold:
-            width = world.held.hold.width
+            width = world.held.hold.closed_posture
         fingers = self.gripper.posture(self.gripper.max_opening if width is None else width)
         return CellState(
             world, dict(zip(self.arm.joint_names, positions, strict=True)) | fingers, least_force

@@ -83,13 +83,23 @@ class GraspRows:
     def worst(self, loads: Array) -> tuple[float, Array]:
         """The greatest required force, and the load that needs it."""
         cases = loads.reshape(-1, 6)
+        if self._hold.motor_limited:
+            forces = np.nan_to_num(self._each_solved(cases)[0], nan=np.inf, posinf=np.inf)
+            return float(forces.max()), cases[forces.argmax()]
         found = mechanics.solve_equilibria(self._one, cases, self._hold.p_OM)
         return float(found.required_force[0]), cases[found.worst_case[0]]
 
     def cutting(self, loads: Array) -> tuple[Array, Array, Array]:
         """For each end of each cell, the row that is tangent at its load."""
-        found = mechanics.solve_equilibria(self._each, loads.reshape(-1, 1, 6), self._hold.p_OM)
-        a, b, c = np.einsum("kcei,cei->kce", self._terms, found.twists.reshape(loads.shape))[..., None]
+        forces, twists = self._each_solved(loads.reshape(-1, 6))
+        a, b, c = np.einsum("kcei,cei->kce", self._terms, twists.reshape(loads.shape))[..., None]
         # Where no force holds, the twist is a way out, and the load must not lean that way at all.
-        room = np.where(np.isinf(found.required_force), 0.0, self._aim).reshape(c.shape) - c
+        room = np.where(np.isinf(forces), 0.0, self._aim).reshape(c.shape) - c
         return a, b, np.maximum(room, 1e-9)
+
+    def _each_solved(self, cases: Array) -> tuple[Array, Array]:
+        """The required force and the dual twist of each load."""
+        if motors := self._hold.motor_limited:
+            return motors.hold(cases)[:2]
+        found = mechanics.solve_equilibria(self._each, cases[:, None], self._hold.p_OM)
+        return found.required_force, found.twists

@@ -118,7 +118,7 @@ class MotionPlanner:
         fingers, held = {}, world.held
         if self._gripper:
             fingers = self._gripper.posture(
-                held.hold.width if held and held.hold else self._gripper.max_opening
+                held.hold.closed_posture if held and held.hold else self._gripper.max_opening
             )
         return self.collision.in_world(world, fingers)
 

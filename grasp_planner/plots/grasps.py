@@ -74,9 +74,11 @@ def plot_plan(
         ]
     views = [_View(figure, (i, len(titles)), load, title) for i, title in enumerate(titles)]
     if best:
-        forks = np.array([sketch.fork_lines(gripper, grasp.X_OG, grasp.opening) for grasp in plan.grasps])
+        forks = np.array(
+            [sketch.fork_lines(gripper, grasp.X_OG, grasp.open_posture) for grasp in plan.grasps]
+        )
         views[0].contacts(best.contacts, best.contact_wrenches, load)
-        views[1].lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.width))
+        views[1].lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.closed_posture))
         views[2].lines("other grasps", forks[1:].reshape(-1, 2, 3))
         views[2].lines("gripper", forks[0], width=2.5)
     for view, (_, color, segments) in zip(views, rejected, strict=False):

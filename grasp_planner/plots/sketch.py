@@ -10,6 +10,7 @@ from grasp_planner.grasping import GraspPlan, Rejection
 from grasp_planner.mechanics import Contact
 from grasp_planner.robot.hands import Hand
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import Posture
 
 # Colours that stay apart for colour-blind eyes.
 COLORS = {
@@ -66,13 +67,13 @@ def arrow_lines(tail: Array, vector: Array) -> Array:
     return np.array([[end, tip] for end in (tail, *barbs)])
 
 
-def gripper_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
+def gripper_lines(gripper: Hand, X_OG: Array, width: Posture) -> Array:
     """The edges of the boxes that stand for the gripper."""
     edges = gripper.boxes(width)[:, _EDGES, np.arange(3)]
     return spatial.transform_points(X_OG, edges.reshape(-1, 2, 3))
 
 
-def fork_lines(gripper: Hand, X_OG: Array, width: float) -> Array:
+def fork_lines(gripper: Hand, X_OG: Array, width: Posture) -> Array:
     return spatial.transform_points(X_OG, gripper.outline(width))
 
 

@@ -1,12 +1,13 @@
 from .arm import Arm
 from .collision import CollisionModel
-from .hands import Gripper, Hand, load_gripper
+from .hands import FingerHand, Gripper, Hand, load_gripper
 from .limits import LimitOptions
 from .presets import RobotPreset, load_robot
 
 __all__ = [
     "Arm",
     "CollisionModel",
+    "FingerHand",
     "Gripper",
     "Hand",
     "LimitOptions",

@@ -13,7 +13,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
-from grasp_planner.robot import RobotPreset, load_robot
+from grasp_planner.robot import FingerHand, RobotPreset, load_robot
 from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.robot.wrench_source import WrenchSource
 
@@ -103,6 +103,9 @@ class _Stack:
             settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG
         actions = [self._simulator()] if self._simulated else []
+        hand = robot.mounted_gripper
+        if isinstance(hand, FingerHand) and hand.driver.position_service and not self._simulated:
+            actions.append(self._node("hand_states", robot=self._given["robot"]))
         actions += [
             # It stamps nothing, and following a simulator's clock would be most of its work.
             self._node("world", use_sim_time=False, robot=self._given["robot"], scene=self._given["scene"]),

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 
 from grasp_planner.geometry import Surface
+from grasp_planner.spatial import Array
 
 
 class HandDrive(ABC):
@@ -23,11 +24,11 @@ class HandDrive(ABC):
         """Add what its URDF lacks."""
 
     @abstractmethod
-    def reset(self, width: float | None = None) -> None:
+    def reset(self, width: Any = None) -> None:
         """Empty, and open to `width` or fully."""
 
     @abstractmethod
-    def command(self, width: float, force: float) -> None:
+    def command(self, width: Any, force: float) -> None:
         """As `HandPort.command`."""
 
     @abstractmethod
@@ -37,6 +38,11 @@ class HandDrive(ABC):
     @abstractmethod
     def touch(self) -> None:
         """Call between `mj_step1` and `mj_step2`."""
+
+    @property
+    def joints(self) -> Array | None:
+        """As `HandReading.joints`."""
+        return None
 
     @property
     @abstractmethod

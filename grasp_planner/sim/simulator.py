@@ -31,6 +31,7 @@ from grasp_planner.sim.pouring import pour
 from grasp_planner.sim.referee import ObservedCollision, Referee, Touches, exclude_neighbours
 from grasp_planner.spatial import Array
 from grasp_planner.world.camera import Camera
+from grasp_planner.world.finger_grip import Posture
 from grasp_planner.world.scene import Bin, Scene
 
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
@@ -73,7 +74,7 @@ class Simulator:
         self._sensor = WristSensor(self.model, self.data, force_sensor, seed) if force_sensor else None
         self.reset(seed)
 
-    def reset(self, seed: int = 0, q: ArrayLike | None = None, width: float | None = None) -> None:
+    def reset(self, seed: int = 0, q: ArrayLike | None = None, width: Posture | None = None) -> None:
         """Back to time zero: the arm at `q` or at home, the hand at `width` or open, the objects at rest."""
         values.check_range(values.as_integer(seed), low=0)
         self._seed, self._rng = seed, np.random.default_rng(seed)
@@ -140,8 +141,8 @@ class Simulator:
         """Times count from now. It is cubic with `velocities`, which must end at zero, and linear without."""
         self._arm.command_trajectory(times, positions, velocities)
 
-    def command_gripper(self, width: float, force: float | None = None) -> None:
-        """Move to `width`, or stall on the way with `force` on each pad, by default the greatest."""
+    def command_gripper(self, width: Posture, force: float | None = None) -> None:
+        """Move to a width or a posture. A jaw stalls on the way with `force`, by default the greatest."""
         self._gripper.command(width, self.robot.gripper.max_force if force is None else force)
 
     def feed(self, name: str, X_WO: ArrayLike) -> None:
@@ -185,6 +186,17 @@ class Simulator:
     @property
     def gripper_width(self) -> float:
         return self._gripper.width
+
+    @property
+    def gripper_joints(self) -> Array | None:
+        """rad, of a hand with fingers."""
+        return self._gripper.joints
+
+    @property
+    def gripper_positions(self) -> dict[str, float]:
+        """Of any hand's joints, by name."""
+        joints = self._gripper.joints
+        return self.robot.gripper.posture(self._gripper.width if joints is None else joints)
 
     @property
     def gripper_speed(self) -> float:

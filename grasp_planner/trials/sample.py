@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.mechanics import required_force
 from grasp_planner.motion.kinematics.line import ToolMotion
 from grasp_planner.motion.move import pose_distance
 from grasp_planner.pick_place import Grip, Ports, Progress
@@ -36,7 +35,7 @@ def sample_of(cell: SimulatedCell, ports: Ports, progress: Progress) -> Sample |
     held, grips = ports.surroundings.world.held, progress.plan.grips if progress.plan else ()
     if held and held.holding.contacts and any(part.phase == progress.phase for part in arm.step.parts):
         wrench = moving_wrench(held, motion, now)
-        required = required_force(list(held.holding.contacts), wrench[None], held.holding.p_OM)
+        required = held.holding.required_force(wrench[None])
     grip = min(grips, key=lambda g: pose_distance(g.held.X_WO, held.X_WO), default=None) if held else None
     error = pose_distance(kinematics.tool_pose(q), motion.pose(now))
     return Sample(sim.time, progress, error, velocity, sim.pad_force, required, cell.servo.touch.wrench, grip)

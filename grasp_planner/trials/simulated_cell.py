@@ -15,6 +15,7 @@ from grasp_planner.robot.hands import HandReading
 from grasp_planner.sim import Simulator
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
+from grasp_planner.world.finger_grip import Posture
 
 _SERVO_RATE = 100.0  # Hz; at the node's 250, the servo would cost more than the physics
 _HALTING_TIME = 2.0  # s, at most
@@ -31,7 +32,7 @@ class SimulatedCell:
         self, simulator: Simulator, planner: PickPlanner, watch: Callable[[], None] = lambda: None
     ) -> None:
         self.simulator, self._watch = simulator, watch
-        self._gripper, self.collision = planner.gripper, planner.collision.copy()
+        self.collision = planner.collision.copy()
         ranges = simulator.force_sensor.range if simulator.force_sensor else ()
         options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed, wrench_range=ranges)
         self.servo = Servo(planner.arm, options, self.collision)
@@ -59,7 +60,7 @@ class SimulatedCell:
             self.step()
 
     def report_joints(self) -> None:
-        sim, fingers = self.simulator, self._gripper.posture(self.simulator.gripper_width)
+        sim, fingers = self.simulator, self.simulator.gripper_positions
         names, positions = (
             [*self.servo.arm.joint_names, *fingers],
             [*sim.joint_state().position, *fingers.values()],
@@ -143,16 +144,16 @@ class SimulatedHand:
 
     def __init__(self, cell: SimulatedCell) -> None:
         self._cell, self._commanded_at = cell, -np.inf
-        self._commanded: float | None = None
+        self._commanded: Posture | None = None
 
-    def command(self, width: float, force: float) -> None:
+    def command(self, width: Posture, force: float) -> None:
         self._commanded_at, self._commanded = self._cell.simulator.time, width
         self._cell.simulator.command_gripper(width, force)
 
     def read(self) -> HandReading:
         sim = self._cell.simulator
         is_busy = sim.time < self._commanded_at + _GRIPPER_START or abs(sim.gripper_speed) > _FINGERS_STILL
-        return HandReading(sim.time, sim.gripper_width, is_busy, self._commanded)
+        return HandReading(sim.time, sim.gripper_width, is_busy, self._commanded, sim.gripper_joints)
 
     def wait(self) -> None:
         self._cell.rest()

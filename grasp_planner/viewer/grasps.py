@@ -47,7 +47,7 @@ def draw_grasps(page: Page, plan: GraspPlan, hand: Hand, X_WO: Array, used: Gras
     """The rejected ones start switched off, but for the commonest kind when there are no others."""
     for least, (words, color) in _CHANCES.items():
         band = [g for g in plan.grasps if max(low for low in _CHANCES if low <= g.robustness) == least]
-        forks = np.array([sketch.fork_lines(hand, grasp.X_OG, grasp.opening) for grasp in band])
+        forks = np.array([sketch.fork_lines(hand, grasp.X_OG, grasp.open_posture) for grasp in band])
         page.lines(f"Grasps with a chance of {words} ({len(band)})", forks, color, X_WO)
     for rank, (label, color, segments) in enumerate(sketch.rejected_lines(plan, hand)):
         page.lines(layer := f"Rejected: {label}", segments, color, X_WO)
@@ -74,8 +74,8 @@ def _offer_found(page: Page, grasps: list[Grasp], hand: Hand, X_WO: Array, used:
             f"{grasp.robustness:.0%}",
             f"{grasp.required_force:.2f}",
         )
-        lines = [(sketch.fork_lines(hand, grasp.X_OG, grasp.opening), sketch.COLORS["gripper"])]
-        lines.append((sketch.gripper_lines(hand, grasp.X_OG, grasp.width), sketch.COLORS["gripper"]))
+        lines = [(sketch.fork_lines(hand, grasp.X_OG, grasp.open_posture), sketch.COLORS["gripper"])]
+        lines.append((sketch.gripper_lines(hand, grasp.X_OG, grasp.closed_posture), sketch.COLORS["gripper"]))
         contacts = sketch.contact_lines(grasp.contacts, grasp.contact_wrenches)
         lines += [(segments, sketch.COLORS[kind]) for kind, segments in contacts.items()]
         words = f"Grasp {name} has a chance of {chance}, and needs {force} N."

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner.mechanics import required_force
 from grasp_planner.motion.kinematics.line import ToolMotion
 from grasp_planner.pick_place import Attempt, Follow, Grip, Pick, PickPlanner, Plan
 from grasp_planner.pick_place.explanation import gaps_along
@@ -42,7 +41,7 @@ def planned_moments(planner: PickPlanner, attempt: Attempt, plan: Plan) -> Itera
         if not isinstance(step, Follow):
             grip, time = step if isinstance(step, Grip) else None, time + _GRIPPING
             held = grip.held if grip else None
-            fingers = planner.gripper.posture(step.grasp.width if isinstance(step, Grip) else step.opening)
+            fingers = planner.gripper.posture(step.posture)
             yield Moment(time, step.phase, q, fingers, poses, grip=grip)
             continue
         motion, duration = ToolMotion(arm, step.trajectory), step.trajectory.duration
@@ -53,7 +52,7 @@ def planned_moments(planner: PickPlanner, attempt: Attempt, plan: Plan) -> Itera
                 poses = {"": arm.tool_pose(q) @ held.X_WO}
             if held and (hold := held.hold) and hold.contacts:
                 load = moving_wrench(held, motion, at)[None]
-                forces = required_force(list(hold.contacts), load, hold.p_OM), hold.grip_force
+                forces = hold.required_force(load), hold.grip_force
             yield Moment(time + at, part.phase, q, part.margins.fingers, poses, *forces, grip=grip)
         time += duration
 

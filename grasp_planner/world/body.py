@@ -2,11 +2,18 @@
 
 import enum
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from grasp_planner.errors import InputError, brief
 from grasp_planner.geometry import Obstacle
 from grasp_planner.mechanics.contact import Contact
+from grasp_planner.mechanics.equilibrium import required_force
+from grasp_planner.mechanics.torque_limits import TorqueLimitedGrasp
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import FingerGrip, Postures
 
 
 class BodyState(enum.IntEnum):
@@ -17,7 +24,7 @@ class BodyState(enum.IntEnum):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Hold:
+class Hold(Postures):
     """How a body is held: all that a place needs to know of the pick."""
 
     contacts: tuple[Contact, ...]
@@ -38,6 +45,25 @@ class Hold:
     """It was a body of the world before the pick, and so keeps its name after the place."""
     owner: str = ""
     """Whose body it was before the pick, if it `stays`."""
+    fingers: FingerGrip | None = None
+
+    @cached_property
+    def motor_limited(self) -> TorqueLimitedGrasp | None:
+        """The force problem of a hand with fingers, about the centre of mass."""
+        if self.fingers is None or not self.contacts:
+            return None
+        return TorqueLimitedGrasp(self.contacts, self.p_OM, self.fingers.torque_rows)
+
+    def required_force(self, wrenches: ArrayLike, center: Array | None = None) -> float:
+        """N of grip that holds each of the wrenches, in O's axes at `center` or at the centre of mass."""
+        center = self.p_OM if center is None else center
+        if not self.motor_limited:
+            return required_force(self.contacts, wrenches, center)
+        loads = np.array(wrenches, float).reshape(-1, 6)
+        loads[:, 3:] += np.cross(center - self.p_OM, loads[:, :3])
+        return float(
+            np.nan_to_num(self.motor_limited.hold(loads).required_force, nan=np.inf, posinf=np.inf).max()
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,7 @@ class Hooks(NamedTuple):
 def state_of(planner: PickPlanner, ports: Ports) -> CellState:
     """As it is now."""
     arm = ports.arm.read()
-    return planner.state(ports.surroundings.world, arm.q, ports.hand.read().width, arm.least_force)
+    return planner.state(ports.surroundings.world, arm.q, ports.hand.read().posture, arm.least_force)
 
 
 class Executor:

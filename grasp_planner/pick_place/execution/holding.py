@@ -1,7 +1,6 @@
 """Works the hand, and keeps the world true as it grips, releases and loses things."""
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,16 +13,23 @@ from grasp_planner.pick_place.skills.hand import blind_grip
 from grasp_planner.robot.hands import HandError
 from grasp_planner.world import Body
 from grasp_planner.world.edit import HAND, Edit
+from grasp_planner.world.finger_grip import Posture, Postures
 
 EMPTY_HAND = Edit(clear=frozenset([HAND]))
-_AS_OPENED = 0.003  # m from the width to which it was opened
 _TURNED = 0.003  # m by which a held object's width may change
 _UNMOVED, _DEAD_TIME = 0.001, 1.0  # m and s: a slow driver's fingers may not have started yet
 
 
-class _Opening(NamedTuple):
-    width: float
-    opening: float
+class _Opening(Postures):
+    """How a release fits, whatever is held."""
+
+    def __init__(self, held: Body | None, posture: Posture) -> None:
+        self.width, self._posture, self.fingers = held.holding.width if held else 0.0, posture, None
+        self.opening = np.inf if np.ndim(posture) else float(posture)
+
+    @property
+    def open_posture(self) -> Posture:
+        return self._posture
 
 
 class Holding:
@@ -47,11 +53,13 @@ class Holding:
         It does so by closing with `max_force`, in N, since less could drop what it holds.
         """
         hand, reading = self._planner.gripper, self._port.read()
-        openings = (hand.max_opening, reading.commanded or 0.0) if hand.joints else ()
-        is_open = any(opening and abs(reading.width - opening) < _AS_OPENED for opening in openings)
+        openings = (hand.max_opening, reading.commanded) if hand.joints else ()
+        is_open = any(
+            each is not None and np.any(each) and hand.is_at(reading.posture, each) for each in openings
+        )
         if self.held or is_open or reading.width <= self._planner.options.empty_width:
             return
-        state = self._planner.state(self._surroundings.world, self._arm.read().q, reading.width)
+        state = self._planner.state(self._surroundings.world, self._arm.read().q, reading.posture)
         self.grip(blind_grip(self._planner.context(state, Goal()), max_force))
 
     def check(self, phase: str, is_last_look: bool = False) -> None:
@@ -85,7 +93,9 @@ class Holding:
         if width is None:
             self._surroundings.edit(put_back)
             return False
-        held = dataclasses.replace(step.held, hold=dataclasses.replace(hold, width=width))
+        held = dataclasses.replace(
+            step.held, hold=dataclasses.replace(hold, width=width, fingers=self.control.gripped_fingers())
+        )
         self._surroundings.edit(Edit(add=(held,)))
         return True
 
@@ -95,9 +105,9 @@ class Holding:
             return
         self.update(dataclasses.replace(held, hold=dataclasses.replace(held.holding, grip_force=force)))
         if wait:
-            self.control.grip(held.holding, force)
+            self.control.tighten(held.holding, force)
         else:
-            self._port.command(0.0, force)
+            self._port.command(held.holding.squeeze(force), force)
 
     def update(self, held: Body) -> None:
         """With what has been learnt of the object."""
@@ -116,7 +126,7 @@ class Holding:
         if held is None and step.X_WO is not None:
             raise Stop(Outcome.DROPPED, "the held object was removed from the world")
         force = held.holding.grip_force if held else self._planner.gripper.min_force
-        fit = _Opening(held.holding.width if held else 0.0, step.opening)
+        fit = _Opening(held, step.opening)
         self.control.start_opening(fit, force)
         try:
             self.control.finish_opening(fit, force)

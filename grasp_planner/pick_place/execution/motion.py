@@ -18,6 +18,7 @@ from grasp_planner.pick_place.routes.route import GRAZE, obstruction
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
+from grasp_planner.world.finger_grip import Posture
 
 _ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
 _HEADWAY = 0.005  # rad
@@ -111,7 +112,7 @@ class Mover:
             how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{joint_error:.2f} rad"
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
 
-    def has_room(self, before: Follow, opening: float) -> bool:
+    def has_room(self, before: Follow, opening: Posture) -> bool:
         """Whether the hand, where that motion has left it, may open so wide."""
         world = before.margins.overlay.over(self._surroundings.world)
         collision = self._collision.in_world(world, self._planner.gripper.posture(opening))

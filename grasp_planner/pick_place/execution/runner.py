@@ -35,6 +35,7 @@ from grasp_planner.pick_place.plan import (
 )
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot import Arm
+from grasp_planner.world.finger_grip import Posture
 
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
 _PUT_BACK_FORCE = 10.0  # N with which an object that is put back may be pressed down
@@ -109,7 +110,7 @@ class Runner:
         contact = ContactPolicy(max_force=math.inf, stop_at=weight + _PUT_BACK_FORCE)
         self._mover.run(dataclasses.replace(back, contact=contact), True, lambda step, time: None)
         self._holding.release(
-            Release(None, grip.grasp.opening, None, dataclasses.replace(EMPTY_HAND, add=grip.taken))
+            Release(None, grip.grasp.open_posture, None, dataclasses.replace(EMPTY_HAND, add=grip.taken))
         )
         self.row = self.plan.steps.index(grip)
         self.back_away()
@@ -145,10 +146,10 @@ class Runner:
         self._holding.release(step)
         self._grazed = tuple(body.name for body in step.effect.add)
 
-    def _widest_opening(self, step: Release) -> float:
+    def _widest_opening(self, step: Release) -> Posture:
         """A touch may have come lower than was planned, between walls."""
-        before, least = self.done[-1], min(self._ports.hand.read().width + _LEAST_RELEASE, step.opening)
-        openings = np.linspace(step.opening, least, 5).tolist()
+        least = self._planner.gripper.loosened(self._ports.hand.read().posture, step.opening, _LEAST_RELEASE)
+        before, openings = self.done[-1], np.linspace(step.opening, least, 5)
         free = (
             each for each in openings if not isinstance(before, Follow) or self._mover.has_room(before, each)
         )

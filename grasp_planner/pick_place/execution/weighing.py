@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.mechanics import required_force
 from grasp_planner.mechanics.load import GRAVITY
 from grasp_planner.motion.touch.weighing import Weight
 from grasp_planner.pick_place.execution.holding import Holding
@@ -77,9 +76,7 @@ class Weighing:
         hold, X_OG = held.holding, spatial.invert(held.X_WO)
         of_weight = [0, 0, 1, 1, 1, 0] if reading.least_force <= _FINE_SENSOR else [0, 0, 1, 0, 0, 0]
         R_OW = X_OG[:3, :3] @ self._arm.tool_pose(reading.q)[:3, :3].T
-        needed = required_force(
-            hold.contacts, [spatial.reexpress(R_OW, reading.wrench * of_weight)], X_OG[:3, 3]
-        )
+        needed = hold.required_force([spatial.reexpress(R_OW, reading.wrench * of_weight)], X_OG[:3, 3])
         return needed > max(_NEAR_SLIP * hold.grip_force, _AS_PLANNED**2 * self._planned_force)
 
     def _as_weighed(self, held: Body, weight: Weight) -> Body:
@@ -116,4 +113,4 @@ def _at_rest(held: Body, p_OM: Array) -> float:
     """N on each pad, to hold it as it lay."""
     hold = held.holding
     weight = resting_wrench(hold.mass, hold.X_WO_picked[:3, :3])
-    return max(required_force(hold.contacts, [weight], p_OM), 1e-3 * abs(GRAVITY[2]))
+    return max(hold.required_force([weight], p_OM), 1e-3 * abs(GRAVITY[2]))

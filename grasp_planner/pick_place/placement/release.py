@@ -55,4 +55,4 @@ def release_of(
         unnamed = dataclasses.replace(held, hold=dataclasses.replace(held.holding, stays=False))
         left.append(placed_body(context.world.adding(*left), unnamed, poses[1]))
     effect = Edit(clear=frozenset([HAND]), remove=tuple(map(Key.of, gone)), add=tuple(left))
-    return Release(X_WO, held.holding.opening, landing, effect)
+    return Release(X_WO, held.holding.open_posture, landing, effect)

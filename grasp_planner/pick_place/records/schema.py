@@ -3,6 +3,8 @@
 Tags and keys are the format, so they outlive any rename of a class. A new field needs a default.
 """
 
+import dataclasses
+
 from grasp_planner.geometry import Box, Cylinder, Mesh, Obstacle, PointCloud, Sphere
 from grasp_planner.grasping import Grasp, GraspPlan, HandPose
 from grasp_planner.mechanics import Candidate, Contact
@@ -33,10 +35,12 @@ from grasp_planner.pick_place.records.codecs import (
     options_of,
     shaped,
 )
-from grasp_planner.robot.hands import Gripper, SuctionCup
+from grasp_planner.robot.hands import FingerHand, Gripper, SuctionCup
 from grasp_planner.robot.hands.cup import Section, Signal
+from grasp_planner.robot.hands.fingers_file import FingerDriver, FingerUrdf
 from grasp_planner.robot.presets import Driver, RobotPreset
 from grasp_planner.world import Body, BodyState, Hold, World
+from grasp_planner.world.finger_grip import FingerGrip
 
 KINDS: list[Kind] = []
 
@@ -76,6 +80,19 @@ _CONTACTS = many(
         )
     )
 )
+_FINGERS = optional(
+    one_of(
+        _kind(
+            "finger_grip",
+            FingerGrip,
+            open_posture=shaped(-1),
+            closed_posture=shaped(-1),
+            forces=shaped(2),
+            squeezes=shaped(2, -1),
+            torque_rows=shaped(-1, -1, 6),
+        )
+    )
+)
 _HOLD = _kind(
     "hold",
     Hold,
@@ -89,6 +106,7 @@ _HOLD = _kind(
     contact_depth=NUMBER,
     stays=FLAG,
     owner=TEXT,
+    fingers=_FINGERS,
 )
 _PLACED = {"name": TEXT, "shape": _SHAPE, "X_WO": _POSE}
 _STATE = choice(dict(zip(("fixed", "free", "held", "attached"), BodyState, strict=True)))
@@ -120,10 +138,11 @@ _GRASP = _kind(
     required_force=NUMBER,
     robustness=NUMBER,
     quality=NUMBER,
+    fingers=_FINGERS,
 )
 _GIVEN_GRASP = one_of(
     _GRASP,
-    _kind("hand_pose", HandPose, X_OG=_POSE, opening=NUMBER),
+    _kind("hand_pose", HandPose, X_OG=_POSE, opening=NUMBER, posture=optional(shaped(-1))),
     _kind("contact_set", Candidate, id=TEXT, contacts=_CONTACTS),
 )
 _PROPOSAL = _kind(
@@ -225,6 +244,20 @@ _HAND = one_of(
         body=many(_SECTION),
         valve=_SIGNAL,
         part_present=optional(_SIGNAL),
+    ),
+    _kind(
+        "fingers",
+        FingerHand,
+        {"urdf": lambda hand: dataclasses.replace(hand.urdf, stored=hand.description)},
+        name=TEXT,
+        motors=many(TEXT),
+        fingertips=many(TEXT),
+        **dict.fromkeys(("open", "closed", "max_torque", "stiffness", "damping"), shaped(-1)),
+        min_force=NUMBER,
+        max_force=NUMBER,
+        tip_friction=NUMBER,
+        urdf=one_of(_kind("finger_urdf", FingerUrdf, X_MR=_POSE, prefix=TEXT, stored=TEXT)),
+        driver=one_of(_kind("finger_driver", FingerDriver, command_topic=TEXT)),
     ),
 )
 _ROBOT = _kind(

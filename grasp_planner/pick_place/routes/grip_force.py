@@ -35,6 +35,7 @@ def held_body(
         contact_depth=contact_depth,
         stays=bool(goal.body),
         owner=owner,
+        fingers=grasp.fingers,
     )
     return Body(goal.body or OBJECT, goal.shape, spatial.invert(grasp.X_OG), BodyState.HELD, HAND, hold)
 
@@ -82,6 +83,8 @@ def _force_for_any_carry(context: Context, held: Body) -> float:
 
 def required_force(context: Context, held: Body, wrenches_O: Iterable[Array]) -> float:
     hold = held.holding
+    if hold.motor_limited:  # a scorer knows only contacts
+        return hold.required_force(list(wrenches_O))
     load = load_of(hold.mass, hold.p_OM, hold.X_WO_picked, wrenches_O)
     (score,) = context.services.score([Candidate("carry", list(hold.contacts))], load, np.inf)
     return score.required_force

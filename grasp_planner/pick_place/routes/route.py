@@ -40,7 +40,9 @@ class Stage:
 
     @classmethod
     def carrying(cls, context: Context, held: Body) -> "Stage":
-        return cls(context, context.hand.posture(held.hold.width) if held.hold else context.fingers, held)
+        return cls(
+            context, context.hand.posture(held.hold.closed_posture) if held.hold else context.fingers, held
+        )
 
     @cached_property
     def collision(self) -> CollisionModel:

@@ -51,7 +51,7 @@ def timed(context: Context, route: Route) -> Plan | Fault:
 def _fingers_after(context: Context, step: Step) -> dict[str, float]:
     if isinstance(step, Follow):
         return dict(step.margins.fingers)
-    return context.hand.posture(step.grasp.width if isinstance(step, Grip) else step.opening)
+    return context.hand.posture(step.posture)
 
 
 def _between_stops(
@@ -83,7 +83,7 @@ def _has_room_to_open(context: Context, before: Sequence[Step], grip: Grip) -> b
     motions = list(itertools.takewhile(lambda step: isinstance(step, Follow), reversed(before)))[::-1]
     parts = [(step, part) for step in motions if isinstance(step, Follow) for part in step.parts][:-1]
     lying = Body(grip.held.name, grip.held.shape, grip.held.holding.X_WO_picked)
-    start, ready = context.fingers, context.hand.posture(grip.grasp.opening)
+    start, ready = context.fingers, context.hand.posture(grip.grasp.open_posture)
     half_way = {name: (start[name] + ready[name]) / 2 for name in start}
     stages = [Stage(context, fingers, lying) for fingers in (start, half_way) if fingers != ready]
     return not any(obstruction(*pair, stage.collision) for stage in stages for pair in parts)

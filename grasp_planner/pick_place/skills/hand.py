@@ -43,16 +43,23 @@ def openings(context: Context, goal: OpenHand) -> Iterator[Plan | Fault]:
             )
         if release.is_drop(context, step.landing):
             raise release.drop_error("the held object", step.landing)
-    widest = context.hand.max_opening
-    for opening in np.linspace(widest, step.opening or widest / _OPENINGS, _OPENINGS):
+    hand, is_planned = context.hand, bool(held and held.holding.contacts)
+    openings = np.linspace(hand.max_opening, hand.max_opening / _OPENINGS, _OPENINGS).tolist()
+    if is_planned:  # fingers that go to their widest could sweep the object away
+        openings = (
+            []
+            if np.ndim(step.opening)
+            else np.linspace(hand.max_opening, step.opening, _OPENINGS)[:-1].tolist()
+        )
+    for opening in openings:
         if hit := Stage(context, context.hand.posture(opening)).collision.tool_collision(
             context.arm.tool_pose(context.q)
         ):
-            is_last = opening == step.opening
-            if not is_last:  # the grasp's own opening is the least that lets go, whatever it touches
-                yield Fault("release", f"{hit.first} would open into {hit.second}")
-                continue
-        yield timed(context, Route(context.q).then(dataclasses.replace(step, opening=float(opening))))
+            yield Fault("release", f"{hit.first} would open into {hit.second}")
+        else:
+            yield timed(context, Route(context.q).then(dataclasses.replace(step, opening=opening)))
+    if is_planned:  # the grasp's own opening is the least that lets go, whatever it touches
+        yield timed(context, Route(context.q).then(step))
 
 
 def closings(context: Context, goal: CloseHand) -> Iterator[Plan | Fault]:

@@ -9,7 +9,6 @@ import numpy as np
 from grasp_planner import spatial
 from grasp_planner.geometry.footprint import bounding_rectangle
 from grasp_planner.geometry.proximity.probe import Probe
-from grasp_planner.mechanics import required_force
 from grasp_planner.motion.kinematics.line import straight_path
 from grasp_planner.motion.touch.contact import ContactPolicy
 from grasp_planner.pick_place.goal import Straight
@@ -97,7 +96,7 @@ def _known_depth(stage: Stage, held: Body, X_WG: Array, axis: Array) -> float | 
 
 def _protrusion(stage: Stage, held: Body, X_WG: Array, axis: Array, end: float) -> float:
     """How far the object's `end` reaches past the hand, in m. No opening can be deeper."""
-    boxes = stage.context.hand.rigid_boxes(held.holding.width)
+    boxes = stage.context.hand.rigid_boxes(held.holding.closed_posture)
     along = X_WG[:3, :3].T @ axis
     hand = (boxes * along).max(axis=1).sum(axis=1).max() + X_WG[:3, 3] @ axis
     return float(np.clip(end - hand, _TIP, _LONGEST))
@@ -107,5 +106,5 @@ def _bearable(held: Body, p_GT: Array, R_GF: Array) -> Array:
     hold, X_OG = held.holding, spatial.invert(held.X_WO)
     p_OT, forces = spatial.transform_points(X_OG, p_GT), (X_OG[:3, :3] @ R_GF).T * [[1], [1], [-1]]
     either_way = [[[*force, 0, 0, 0], [*-force, 0, 0, 0]] for force in forces[:2]]
-    needs = [required_force(hold.contacts, loads, p_OT) for loads in (*either_way, [[*forces[2], 0, 0, 0]])]
+    needs = [hold.required_force(loads, p_OT) for loads in (*either_way, [[*forces[2], 0, 0, 0]])]
     return hold.grip_force / np.maximum(needs, 1e-3)

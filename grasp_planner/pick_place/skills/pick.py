@@ -118,7 +118,9 @@ class Picking:
         twins = (
             twin
             for grasp in grasps
-            for twin in sorted([grasp, grasp.twin()], key=lambda twin: -np.sum(twin.X_OG[:3, :3] * R_OG_home))
+            for twin in sorted(
+                {grasp: 0, grasp.twin(): 1}, key=lambda twin: -np.sum(twin.X_OG[:3, :3] * R_OG_home)
+            )
         )
         transfers = Transfers(self.context)
         choices = (_Choice(self, transfers, self.grip(grasp)) for grasp in twins)
@@ -142,7 +144,7 @@ class _Choice:
         context, goal, held = picking.context, picking.goal, grip.held
         self._picking, self._transfers, self._grip, self._goal = picking, transfers, grip, goal
         self._options, self._start = context.options, Route(context.q)
-        fingers = context.hand.posture(grip.grasp.opening)
+        fingers = context.hand.posture(grip.grasp.open_posture)
         self._beside = Stage(context, fingers, Body(held.name, goal.shape, goal.X_WO))
         # The grasp's own way in was checked on the object as it was sampled. Another way has not been.
         self._approach = Stage(context, fingers) if goal.approach.direction is None else self._beside

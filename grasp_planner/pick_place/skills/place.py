@@ -30,6 +30,7 @@ from grasp_planner.pick_place.skills import insert
 from grasp_planner.robot.hands.hand import Fit, Hand
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
+from grasp_planner.world.finger_grip import Posture
 
 SHORT_LIFT = 0.03  # m, for under a shelf
 MOST_SPOTS, _SAMPLE_SPOTS = 40, 5
@@ -132,12 +133,12 @@ class Spots:
 
 def hand_boxes(hand: Hand, fit: Fit) -> Array:
     """In G: of the hand as it releases in a tight spot, and of the wrist behind it."""
-    boxes = hand.rigid_boxes(_least_opening(fit))
+    boxes = hand.rigid_boxes(_least_opening(hand, fit))
     return np.concatenate([boxes, _WRIST + boxes[:, 0, 2].min() * UP])
 
 
-def _least_opening(fit: Fit) -> float:
-    return min(fit.opening, fit.width + 2 * _RELEASE_GAP)
+def _least_opening(hand: Hand, fit: Fit) -> Posture:
+    return hand.loosened(fit.closed_posture, fit.open_posture, 2 * _RELEASE_GAP)
 
 
 class Placing:
@@ -255,7 +256,7 @@ class Placing:
             return route
         context, held, retreat = self._context, self._held, self._goal.retreat
         X_WG = context.arm.tool_pose(route.q)
-        for opening in dict.fromkeys([held.holding.opening, _least_opening(held.holding)]):
+        for opening in (held.holding.open_posture, _least_opening(context.hand, held.holding)):
             empty = Stage(context, fingers := context.hand.posture(opening))
             if not (hit := empty.collision.tool_collision(X_WG, GRAZE)):
                 break

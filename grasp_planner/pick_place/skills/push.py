@@ -126,7 +126,7 @@ class Pushing:
     def _frees_a_grasp(self, X_WO: Array) -> bool:
         def is_free(grasp: Grasp) -> bool:
             collision = self._stage.collision.copy()
-            collision.set_joints(self._context.hand.posture(grasp.opening))
+            collision.set_joints(self._context.hand.posture(grasp.open_posture))
             return self._is_clear(collision, X_WO @ grasp.X_OG)
 
         return any(map(is_free, self._grasps))

@@ -17,6 +17,7 @@ from grasp_planner.robot.hands.hand import Hand, HandControl, HandOptions, HandP
 from grasp_planner.robot.hands.reading import MAX_SIZE, read_ros_name
 from grasp_planner.robot.urdf.description import add_frame, cut_at_flange
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import Posture
 
 LINK = "suction_cup"
 VALVE_TYPES = ("set_bool", "set_io", "gripper_command")
@@ -88,7 +89,7 @@ class SuctionCup(Hand):
         """N/m of the whole lip, along z."""
         return self.max_force / (self.stroke / 2)
 
-    def posture(self, width: float) -> dict[str, float]:
+    def posture(self, width: Posture) -> dict[str, float]:
         return {}
 
     def boxes(self, opening: float | Array) -> Array:
@@ -100,7 +101,7 @@ class SuctionCup(Hand):
     def rigid_boxes(self, opening: float | Array) -> Array:
         return self.boxes(opening)[..., :-1, :, :]
 
-    def outline(self, width: float) -> Array:
+    def outline(self, width: Posture) -> Array:
         angles = np.linspace(0, 2 * np.pi, 13)
         lip = self.radius * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
         return np.vstack([np.stack([lip[:-1], lip[1:]], axis=1), [[[0, 0, 0], [0, 0, -0.04]]]])

@@ -2,7 +2,7 @@
 
 import xml.etree.ElementTree as ET
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,9 @@ from grasp_planner.documents import Entry
 from grasp_planner.errors import GraspPlannerError
 from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import FingerGrip, Posture, Postures
+
+_AS_OPENED = 0.003  # m
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,14 +27,19 @@ class HandReading(NamedTuple):
     time: float  # s
     width: float  # m
     is_busy: bool  # the driver has not finished its last command
-    commanded: float | None = None  # m: the last width that was asked for through this port
+    commanded: Posture | None = None  # the last that was asked for through this port
+    joints: Array | None = None  # rad, of a hand with fingers
+
+    @property
+    def posture(self) -> Posture:
+        return self.width if self.joints is None else self.joints
 
 
 class HandPort(Protocol):
     """A hand's driver. No method may hang."""
 
-    def command(self, width: float, force: float) -> None:
-        """Start toward `width`, in m, where zero grips. It stalls with `force`, in N on each pad."""
+    def command(self, width: Posture, force: float) -> None:
+        """Start toward a width in m, where zero grips, or a posture. A jaw stalls with `force`, in N."""
 
     def read(self) -> HandReading: ...
 
@@ -39,14 +47,8 @@ class HandPort(Protocol):
         """Let one period pass, with the arm at rest."""
 
 
-class Fit(Protocol):
-    """How a hand fits an object, in m: a `Grasp`, or a `Hold`."""
-
-    @property
-    def width(self) -> float: ...
-
-    @property
-    def opening(self) -> float: ...
+Fit = Postures
+"""How a hand fits an object: a `Grasp`, or a `Hold`."""
 
 
 class HandError(GraspPlannerError):
@@ -76,9 +78,17 @@ class HandControl(ABC):
     def grip(self, fit: Fit, force: float) -> float | None:
         """Take hold. Returns the width at which it holds, or None if it is sure that it holds nothing."""
 
+    def gripped_fingers(self) -> FingerGrip | None:
+        """For a hand that has them: how the fingers of the last `grip` came to rest."""
+        return None
+
+    def tighten(self, fit: Fit, force: float) -> None:
+        """Grip what it holds with another force."""
+        self.grip(fit, force)
+
     @abstractmethod
     def has_lost(self) -> bool:
-        """Whether it is sure that what it gripped has gone. Call it each period of a carry."""
+        """Whether it is sure that what it gripped has gone. Call it each period, after `grip` or `holds`."""
 
     @abstractmethod
     def holds(self, fit: Fit) -> bool:
@@ -109,6 +119,12 @@ class Hand(ABC):
         return tuple(self.posture(0.0))
 
     @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and the greatest position of each of its `joints`."""
+        closed, opened = self.posture(0.0), self.posture(self.max_opening)
+        return {name: (min(closed[name], opened[name]), max(closed[name], opened[name])) for name in closed}
+
+    @property
     def pressing_force(self) -> float:
         """N with which it may be meant to press on an object, before it grips."""
         return 0.0
@@ -137,11 +153,11 @@ class Hand(ABC):
         """Put its links on the flange of a URDF, in place of any other tool's."""
 
     @abstractmethod
-    def outline(self, width: float) -> Array:
+    def outline(self, width: Posture) -> Array:
         """A few line segments that suggest it, (n, 2, 3)."""
 
     @abstractmethod
-    def posture(self, width: float) -> dict[str, float]:
+    def posture(self, width: Posture) -> dict[str, float]:
         """The positions of its own joints, which place its links' collision shapes."""
 
     @abstractmethod
@@ -151,6 +167,18 @@ class Hand(ABC):
     def rigid_boxes(self, opening: float | Array) -> Array:
         """`boxes`, without any part that is meant to be pushed into the object."""
         return self.boxes(opening)
+
+    def posture_in(self, positions: Mapping[str, float]) -> Array | None:
+        """`HandReading.joints`, from the positions of its joints."""
+        return None
+
+    def is_at(self, posture: Posture, other: Posture) -> bool:
+        """Whether the two are the same, but for how well a driver reaches its command."""
+        return bool(abs(float(posture) - float(other)) < _AS_OPENED)
+
+    def loosened(self, closed: Posture, opened: Posture, gap: float) -> Posture:
+        """On the way from one to the other, where the grip has widened by `gap`, in m."""
+        return min(float(opened), float(closed) + gap)
 
     @abstractmethod
     def control(self, port: HandPort, options: HandOptions) -> HandControl: ...

@@ -23,6 +23,7 @@ from grasp_planner.robot.urdf.description import (
     read_gripper_model,
 )
 from grasp_planner.spatial import Array
+from grasp_planner.world.finger_grip import Posture
 
 ACTION_TYPES = ("gripper_command", "parallel_gripper_command")
 _NAMING_KEYS = ("joint", "joint_states_topic", "action", "action_type", "effort_range")
@@ -77,15 +78,15 @@ class Gripper(Hand):
             cut_at_flange(robot, flange)
             mount_gripper(robot, flange, X_FM, self.model, self.joint, travel)
 
-    def outline(self, width: float) -> Array:
+    def outline(self, width: Posture) -> Array:
         """Two fingers and a stem."""
         tip = float(self.pad_advance(width)) + self.pad_size[1] / 2
-        y, palm = width / 2, tip - 0.04
+        y, palm = float(width) / 2, tip - 0.04
         fork = [[[-y, tip], [-y, palm]], [[y, tip], [y, palm]], [[-y, palm], [y, palm]]]
         return np.insert([*fork, [[0, palm], [0, palm - 0.02]]], 0, 0.0, axis=-1)
 
-    def posture(self, width: float) -> dict[str, float]:
-        return {self.joint: self.joint_position(width)}
+    def posture(self, width: Posture) -> dict[str, float]:
+        return {self.joint: self.joint_position(float(width))}
 
     def control(self, port: HandPort, options: HandOptions) -> HandControl:
         return JawControl(port, self.max_opening, self.speed, options)

@@ -84,7 +84,7 @@ def read_robot(urdf: UrdfFile) -> ET.Element:
 
 def cut_at_flange(robot: ET.Element, flange: str) -> None:
     """Drop whatever tool the arm's model came with."""
-    tool = _subtree(robot, flange)[1:]
+    tool = subtree(robot, flange)[1:]
     robot[:] = [element for element in robot if element not in tool]
 
 
@@ -92,21 +92,21 @@ def mount_gripper(
     robot: ET.Element, flange: str, X_FM: Array, model: GripperModel, joint: str, travel: tuple[float, float]
 ) -> None:
     """Add the gripper, driven by `joint`, whose positions when open and when closed are `travel`."""
-    parts = _subtree(read_robot(model.urdf), model.root)
+    parts = subtree(read_robot(model.urdf), model.root)
     for element in (element for part in parts for element in part.iter()):
         for key in ("link", "joint", "name") if element in parts else ("link", "joint"):
             if (name := element.get(key)) is not None:
                 element.set(key, joint if name == model.joint and not model.travel else model.prefix + name)
     robot.extend(parts)
     root = model.prefix + model.root
-    _add_joint(robot, f"{root}_mount", "fixed", flange, root, X_FM)
+    add_joint(robot, f"{root}_mount", "fixed", flange, root, X_FM)
     if model.travel:
         _add_driver_joint(robot, model, joint, travel)
 
 
 def add_frame(robot: ET.Element, name: str, parent: str, X_PN: Array) -> None:
     ET.SubElement(robot, "link", name=name)
-    _add_joint(robot, f"{name}_joint", "fixed", parent, name, X_PN)
+    add_joint(robot, f"{name}_joint", "fixed", parent, name, X_PN)
 
 
 def _add_driver_joint(robot: ET.Element, model: GripperModel, name: str, travel: tuple[float, float]) -> None:
@@ -131,14 +131,14 @@ def _add_driver_joint(robot: ET.Element, model: GripperModel, name: str, travel:
             limit.attrib.update(lower=repr(lower), upper=repr(upper))
     ET.SubElement(robot, "link", name=f"{name}_link")
     kind = joints[leader].get("type", "revolute")
-    driver = _add_joint(robot, name, kind, model.prefix + model.root, f"{name}_link", spatial.pose())
+    driver = add_joint(robot, name, kind, model.prefix + model.root, f"{name}_link", spatial.pose())
     ET.SubElement(driver, "axis", xyz="1 0 0")
     ET.SubElement(
         driver, "limit", lower=repr(min(travel)), upper=repr(max(travel)), effort="50", velocity="2"
     )
 
 
-def _add_joint(robot: ET.Element, name: str, kind: str, parent: str, child: str, X_PC: Array) -> ET.Element:
+def add_joint(robot: ET.Element, name: str, kind: str, parent: str, child: str, X_PC: Array) -> ET.Element:
     with warnings.catch_warnings(action="ignore"):  # at gimbal lock, any of the equal angles will do
         rpy = spatial.rpy_from_rotation(X_PC[:3, :3])
     joint = ET.SubElement(robot, "joint", name=name, type=kind)
@@ -148,7 +148,7 @@ def _add_joint(robot: ET.Element, name: str, kind: str, parent: str, child: str,
     return joint
 
 
-def _subtree(robot: ET.Element, root: str) -> list[ET.Element]:
+def subtree(robot: ET.Element, root: str) -> list[ET.Element]:
     """The link `root`, and then every joint and link below it."""
     links = {link.get("name", ""): link for link in robot.findall("link")}
     if root not in links:

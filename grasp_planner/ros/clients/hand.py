@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from rclpy.node import Node
 
 from grasp_planner.robot import Hand
+from grasp_planner.ros.clients.fingers import FingerClient
 from grasp_planner.ros.clients.gripper import GripperClient
 from grasp_planner.ros.clients.vacuum import VacuumClient
 
@@ -27,12 +28,13 @@ class HandClient(Protocol):
     def width(self, positions: Mapping[str, float]) -> float:
         """As `HandPort.read` gives it. `positions` has those of the hand's `joints`."""
 
-    def command(self, width: float, force: float) -> None: ...
+    def command(self, width: Any, force: float) -> None: ...
 
 
 CLIENTS: dict[str, Callable[[Node, Any], HandClient]] = {
     "parallel_jaw": GripperClient,
     "suction_cup": VacuumClient,
+    "fingers": FingerClient,
 }
 
 

@@ -11,6 +11,7 @@ from grasp_planner.geometry import Obstacle
 from grasp_planner.grasping import Grasp, GraspCheck, HandPose
 from grasp_planner.grasping.evaluation import MAX_GRASPS
 from grasp_planner.ros.convert.contacts import contact_to_message
+from grasp_planner.ros.convert.fingers import finger_messages
 from grasp_planner.ros.convert.shapes import has_shape, placed_from_message
 from grasp_planner.ros.convert.standard import pose_message, stamped_pose_message
 from grasp_planner.ros.runtime.frames import Frames
@@ -48,6 +49,7 @@ def grasp_message(grasp: Grasp, X_WO: Array, frame: str) -> msg.PlannedGrasp:
         pose_in_object=pose_message(grasp.X_OG),
         width=grasp.width,
         opening=grasp.opening,
+        fingers=finger_messages(grasp.fingers),
         required_force=grasp.required_force,
         robustness=grasp.robustness,
         quality=grasp.quality,

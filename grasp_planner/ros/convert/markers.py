@@ -46,8 +46,10 @@ def plan_markers(
     if plan.grasps:
         best, *others = plan.grasps[:_MOST_GRASPS]
         drawing.contacts(best.contacts, best.contact_wrenches)
-        drawing.lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.width))
-        drawing.lines("other grasps", np.array([sketch.fork_lines(gripper, g.X_OG, g.width) for g in others]))
+        drawing.lines("gripper", sketch.gripper_lines(gripper, best.X_OG, best.closed_posture))
+        drawing.lines(
+            "other grasps", np.array([sketch.fork_lines(gripper, g.X_OG, g.closed_posture) for g in others])
+        )
     return drawing.array
 
 

@@ -93,9 +93,9 @@ def grasp_message(
         id=name,
         grasp_pose=stamped_pose_message(X_WG @ spatial.invert(X_LG), frame),
         grasp_quality=grasp.quality,
-        pre_grasp_posture=_posture(hand.posture(grasp.opening), []),
+        pre_grasp_posture=_posture(hand.posture(grasp.open_posture), []),
         grasp_posture=_posture(
-            hand.posture(0.0), effort
+            hand.posture(grasp.squeeze(force)), effort
         ),  # a gripper that arrives at the width does not squeeze
         pre_grasp_approach=along(X_WG[:3, 2]),
         post_grasp_retreat=along(np.array([0.0, 0.0, 1.0])),

@@ -15,6 +15,7 @@ from grasp_planner import msg, values
 from grasp_planner.errors import InputError
 from grasp_planner.geometry import Mesh, Obstacle, PointCloud, Primitive, Surface
 from grasp_planner.ros.convert.contacts import contact_from_message, contact_to_message
+from grasp_planner.ros.convert.fingers import finger_messages, fingers_from_messages
 from grasp_planner.ros.convert.shapes import primitive_from_message, primitive_message
 from grasp_planner.ros.convert.standard import (
     flat_array,
@@ -52,6 +53,7 @@ def body_message(obstacle: Obstacle, X_FW: Array | None = None) -> msg.Body:
                 picked_from=pose_message(hold.X_WO_picked),
                 stays=hold.stays,
                 owner=hold.owner,
+                fingers=finger_messages(hold.fingers),
                 **{name: float(getattr(hold, name)) for name in _HOLD_NUMBERS},
             )
         ]
@@ -175,5 +177,6 @@ def _hold_from_message(message: msg.Hold) -> Hold:
         X_WO_picked=pose_from_message(message.picked_from),
         stays=message.stays,
         owner=message.owner,
+        fingers=fingers_from_messages(message.fingers, len(message.contacts)),
         **{name: getattr(message, name) for name in _HOLD_NUMBERS},
     )

@@ -68,7 +68,11 @@ class GoalReader:
         grasps: list[GivenGrasp] = [
             *hand_poses(message.grasps, fields["X_WO"], self.frames, self.base_frame),
             *(
-                HandPose(pose_from_message(g.pose_in_object, "planned_grasps"), g.opening)
+                HandPose(
+                    pose_from_message(g.pose_in_object, "planned_grasps"),
+                    g.opening,
+                    next((np.array(each.closed_posture) for each in g.fingers), None),
+                )
                 for g in message.planned_grasps
             ),
             *(Candidate(g.id, [contact_from_message(c) for c in g.contacts]) for g in message.scored_grasps),

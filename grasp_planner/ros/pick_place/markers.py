@@ -27,7 +27,7 @@ def motion_markers(plan: Plan | None, arm: Arm, robot: RobotPreset) -> MarkerArr
         drawing.move_to(grip.held.holding.X_WO_picked)
         drawing.shape("object", grip.held.shape)
         drawing.contacts(grip.grasp.contacts, grip.grasp.contact_wrenches)
-        drawing.lines("gripper", sketch.gripper_lines(robot.gripper, grip.grasp.X_OG, grip.grasp.width))
+        drawing.lines("gripper", sketch.gripper_lines(robot.gripper, grip.grasp.X_OG, grip.posture))
     held = plan.grips[-1].held if plan.grips else plan.start.world.held
     if held and plan.X_WO_placed is not None:
         drawing.move_to(plan.X_WO_placed)

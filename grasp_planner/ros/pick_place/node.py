@@ -47,7 +47,6 @@ from grasp_planner.pick_place.goal import AnyGoal
 from grasp_planner.pick_place.records import RecordOptions
 from grasp_planner.planning.kernels import load_kernels
 from grasp_planner.robot import load_robot
-from grasp_planner.robot.hands import HandReading
 from grasp_planner.ros.clients import camera
 from grasp_planner.ros.clients.world import FollowerOptions, WorldFollower
 from grasp_planner.ros.convert.actions import ACTIONS
@@ -298,7 +297,7 @@ class PickPlaceNode(Node):
             self._empty_checks = 0
             return
         control = self._robot.gripper.control(self._hand, self._options)
-        seems_held = control.seems_to_hold(held.hold, HandReading(link.now(), self._hand.width, False))
+        seems_held = control.seems_to_hold(held.hold, self._hand.reading_at(link.now()))
         self._empty_checks = 0 if seems_held else self._empty_checks + 1
         if self._empty_checks >= _EMPTY_CHECKS:
             self._follower.edit(Edit(clear=frozenset([HAND])))

@@ -33,6 +33,7 @@ from grasp_planner.ros.diff_ik.claims import ENDING_CODES, TOKEN_PREFIX
 from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
 from grasp_planner.srv import ClaimArm, ScoreGrasps, SetPayload
+from grasp_planner.world.finger_grip import Posture
 from grasp_planner.world.overlay import Overlay
 
 _HEARTBEAT = 0.05  # s
@@ -204,7 +205,7 @@ class RosHand:
 
     def __init__(self, link: Link) -> None:
         self._link, self._client = link, connect(link.node, link.robot.gripper)
-        self._commanded: float | None = None
+        self._commanded: Posture | None = None
 
     def absence(self) -> Stop | None:
         return Stop(Outcome.GRIPPER_UNAVAILABLE, why) if (why := self._client.absence()) else None
@@ -220,16 +221,18 @@ class RosHand:
                 Outcome.GRIPPER_UNAVAILABLE, f"max_grip_force cannot be applied: {self._client.ignores_force}"
             )
 
-    @property
-    def width(self) -> float:
-        return self._client.width(self._link.positions)
-
-    def command(self, width: float, force: float) -> None:
+    def command(self, width: Posture, force: float) -> None:
         self._commanded = width
         self._client.command(width, force)
 
     def read(self) -> HandReading:
-        return HandReading(self._link.listen(), self.width, self._client.is_busy, self._commanded)
+        return self.reading_at(self._link.listen())
+
+    def reading_at(self, now: float) -> HandReading:
+        """As last heard."""
+        positions, client = self._link.positions, self._client
+        joints = self._link.robot.gripper.posture_in(positions)
+        return HandReading(now, client.width(positions), client.is_busy, self._commanded, joints)
 
     def wait(self) -> None:
         self._link.pass_period()

@@ -137,8 +137,7 @@ def _gripper(robot: RobotPreset, seen: Observed) -> Iterator[str]:
         yield f"{seen.gripper_absence}; start its driver, or correct that name in the preset"
     if seen.gripper_warning:
         yield seen.gripper_warning
-    for joint in gripper.joints:
-        low, high = sorted(gripper.posture(width)[joint] for width in (0.0, gripper.max_opening))
+    for joint, (low, high) in gripper.ranges.items():
         slack = _STROKE_SLACK * (high - low)
         if (position := seen.fingers.get(joint)) is None:
             yield f"{gripper.joint_states_topic} has no {joint}; set the gripper's joint and topic"

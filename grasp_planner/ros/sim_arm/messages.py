@@ -23,13 +23,13 @@ WORLD_FRAME = "world"
 
 
 def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
-    gripper, width, (q, v) = sim.robot.gripper, sim.gripper_width, sim.joint_state()
-    fingers, before = gripper.posture(width), gripper.posture(width - 1e-3 * sim.gripper_speed)
+    (q, v), fingers = sim.joint_state(), sim.gripper_positions
+    speeds = [float(sim.data.joint(name).qvel[0]) for name in fingers]
     return JointState(
         header=Header(stamp=stamp),
         name=[*sim.robot.joints, *fingers],
         position=[*q.tolist(), *fingers.values()],
-        velocity=[*v.tolist(), *((fingers[name] - before[name]) / 1e-3 for name in fingers)],
+        velocity=[*v.tolist(), *speeds],
         effort=[*sim.joint_efforts().tolist(), *[sim.pad_force] * len(fingers)],
     )
 

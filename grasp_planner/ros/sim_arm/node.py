@@ -28,6 +28,7 @@ from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.sim_arm import messages
 from grasp_planner.ros.sim_arm.camera import SimCamera
 from grasp_planner.ros.sim_arm.controllers import add_controllers
+from grasp_planner.ros.sim_arm.finger_server import SimFingerServer
 from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions, SensorFaultOptions
 from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
 from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
@@ -55,7 +56,11 @@ class SimArmOptions(Options):
 
 
 PARAMETERS = (SimArmOptions, FlawOptions, SensorFaultOptions)
-_SERVERS: dict[str, Any] = {"parallel_jaw": SimGripperServer, "suction_cup": SimVacuumServer}
+_SERVERS: dict[str, Any] = {
+    "parallel_jaw": SimGripperServer,
+    "suction_cup": SimVacuumServer,
+    "fingers": SimFingerServer,
+}
 
 
 class SimArm(Node):

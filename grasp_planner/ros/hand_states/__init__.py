@@ -1,0 +1,1 @@
+"""The hand_states node."""
