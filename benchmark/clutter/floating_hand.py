@@ -119,10 +119,10 @@ class FloatingHand:
 
     def _jump(self, q, opening):
         """Only between attempts, and with the hand empty."""
-        sim, fingers = self.sim, self.sim._gripper
-        sim._arm.reset(q)
+        sim, fingers = self.sim, self.sim.devices.gripper
+        sim.devices.put(q)
         sim.data.qpos[fingers._qpos_index] = sim.robot.gripper.joint_position(opening)
-        sim.data.qvel[[*sim._arm.dof_index, *fingers._dof_index]] = 0
+        sim.data.qvel[[*sim.devices.dof_index, *fingers._dof_index]] = 0
         sim.command_gripper(opening, FORCE)
         mujoco.mj_kinematics(sim.model, sim.data)
         mujoco.mj_collision(sim.model, sim.data)

@@ -69,6 +69,10 @@ class Context:
         return self.state.q(self.arm.joint_names)
 
     @property
+    def pivot(self) -> Array:
+        return self.arm.pivot(self.q)
+
+    @property
     def fingers(self) -> dict[str, float]:
         return {name: self.state.positions[name] for name in self.hand.joints}
 

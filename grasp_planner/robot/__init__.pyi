@@ -2,7 +2,8 @@ from .arm import Arm
 from .collision import CollisionModel
 from .hands import FingerHand, Gripper, Hand, load_gripper
 from .limits import LimitOptions
-from .presets import RobotPreset, load_robot
+from .preset_file import load_cell, load_robot
+from .presets import RobotPreset
 
 __all__ = [
     "Arm",
@@ -12,6 +13,7 @@ __all__ = [
     "Hand",
     "LimitOptions",
     "RobotPreset",
+    "load_cell",
     "load_gripper",
     "load_robot",
 ]

@@ -19,6 +19,7 @@ from grasp_planner.robot.urdf.tree import LinkTree, attributes
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
+METRES_PER_RADIAN = 0.2  # about the lever of a wrist
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
 
 
@@ -57,6 +58,8 @@ class Arm:
         followers = [joint for joint in chain if joint.leader != joint.name]
         self.limits = joint_limits(commanded, followers, limits or LimitOptions())
         self.slides = np.array([joint.kind == "prismatic" for joint in commanded])
+        self.units = np.where(self.slides, METRES_PER_RADIAN, 1.0)
+        """For each joint, what a tolerance of one rad means: a sliding joint's is in m."""
         self.continuous = [index for index, joint in enumerate(commanded) if joint.kind == "continuous"]
 
         moving = {joint.name for joint in chain}
@@ -99,6 +102,12 @@ class Arm:
         index, X_JF = self._mounts[frame]
         pin.forwardKinematics(self._model, self._scratch.data, self._chain_positions(q))
         return self._scratch.data.oMi[index].homogeneous @ X_JF
+
+    def pivot(self, q: ArrayLike) -> Array:
+        """The x and y about which the arm swings: those of its first joint that turns."""
+        pin.forwardKinematics(self._model, self._scratch.data, self._chain_positions(q))
+        first = 1 + int(np.argmin(self.chain.linkage.slides[1:]))
+        return self._scratch.data.oMi[first].translation[:2].copy()
 
     def jacobian(self, q: ArrayLike) -> Array:
         """The geometric Jacobian: `V_BT_B = J @ v`, the twist at the tool point in the base's axes."""
@@ -160,6 +169,10 @@ class Arm:
         for joint in self.continuous:
             change[joint] = math.remainder(change[joint], math.tau)
         return change
+
+    def amount(self, joint: int, change: float) -> str:
+        """A change of that joint's position, in words."""
+        return f"{abs(change):.3f} {'m' if self.slides[joint] else 'rad'}"
 
     def random_positions(self, rng: np.random.Generator) -> Array:
         """Uniform within the limits, or within a turn where there are none."""

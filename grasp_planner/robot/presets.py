@@ -1,6 +1,5 @@
 """What is known of one arm beyond its URDF: frames, home, gripper and how its driver takes commands."""
 
-import contextlib
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,23 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from grasp_planner.documents import POSE_KEYS, Entry
-from grasp_planner.documents.shipped import check_ros_name, locate, read_fields, read_name, shipped_names
-from grasp_planner.errors import InputError, MissingExtraError
+from grasp_planner.documents.shipped import check_ros_name
+from grasp_planner.errors import InputError
 from grasp_planner.options import option
-from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
+from grasp_planner.robot.controllers import USUAL_TOPICS, AxisController, ControllerRoute
 from grasp_planner.robot.hands import Hand, load_gripper
-from grasp_planner.robot.hands.kinds import KINDS
-from grasp_planner.robot.hands.reading import read_mount
 from grasp_planner.robot.limits import LimitOptions
-from grasp_planner.robot.sources import SOURCE_KEYS, Sources
 from grasp_planner.robot.urdf import description
-from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.robot.wrench_source import WrenchSource
 from grasp_planner.spatial import Array
-
-_MAX_JOINTS, _MAX_LINKS = 100, 1000
-_MAX_HOME = 4 * np.pi
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +27,9 @@ class Driver(LimitOptions, WrenchSource):
     joint_states_topic: str = option("joint_states", "Where the arm's joints are published at full rate.")
     rate: float = option(250.0, "How often commands are sent.", unit="Hz", above=0, high=2000)
     trajectory_controllers: tuple[str, ...] = option((), "Others that are used in its place when active.")
+    axis_controllers: tuple[str, ...] = option(
+        (), "Of a rail or a lift, each as `topic joint...`. They take the same `output`."
+    )
     joint_stiffness: tuple[float, ...] = option(
         (), "The controller's proportional gains, if a load makes it sag.", unit="N·m/rad", above=0
     )
@@ -52,6 +46,12 @@ class Driver(LimitOptions, WrenchSource):
             None, (self.joint_states_topic, self.payload_service, *self.trajectory_controllers)
         ):
             check_ros_name(name)
+        if self.axes and self.trajectory_controllers:
+            raise InputError("with axis_controllers there is one output, so remove trajectory_controllers")
+
+    @property
+    def axes(self) -> list[AxisController]:
+        return [AxisController.parse(text) for text in self.axis_controllers]
 
     @property
     def routes(self) -> tuple[ControllerRoute, ...]:
@@ -74,6 +74,8 @@ class RobotPreset:
     model: description.UrdfFile | None = None
     postures: Mapping[str, Array] = field(default_factory=dict)  # by name, beside `home`
     allowed_pairs: tuple[tuple[str, str], ...] = ()  # of links that are never checked against each other
+    arm: str = ""  # its name in a cell of several
+    neighbours: tuple["RobotPreset", ...] = ()  # the cell's other arms, which are in the same URDF
 
     @property
     def gripper(self) -> Hand:
@@ -86,6 +88,21 @@ class RobotPreset:
         """The grasp frame in the flange. With no gripper, it is the flange."""
         return self.X_FM @ self.mounted_gripper.X_MG if self.mounted_gripper else np.eye(4)
 
+    @property
+    def grasp_frame(self) -> str:
+        """The link of `description` that is at the grasp frame."""
+        return f"{self.arm}_{description.GRASP_FRAME}" if self.arm else description.GRASP_FRAME
+
+    @property
+    def all_joints(self) -> tuple[str, ...]:
+        """Its own and its hand's."""
+        return (*self.joints, *(self.mounted_gripper.joints if self.mounted_gripper else ()))
+
+    @property
+    def all_arms(self) -> list["RobotPreset"]:
+        """This one and its `neighbours`, in the order of their names."""
+        return sorted([self, *self.neighbours], key=lambda each: each.arm)
+
     def with_gripper(self, name_or_path: str | Path) -> "RobotPreset":
         """With that gripper straight on its flange. The name of its own gripper changes nothing."""
         if self.mounted_gripper and name_or_path == self.mounted_gripper.name:
@@ -97,79 +114,8 @@ class RobotPreset:
         if self.model is None:
             raise InputError(f"the robot '{self.name}' cannot be simulated: its preset names no 'model'")
         robot = description.read_robot(self.model)
-        if self.mounted_gripper:
-            self.mounted_gripper.mount(robot, self.flange_frame, self.X_FM)
-        description.add_frame(robot, description.GRASP_FRAME, self.flange_frame, self.X_FG)
+        for arm in self.all_arms:
+            if arm.mounted_gripper:
+                arm.mounted_gripper.mount(robot, arm.flange_frame, arm.X_FM)
+            description.add_frame(robot, arm.grasp_frame, arm.flange_frame, arm.X_FG)
         return ET.tostring(robot, encoding="unicode")
-
-
-def load_robot(name_or_path: str | Path) -> RobotPreset:
-    """A shipped preset, such as `panda` or `ur5e`, or a YAML file like theirs.
-
-    `ur5e+suction_cup` is a shipped preset with another gripper, by name or file.
-    """
-    arm, _, hand = str(name_or_path).partition("+")
-    if hand and arm.strip() in shipped_names("robot"):
-        return load_robot(arm).with_gripper(hand)
-    path = locate("robot", name_or_path)
-    fields = read_fields(
-        path,
-        ("joints", "base_frame", "flange_frame", "home", "driver"),
-        ("gripper", "unchecked_links", *SOURCE_KEYS),
-    )
-    joints = tuple(read_name(joint) for joint in fields["joints"].items(_MAX_JOINTS))
-    if not joints or len(set(joints)) < len(joints):
-        raise fields["joints"].error("expected one or more joints, each named once")
-    driver = fields["driver"].options(Driver)
-    # The form of command is never assumed: a position controller would take velocities for angles.
-    own = fields["driver"].mapping(["output"], vars(driver))
-    for name, value in vars(driver).items():
-        is_per_joint = name in (*vars(LimitOptions()), "joint_stiffness") and isinstance(value, tuple)
-        if is_per_joint and len(value) not in (0, 1, len(joints)):
-            raise fields["driver"].error(
-                f"'{name}' must be one number, or one for each of {len(joints)} joints"
-            )
-    home = fields["home"].vector(len(joints))
-    if np.abs(home).max() > _MAX_HOME:
-        raise fields["home"].error("expected radians or metres; is it in degrees?")
-    gripper, X_FM = _read_gripper(fields["gripper"]) if "gripper" in fields else (None, np.eye(4))
-    sources = Sources.read(fields).completed()
-    with fields["driver"].blamed():
-        limits: dict = sources.limits(joints, {name: getattr(driver, name) for name in own})
-        driver = replace(driver, **limits)
-    srdf = sources.semantics()
-    links = LinkTree(sources.model.text).links if srdf and sources.model else ()
-    unchecked = fields["unchecked_links"].items(_MAX_LINKS) if "unchecked_links" in fields else []
-    base = read_name(fields["base_frame"])
-    if sources.model:
-        with contextlib.suppress(InputError, MissingExtraError):  # whatever needs the model will say so
-            base = LinkTree(sources.model.text).level_frame(base)
-    return RobotPreset(
-        name=path.stem,
-        joints=joints,
-        base_frame=base,
-        flange_frame=read_name(fields["flange_frame"]),
-        home=home,
-        driver=driver,
-        X_FM=X_FM,
-        mounted_gripper=gripper,
-        model=sources.model,
-        postures=srdf.postures(joints) if srdf else {},
-        allowed_pairs=(
-            *(srdf.allowed_pairs(links) if srdf else ()),
-            *((read_name(link), "*") for link in unchecked),
-        ),
-    )
-
-
-def _read_gripper(entry: Entry) -> tuple[Hand, Array]:
-    """A gripper's name or file alone, or with its mount and the names that this robot's driver gives it."""
-    fields = {"name": entry}
-    if isinstance(entry.raw, dict):
-        keys = {key: None for kind in KINDS.values() for key in kind.driver_keys}
-        fields = entry.mapping(("name",), (*keys, *POSE_KEYS))
-    with fields["name"].blamed():
-        gripper = load_gripper(locate("gripper", read_name(fields["name"]), entry.file.parent))
-    if isinstance(entry.raw, dict):
-        entry.mapping(("name",), (*gripper.driver_keys, *POSE_KEYS))  # refuses those of another kind
-    return gripper.with_driver(fields), read_mount(fields)

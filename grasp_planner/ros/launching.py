@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix, get_package_share_path
 from launch.action import Action
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
@@ -13,12 +14,14 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError
-from grasp_planner.robot import FingerHand, RobotPreset, load_robot
+from grasp_planner.robot import FingerHand, RobotPreset, load_cell, load_robot
+from grasp_planner.robot.controllers import split_joints
 from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.robot.wrench_source import WrenchSource
 
 _COMMON_ARGUMENTS = {
     "robot": ("panda", "A preset's name (panda, ur5e, fr3, gen3, iiwa) or file"),
+    "cell": ("", "In place of robot: a cell's name (two_pandas) or file. Each arm gets its own namespace."),
     "namespace": ("", "The namespace of every node, topic and action"),
     "params_file": ("", "A ROS parameter file, which overrides the preset"),
     "log_level": ("info", "debug, info, warn, error or fatal"),
@@ -41,6 +44,7 @@ _SIM_ARGUMENTS = {
     "record": ("", "A GIF or MP4 file to record to"),
 }
 _SIMULATED_RANGE = (500.0, 20.0)  # N and N·m of the simulator's force sensor
+_SHARED_NAMES = ("robot_description", "joint_states", "world/state", "world/_edit", "world/_turns")
 _DRAWING_TIME = "3600"  # s that a recording may take to write at shutdown
 
 
@@ -54,7 +58,14 @@ def sim_description() -> LaunchDescription:
 
 def _described(arguments: dict[str, tuple[str, str]], simulated: bool) -> LaunchDescription:
     def start(context: LaunchContext) -> list[Action]:
-        return _Stack({name: context.launch_configurations[name] for name in arguments}, simulated).actions()
+        given = {name: context.launch_configurations[name] for name in arguments}
+        robots = (
+            [f"{given['cell']}:{arm}" for arm in load_cell(given["cell"])]
+            if given["cell"]
+            else [given["robot"]]
+        )
+        stacks = [_Stack(given | {"robot": robot}, simulated) for robot in robots]
+        return [*stacks[0].shared_actions(), *(action for stack in stacks for action in stack.actions())]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)
@@ -74,14 +85,29 @@ class _Stack:
             raise InputError(f"params_file: there is no file {given['params_file']}")
         self._use_sim_time = simulated or self._flag("use_sim_time")
         # Each simulator is a world of its own, with its own clock and frames. Real arms share one.
-        self._remappings = [(f"/{topic}", topic) for topic in ("clock", "tf", "tf_static") if simulated]
+        root = f"/{given['namespace'].strip('/')}".rstrip("/")
+        self._remappings = [
+            (f"/{name}", f"{root}/{name}") for name in ("clock", "tf", "tf_static") if simulated
+        ]
+        self._remappings += [(name, f"{root}/{name}") for name in _SHARED_NAMES if self._robot.arm]
+        self._root, self._part = (
+            root,
+            values.as_choice(given["nodes"], ("all", "control", "planning"), "nodes"),
+        )
+
+    def shared_actions(self) -> list[Action]:
+        """The nodes of which a cell has one."""
+        actions = [self._rviz()] if self._flag("rviz") else []
+        if self._part == "planning":
+            return actions
+        given = {name: self._given[name] for name in ("robot", "scene")}
+        # It stamps nothing, and following a simulator's clock would be most of its work.
+        world = self._node("world", {"namespace": self._root or None}, use_sim_time=False, **given)
+        return [*([self._simulator()] if self._simulated else []), world, *actions]
 
     def actions(self) -> list[Action]:
-        part = values.as_choice(self._given["nodes"], ("all", "control", "planning"), "nodes")
-        actions = [] if part == "planning" else self._control()
-        if part != "control":
-            actions += self._planning()
-        return [*actions, self._rviz()] if self._flag("rviz") else actions
+        actions = [] if self._part == "planning" else self._control()
+        return actions if self._part == "control" else actions + self._planning()
 
     def _control(self) -> list[Action]:
         robot, driver = self._robot, self._robot.driver
@@ -90,25 +116,17 @@ class _Stack:
         if self._simulated:  # its sensor is a bare one, whatever the real arm has
             settings |= {**vars(WrenchSource()), "payload_service": "", "wrench_range": _SIMULATED_RANGE}
             settings = {name: value for name, value in settings.items() if value != ()}
-        guarded: dict[str, Any] = {
-            "command_topic": driver.command_topic if driver.output == "velocity" else ""
-        }
-        guarded |= {name: settings[name] for name in ("max_acceleration",) if name in settings}
-        if handed := [route.action for route in driver.routes if route.action]:
-            guarded |= {"trajectory_actions": handed}
         if settings.pop(
             "trajectory_controllers", ()
         ):  # then `output` is set only by a user who has chosen one
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG
-        actions = [self._simulator()] if self._simulated else []
+        actions: list[Action] = []
         hand = robot.mounted_gripper
         if isinstance(hand, FingerHand) and hand.driver.position_service and not self._simulated:
             actions.append(self._node("hand_states", robot=self._given["robot"]))
         actions += [
-            # It stamps nothing, and following a simulator's clock would be most of its work.
-            self._node("world", use_sim_time=False, robot=self._given["robot"], scene=self._given["scene"]),
             self._node(
                 "diff_ik",
                 **settings,
@@ -117,15 +135,36 @@ class _Stack:
                 tool_offset=[*X_FG[:3, 3].tolist(), *spatial.quaternion_from_rotation(X_FG[:3, :3]).tolist()],
                 joints=list(robot.joints),
                 require_world=True,
+                arm=robot.arm,
                 full_speed=self._flag("full_speed"),
                 **self._allowed_pairs(),
             ),
         ]
-        # Always restarted, since nothing else would notice that it had gone.
-        return [*actions, self._node("command_watchdog", {"respawn": True}, **guarded)]
+        return actions + self._watchdogs()
+
+    def _watchdogs(self) -> list[Action]:
+        """One for each controller. They are always restarted, since nothing else would notice one gone."""
+        driver, joints = self._robot.driver, self._robot.joints
+        limits, is_velocity = np.resize(driver.max_acceleration, len(joints)), driver.output == "velocity"
+        topics = [driver.command_topic, *(axis.topic for axis in driver.axes if is_velocity)]
+        handed = [route.action for route in driver.routes if route.action]
+        return [
+            self._node(
+                "command_watchdog",
+                {"respawn": True, **({"name": f"command_watchdog_{row}"} if row else {})},
+                command_topic=topic if is_velocity else "",
+                max_acceleration=limits[part].tolist(),
+                **({"trajectory_actions": handed} if handed else {}),
+            )
+            for row, (topic, part) in enumerate(zip(topics, split_joints(joints, driver.axes), strict=False))
+        ]
 
     def _planning(self) -> list[Action]:
-        shared: dict[str, Any] = {"robot": self._given["robot"], "require_world": True}
+        shared: dict[str, Any] = {
+            "robot": self._given["robot"],
+            "require_world": True,
+            "arm": self._robot.arm,
+        }
         shared["camera"] = self._given.get("camera", "")
         actions = [self._node("grasp_scorer", world_frame=self._robot.base_frame, **shared)]
         if self._robot.mounted_gripper:
@@ -144,21 +183,27 @@ class _Stack:
     def _simulator(self) -> Node:
         given = {name: self._given[name] for name in ("robot", *_SIM_ARGUMENTS)}
         process: dict[str, Any] = {} if self._flag("respawn") else {"on_exit": _end_with_simulator}
+        process["namespace"] = self._root or None
         if given["record"]:
             process["sigterm_timeout"] = _DRAWING_TIME
         return self._node("sim_arm", process, use_sim_time=False, **given)
 
     def _node(self, name: str, process: dict[str, Any] | None = None, /, **parameters: Any) -> Node:
         typed = {key: _literal(value) for key, value in parameters.items()}
+        namespace = f"{self._root}/{self._robot.arm}".rstrip("/") or None
+        usual: dict[str, Any] = {
+            "namespace": namespace,
+            "respawn": self._flag("respawn"),
+            "respawn_delay": 0.5,
+        }
         return Node(
             package="grasp_planner",
             executable=name,
-            namespace=self._given["namespace"] or None,
             parameters=[{"use_sim_time": self._use_sim_time, **typed}, *self._files],
             remappings=self._remappings,
             ros_arguments=["--log-level", self._given["log_level"]],
             output="screen",
-            **{"respawn": self._flag("respawn"), "respawn_delay": 0.5, **(process or {})},
+            **usual | (process or {}),
         )
 
     def _rviz(self) -> Action:

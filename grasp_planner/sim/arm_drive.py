@@ -1,7 +1,7 @@
 """The arm's joint servos. As in ros2_control, the last command stays in force until another replaces it."""
 
 import xml.etree.ElementTree as ET
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import mujoco
 import numpy as np
@@ -22,53 +22,52 @@ _MAX_LEAD = 0.1  # rad by which the set point may run ahead of a blocked joint
 
 def add_arm_drive(spec: mujoco.MjSpec, robot: RobotPreset, urdf: ET.Element) -> None:
     limits = {j.get("name", ""): j.find("limit") for j in urdf.findall("joint") if j.get("type") != "fixed"}
-    speeds = []
     for name in robot.joints:
         if name not in limits:
             raise unknown_name("joint", name, limits)
         limit = {} if (element := limits[name]) is None else element.attrib
         effort = float(limit.get("effort", 0)) or 100.0
-        speeds.append(float(limit.get("velocity", 0)) or 3.0)
+        spec.add_numeric(name=f"speed:{name}", data=[float(limit.get("velocity", 0)) or 3.0], size=1)
         spec.joint(name).armature = _ARMATURE_PER_EFFORT * effort
         spec.joint(name).frictionloss = 0
         stiffness = effort / _FULL_EFFORT_ERROR
         actuator = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         actuator.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_TIME)
         actuator.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # its control is the speed of its target
-    spec.add_numeric(name="max_speed", data=speeds, size=len(speeds))
 
 
 class ArmDrive:
-    """Moves a set point as the command says, and feeds its velocity forward so that the joints keep up."""
+    """One controller. It moves a set point as the command says, and feeds its velocity forward."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, robot: RobotPreset) -> None:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, names: Sequence[str]) -> None:
         self._data, self._dt = data, model.opt.timestep
-        joints = [model.joint(name).id for name in robot.joints]
+        self.joints, joints = tuple(names), [model.joint(name).id for name in names]
         self.qpos_index, self.dof_index = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         limits = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], [-np.inf, np.inf])
         self._lower, self._upper = limits.T
-        self._max_speed = model.numeric("max_speed").data
-        self._control, self._target = data.ctrl[: len(joints)], data.act[: len(joints)]
-        self.reset(robot.home)
+        self._max_speed = np.array([model.numeric(f"speed:{name}").data[0] for name in names])
+        self._actuators = np.array([model.actuator(name).id for name in names])
+        self._targets = model.actuator_actadr[self._actuators]
+        self.reset(np.zeros(len(names)))
 
     def reset(self, q: ArrayLike) -> None:
         self._set_point = self._checked(q, "joint positions")
         self._velocity = np.zeros_like(self._set_point)
-        self._data.qpos[self.qpos_index] = self._target[:] = self._set_point
+        self._data.qpos[self.qpos_index] = self._data.act[self._targets] = self._set_point
         self.command_velocity(self._velocity)
 
     def command_velocity(self, velocity: ArrayLike) -> None:
         wanted = self._checked(velocity, "joint velocities")
         self._wanted_velocity: Callable[[], Array] = lambda: wanted
-        self._is_steady = True
+        self.is_steady = True
 
     def command_position(self, position: ArrayLike) -> None:
         goal = self._checked(position, "joint positions")
         self._wanted_velocity = lambda: (goal - self._set_point) / _POSITION_LAG
-        self._is_steady = False
+        self.is_steady = False
 
     def command_trajectory(
-        self, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None
+        self, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> None:
         t = as_array(times, (-1,), "a trajectory's times")
         q = as_array(positions, (len(t), len(self._set_point)), "a trajectory's positions")
@@ -82,7 +81,7 @@ class ArmDrive:
             self.command_position(q[-1])
             return
         t, q = np.append(0.0, t[ahead]) + self._data.time, np.vstack([self._set_point, q[ahead]])
-        self._is_steady = False
+        self.is_steady = False
         if v is None:
             path = make_interp_spline(t, q, k=1)
         else:
@@ -91,18 +90,16 @@ class ArmDrive:
             (path(min(self._data.time + self._dt, t[-1])) - self._set_point) / self._dt
         )
 
-    def update(self, steps: int) -> int:
-        """Set the servos for up to `steps` of physics, and return how many the caller must then take."""
-        steps = steps if self._is_steady else 1
+    def update(self, steps: int) -> None:
+        """Set the servos for so many steps of physics, which must be one unless it `is_steady`."""
         duration = steps * self._dt
         q = self._data.qpos[self.qpos_index]
         velocity = np.minimum(np.maximum(self._wanted_velocity(), -self._max_speed), self._max_speed)
         moved = np.maximum(self._set_point + velocity * duration, np.maximum(self._lower, q - _MAX_LEAD))
         moved = np.minimum(moved, np.minimum(self._upper, q + _MAX_LEAD))
-        self._velocity = self._control[:] = (moved - self._set_point) / duration
-        self._target[:] = self._set_point + _DAMPING_TIME * self._velocity
+        self._velocity = self._data.ctrl[self._actuators] = (moved - self._set_point) / duration
+        self._data.act[self._targets] = self._set_point + _DAMPING_TIME * self._velocity
         self._set_point = moved
-        return steps
 
     def _checked(self, value: ArrayLike, name: str) -> Array:
         return as_array(value, (len(self.qpos_index),), name)

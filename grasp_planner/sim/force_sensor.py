@@ -10,7 +10,6 @@ from grasp_planner.options import Options, option
 from grasp_planner.spatial import Array
 
 FAULTS = ("stale", "frozen", "nan", "saturated")
-_SITE = "force_sensor"
 _LAGS = (0.01, 0.03)  # s
 _AVERAGING = 0.01  # s
 _SAMPLES = 128  # kept, at one for each step of physics
@@ -34,16 +33,23 @@ class ForceSensor(Options):
 
 
 def add_force_sensor(spec: mujoco.MjSpec, flange: str) -> None:
-    spec.body(flange).add_site(name=_SITE, group=5)
-    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
-        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=_SITE)
+    spec.body(flange).add_site(name=_site(flange), group=5)
+    for name, kind in ((_site(flange), mujoco.mjtSensor.mjSENS_FORCE), ("", mujoco.mjtSensor.mjSENS_TORQUE)):
+        spec.add_sensor(name=name, type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=_site(flange))
+
+
+def _site(flange: str) -> str:
+    return f"force_sensor:{flange}"
 
 
 class WristSensor:
     """One device: its lag, gains and bias last through a reset."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, options: ForceSensor, seed: int) -> None:
-        self._data, self._options, self._dt = data, options, model.opt.timestep
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, options: ForceSensor, flange: str, seed: int
+    ) -> None:
+        self._options, self._dt = options, model.opt.timestep
+        self._true = data.sensordata[model.sensor(_site(flange)).adr[0] :][:6]
         rng = np.random.default_rng([seed, 2])
         self.lag = options.lag or rng.uniform(*_LAGS)
         self._gain = -rng.normal(1, options.gain_error, 6)  # MuJoCo gives the arm's force on the tool
@@ -69,7 +75,7 @@ class WristSensor:
             noise, steps = self._rng.normal(size=(2, _SAMPLES, 6)) * _MOMENT_PER_FORCE
             walk = self._drifted + self._options.drift * self._dt**0.5 * np.cumsum(steps, axis=0)
             self._errors, self._drifted = self._bias + walk + self._options.noise * noise, walk[-1]
-        self._samples[row] = self._gain * self._data.sensordata + self._errors[row]
+        self._samples[row] = self._gain * self._true + self._errors[row]
 
     @property
     def fault(self) -> str:

@@ -17,7 +17,6 @@ from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Surface
 from grasp_planner.robot.hands.jaw import Gripper
-from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.sim.drive import HandDrive
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.pad_rubber import REACH, PadRubber
@@ -87,7 +86,7 @@ class JawDrive(HandDrive):
         self._offsets, self._multipliers = np.vstack([[0, 1], model.eq_data[mimics, :2]]).T
         self._actuator = model.actuator(gripper.joint)
         self._pads = [model.body(gripper.model.prefix + pad).id for pad in gripper.model.pads]
-        self._R_WG = data.body(GRASP_FRAME).xmat.reshape(3, 3)
+        self._R_WG = data.body(gripper.model.frame).xmat.reshape(3, 3)
         rows = gripper.stroke[np.argsort(gripper.stroke[:, 0])]
         self._path = make_interp_spline(rows[:, 0], rows[:, 1:], k=min(3, len(rows) - 1))
         self._is_free = np.isin(model.geom_bodyid, list(shapes))
@@ -102,7 +101,8 @@ class JawDrive(HandDrive):
     def _add_rubber(self, link: int, shapes: Mapping[int, Surface]) -> None:
         """Where the gripper's file says that the open pad is. It covers the link's geoms behind it."""
         data, gripper = self._data, self._gripper
-        X_WG = pose_from(data.body(GRASP_FRAME).xpos, data.body(GRASP_FRAME).xquat)
+        assert gripper.model is not None
+        X_WG = pose_from(data.body(gripper.model.frame).xpos, data.body(gripper.model.frame).xquat)
         geoms, half = np.flatnonzero(self._model.geom_bodyid == link), np.array(gripper.pad_size) / 2
         centers = spatial.transform_points(spatial.invert(X_WG), data.geom_xpos[geoms])
         if not len(geoms := geoms[(abs(centers[:, ::2]) <= half).all(axis=1)]):

@@ -71,8 +71,6 @@ def build_spec(robot: RobotPreset, scene: Scene, purpose: Purpose) -> mujoco.MjS
         geom.density = 0
         if exact:
             geom.contype = geom.conaffinity = 0
-        elif geom.group == Group.GRIPPER:  # it meets everything but itself
-            geom.conaffinity = 0
 
     # With MuJoCo's defaults a held object creeps, and needs half as much force again as Coulomb's law says.
     spec.option.timestep = TIME_STEP
@@ -113,16 +111,24 @@ def _robot_spec(robot: RobotPreset, purpose: Purpose) -> mujoco.MjSpec:
     if robot.base_frame not in geometry:
         raise unknown_name("base_frame", robot.base_frame, geometry)
 
-    tool = {body.name for body in spec.body(robot.flange_frame).find_all("body")}
+    arms = robot.all_arms
+    tool = {
+        body.name: 2 << row
+        for row, arm in enumerate(arms)
+        for body in spec.body(arm.flange_frame).find_all("body")
+    }
     for body in spec.bodies[1:]:
         body.gravcomp = 1
         for element in geometry[body.name]:
             for geom in add_link_geometry(spec, body, element, body.name in tool):
                 geom.group = Group.GRIPPER if body.name in tool else Group.ARM
+                if own := tool.get(body.name):  # a gripper meets everything but itself
+                    geom.contype, geom.conaffinity = 1 | own, sum(set(tool.values())) - own
     _put_base_at_origin(spec, robot.base_frame)
-    add_arm_drive(spec, robot, urdf)
-    if robot.mounted_gripper:
-        DRIVES[robot.gripper.kind].add_to(spec, robot.gripper)
+    for arm in arms:
+        add_arm_drive(spec, arm, urdf)
+        if arm.mounted_gripper:
+            DRIVES[arm.gripper.kind].add_to(spec, arm.gripper)
     return spec
 
 

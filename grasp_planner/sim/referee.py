@@ -1,5 +1,6 @@
 """Which contacts are collisions: the robot against a fixture or itself, and the arm against an object."""
 
+import itertools
 from typing import NamedTuple
 
 import mujoco
@@ -23,9 +24,10 @@ class Touches(NamedTuple):
 
 def exclude_neighbours(spec: mujoco.MjSpec, robot: RobotPreset) -> None:
     """Neighbouring links overlap at their joint. MuJoCo knows that, except where one of them is fixed."""
-    first = spec.joint(robot.joints[0]).parent
-    moving = {body.name for body in (first, *first.find_all("body"))}
-    for body in spec.bodies[1:]:
+    links = [[spec.joint(name).parent for name in arm.joints] for arm in robot.all_arms]
+    firsts = [max(each, key=lambda link: len(link.find_all("body"))) for each in links]
+    moving = {body.name for first in firsts for body in (first, *first.find_all("body"))}
+    for body, first in itertools.product(spec.bodies[1:], firsts):
         if body.name not in moving and any(geom.group == Group.ARM for geom in body.geoms):
             spec.add_exclude(bodyname1=body.name, bodyname2=first.name)
 
@@ -35,7 +37,7 @@ class Referee:
         self._model, self._data = model, data
         self.forget()
         is_foul = np.zeros((len(Group), len(Group)), bool)
-        is_foul[Group.ARM] = is_foul[Group.GRIPPER, Group.FIXTURE] = True
+        is_foul[Group.ARM] = is_foul[Group.GRIPPER, [Group.FIXTURE, Group.GRIPPER]] = True
         self._is_foul = (is_foul | is_foul.T)[np.ix_(model.geom_group, model.geom_group)]
 
     def forget(self) -> None:

@@ -1,5 +1,7 @@
 """An arm, its gripper and a scene in MuJoCo. Objects are held by friction alone."""
 
+import copy
+import dataclasses
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,12 +12,10 @@ from numpy.typing import ArrayLike
 from grasp_planner import spatial, values
 from grasp_planner.errors import InputError, SolverError, unknown_name
 from grasp_planner.robot.presets import RobotPreset
-from grasp_planner.robot.urdf.description import GRASP_FRAME
-from grasp_planner.sim.arm_drive import ArmDrive
 from grasp_planner.sim.bodies import FreeBody, scatter
 from grasp_planner.sim.depth_camera import RANGE, Renderer, miscalibrated, with_faults
-from grasp_planner.sim.drives import DRIVES
-from grasp_planner.sim.force_sensor import ForceSensor, WristSensor, add_force_sensor
+from grasp_planner.sim.devices import Devices
+from grasp_planner.sim.force_sensor import ForceSensor, add_force_sensor
 from grasp_planner.sim.friction import PairFriction
 from grasp_planner.sim.geoms import pose_from
 from grasp_planner.sim.model import (
@@ -44,6 +44,16 @@ class JointReadings(NamedTuple):
     velocity: Array
 
 
+@dataclasses.dataclass
+class _Run:
+    """What changes, and is shared by the views of a cell's arms."""
+
+    seed: int
+    rng: np.random.Generator
+    efforts: Array  # of the motors, over the last step
+    owed: float = 0.0  # s
+
+
 class Simulator:
     """Poses are in the arm's base frame, and joints in the preset's order. A seed fixes the run.
 
@@ -61,27 +71,39 @@ class Simulator:
         self.robot, self.scene, self.force_sensor = robot, scene, force_sensor
         spec = build_spec(robot, scene, Purpose.PHYSICS)
         exclude_neighbours(spec, robot)
-        if force_sensor:
-            add_force_sensor(spec, robot.flange_frame)
+        for arm in robot.all_arms if force_sensor else ():
+            add_force_sensor(spec, arm.flange_frame)
         self.model = compile_spec(spec)
         self.data = mujoco.MjData(self.model)
-        self._arm = ArmDrive(self.model, self.data, robot)
         self._bodies = {item.name: FreeBody(self.model, self.data, item) for item in scene.objects}
         shapes = {body.id: body.item.shape for body in self._bodies.values()}
-        self._gripper = DRIVES[robot.gripper.kind](self.model, self.data, robot.gripper, shapes)
+        self._all = [
+            Devices(self.model, self.data, arm, shapes, force_sensor, seed + row)
+            for row, arm in enumerate([robot, *robot.neighbours])
+        ]
+        self.devices = self._all[0]
         self._referee = Referee(self.model, self.data)
         self._friction = PairFriction(self.model, self.data, scene) if scene.frictions or scene.bins else None
-        self._sensor = WristSensor(self.model, self.data, force_sensor, seed) if force_sensor else None
+        self._run = _Run(seed, np.random.default_rng(seed), np.zeros(self.model.nv))
         self.reset(seed)
+
+    def for_arm(self, name: str) -> "Simulator":
+        """The same simulation, with the commands and readings of the cell's arm of that name."""
+        other, arms = copy.copy(self), {each.robot.arm: each for each in self._all}
+        other.devices = arms[values.as_choice(name, arms, "arm")]
+        neighbours = tuple(each.robot for each in self._all if each is not other.devices)
+        other.robot = dataclasses.replace(other.devices.robot, neighbours=neighbours)
+        return other
 
     def reset(self, seed: int = 0, q: ArrayLike | None = None, width: Posture | None = None) -> None:
         """Back to time zero: the arm at `q` or at home, the hand at `width` or open, the objects at rest."""
         values.check_range(values.as_integer(seed), low=0)
-        self._seed, self._rng = seed, np.random.default_rng(seed)
+        run = self._run
+        run.seed, run.rng, run.owed = seed, np.random.default_rng(seed), 0.0
         mujoco.mj_resetData(self.model, self.data)
-        self._owed = 0.0
-        self._arm.reset(self.robot.home if q is None else q)
-        self._gripper.reset(width)
+        for each in self._all:
+            each.put(q if q is not None and each is self.devices else each.robot.home)
+            each.gripper.reset(width if each is self.devices else None)
         bodies = list(self._bodies.values())
         for body in bodies:
             if body.item.X_WO is not None:
@@ -90,36 +112,46 @@ class Simulator:
             if not self.scene.bins:
                 raise InputError("in a scene with no bin, every object needs a pose")
             if self.scene.bins[0].heaped:
-                pour(bodies, self.scene.bins[0], self._rng, self.step)
+                pour(bodies, self.scene.bins[0], self._run.rng, self.step)
             else:
-                scatter(bodies, self.scene.bins[0], ground_height(self.scene), self._rng, self.step)
-        self.data.time = self._owed = 0.0
+                scatter(bodies, self.scene.bins[0], ground_height(self.scene), self._run.rng, self.step)
+        self.data.time = run.owed = 0.0
         self._referee.forget()
         mujoco.mj_forward(self.model, self.data)
-        self._motor_efforts = np.zeros(self.model.nv)
-        if self._sensor:
-            self._sensor.reset(seed)
+        run.efforts = np.zeros(self.model.nv)
+        for row, each in enumerate(self._all):
+            if each.sensor:
+                each.sensor.reset(seed + row)
 
     def step(self, duration: float = TIME_STEP) -> None:
         """Advance in steps of 2 ms. What is left over is carried to the next call."""
-        self._owed += values.as_number(duration)
-        efforts, count = np.zeros(self.model.nv), 0
-        while due := int(max(self._owed, 0) / TIME_STEP + 1e-6):
-            steps = self._arm.update(min(due, _LONGEST_STRIDE))
-            self._gripper.update()
+        run, efforts, count = self._run, np.zeros(self.model.nv), 0
+        run.owed += values.as_number(duration)
+        controllers = [controller for each in self._all for controller in each.controllers]
+        grippers, sensors = (
+            [each.gripper for each in self._all],
+            [each.sensor for each in self._all if each.sensor],
+        )
+        while due := int(max(run.owed, 0) / TIME_STEP + 1e-6):
+            steps = min(due, _LONGEST_STRIDE) if all(each.is_steady for each in controllers) else 1
+            for controller in controllers:
+                controller.update(steps)
+            for gripper in grippers:
+                gripper.update()
             for _ in range(steps):
                 mujoco.mj_step1(self.model, self.data)
                 if self._friction:
                     self._friction.apply()
-                self._gripper.touch()
+                for gripper in grippers:
+                    gripper.touch()
                 mujoco.mj_step2(self.model, self.data)
                 self._referee.watch()
                 efforts += self.data.qfrc_actuator
-                if self._sensor:
-                    self._sensor.sample()
-            self._owed, count = self._owed - steps * TIME_STEP, count + steps
+                for sensor in sensors:
+                    sensor.sample()
+            run.owed, count = run.owed - steps * TIME_STEP, count + steps
         if count:
-            self._motor_efforts = efforts / count
+            run.efforts = efforts / count
         if self.data.warning.number[_DIVERGED].any():
             raise SolverError("the physics diverged; check the scene for overlapping or very light objects")
 
@@ -130,20 +162,25 @@ class Simulator:
     # Commands. Each stays in force until the next.
 
     def command_velocity(self, velocity: ArrayLike) -> None:
-        self._arm.command_velocity(velocity)
+        for controller, own in self.devices.shared_out(velocity, "joint velocities"):
+            controller.command_velocity(own)
 
     def command_position(self, position: ArrayLike) -> None:
-        self._arm.command_position(position)
+        for controller, own in self.devices.shared_out(position, "joint positions"):
+            controller.command_position(own)
 
     def command_trajectory(
         self, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> None:
         """Times count from now. It is cubic with `velocities`, which must end at zero, and linear without."""
-        self._arm.command_trajectory(times, positions, velocities)
+        shared_out = self.devices.shared_out
+        rates = {} if velocities is None else dict(shared_out(velocities, "a trajectory's velocities", -1))
+        for controller, own in shared_out(positions, "a trajectory's positions", -1):
+            controller.command_trajectory(times, own, rates.get(controller))
 
     def command_gripper(self, width: Posture, force: float | None = None) -> None:
         """Move to a width or a posture. A jaw stalls on the way with `force`, by default the greatest."""
-        self._gripper.command(width, self.robot.gripper.max_force if force is None else force)
+        self.devices.gripper.command(width, self.robot.gripper.max_force if force is None else force)
 
     def feed(self, name: str, X_WO: ArrayLike) -> None:
         """Bring an object that the hand does not touch to a pose, at rest, as a conveyor would."""
@@ -154,54 +191,60 @@ class Simulator:
     # What a real robot could measure
 
     def joint_state(self) -> JointReadings:
-        return JointReadings(self.data.qpos[self._arm.qpos_index], self.data.qvel[self._arm.dof_index])
+        return JointReadings(self.data.qpos[self.devices.qpos_index], self.data.qvel[self.devices.dof_index])
 
     def joint_efforts(self) -> Array:
         """The torque of each joint's motor in N·m, as the mean over the last `step`."""
-        return (self._motor_efforts + self.data.qfrc_gravcomp)[self._arm.dof_index]
+        return (self._run.efforts + self.data.qfrc_gravcomp)[self.devices.dof_index]
 
     def wrench(self) -> Array | None:
         """The wrist sensor's reading: what the tool applies to it, in the flange's frame, with its weight.
 
         It is None if there is no sensor, or that is silent.
         """
-        return self._sensor.read() if self._sensor else None
+        return self.devices.sensor.read() if self.devices.sensor else None
 
     @property
     def sensor_lag(self) -> float:
         """s by which the wrist sensor's readings are late."""
-        return self._sensor.lag if self._sensor else 0.0
+        return self.devices.sensor.lag if self.devices.sensor else 0.0
 
     @property
     def sensor_fault(self) -> str:
         """Set it to `stale`, `frozen`, `nan` or `saturated` to break the wrist sensor. "" mends it."""
-        return self._sensor.fault if self._sensor else ""
+        return self.devices.sensor.fault if self.devices.sensor else ""
 
     @sensor_fault.setter
     def sensor_fault(self, fault: str) -> None:
-        if self._sensor is None:
+        if self.devices.sensor is None:
             raise InputError("this simulator has no force sensor")
-        self._sensor.fault = fault
+        self.devices.sensor.fault = fault
 
     @property
     def gripper_width(self) -> float:
-        return self._gripper.width
+        return self.devices.gripper.width
 
     @property
     def gripper_joints(self) -> Array | None:
         """rad, of a hand with fingers."""
-        return self._gripper.joints
+        return self.devices.gripper.joints
 
     @property
     def gripper_positions(self) -> dict[str, float]:
         """Of any hand's joints, by name."""
-        joints = self._gripper.joints
-        return self.robot.gripper.posture(self._gripper.width if joints is None else joints)
+        joints = self.devices.gripper.joints
+        return self.robot.gripper.posture(self.devices.gripper.width if joints is None else joints)
+
+    @property
+    def neighbours_positions(self) -> dict[str, float]:
+        """Of the joints of a cell's other arms and their hands, by name."""
+        names = (name for arm in self.robot.neighbours for name in arm.all_joints)
+        return {name: float(self.data.joint(name).qpos[0]) for name in names}
 
     @property
     def gripper_speed(self) -> float:
         """How fast the width grows."""
-        return self._gripper.width_rate
+        return self.devices.gripper.width_rate
 
     def depth_cloud(self, camera: Camera) -> Array:
         """The points that a camera sees, in the base frame. The robot casts shadows, but is left out."""
@@ -212,7 +255,7 @@ class Simulator:
             model, data, eye, rays.ravel(), None, True, -1, geoms, ranges, None, len(rays), RANGE
         )
         kept = (geoms >= 0) & (ranges < RANGE) & (model.geom_group[geoms] <= Group.OBJECT)
-        ranges = ranges[kept] + self._rng.normal(0, camera.sensor.noise, kept.sum())
+        ranges = ranges[kept] + self._run.rng.normal(0, camera.sensor.noise, kept.sum())
         return eye + rays[kept] * ranges[:, None]
 
     def depth_image(self, camera: Camera) -> Array:
@@ -222,7 +265,7 @@ class Simulator:
         """
         model, data = self._seen_now()
         exact, geoms = self._renderer.render(data, self.true_camera(camera))
-        depth = with_faults(exact, camera.sensor, self._rng)
+        depth = with_faults(exact, camera.sensor, self._run.rng)
         glass = [model.body(object_body_name(item.name)).id for item in self.scene.objects if item.no_depth]
         return np.where(np.isin(model.geom_bodyid[geoms], glass), 0.0, depth) if glass else depth
 
@@ -234,9 +277,11 @@ class Simulator:
 
     def true_camera(self, camera: Camera) -> Camera:
         """Where it really is."""
-        return miscalibrated(self.camera_now(camera), np.random.default_rng([self._seed, 1]))
+        return miscalibrated(self.camera_now(camera), np.random.default_rng([self._run.seed, 1]))
 
-    def link_pose(self, link: str = GRASP_FRAME) -> Array:
+    def link_pose(self, link: str = "") -> Array:
+        """By default, of the grasp frame."""
+        link = link or self.robot.grasp_frame
         if mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_BODY, link) < 0:
             raise unknown_name("link", link, (self.model.body(i).name for i in range(self.model.nbody)))
         mujoco.mj_kinematics(self.model, self.data)
@@ -249,7 +294,7 @@ class Simulator:
     @property
     def pad_force(self) -> float:
         """N along the closing axis, as the mean of the two pads; or a cup's vacuum force."""
-        return self._gripper.force
+        return self.devices.gripper.force
 
     def contact_force(self, held: str = "") -> Array:
         """N in the base's axes, that all else applies to the hand and to the object `held`."""

@@ -10,7 +10,7 @@ from grasp_planner.motion.following.execution import Ending, Execution, Toleranc
 from grasp_planner.motion.following.validation import admit
 from grasp_planner.motion.touch.admittance import Compliance
 from grasp_planner.pick_place import ArmReading, Follow, LocalWorld, MotionEnd, PickPlanner, Ports
-from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH
+from grasp_planner.pick_place.execution.ports import NEAR_ENOUGH, WorldPort
 from grasp_planner.robot.hands import HandReading
 from grasp_planner.sim import Simulator
 from grasp_planner.spatial import Array
@@ -32,6 +32,8 @@ class SimulatedCell:
         self, simulator: Simulator, planner: PickPlanner, watch: Callable[[], None] = lambda: None
     ) -> None:
         self.simulator, self._watch = simulator, watch
+        self.advance: Callable[[float], None] = simulator.step
+        """Lets so many s pass in the simulator."""
         self.collision = planner.collision.copy()
         ranges = simulator.force_sensor.range if simulator.force_sensor else ()
         options = ServoOptions(rate=_SERVO_RATE, full_speed=planner.options.full_speed, wrench_range=ranges)
@@ -47,12 +49,16 @@ class SimulatedCell:
     def step(self) -> None:
         """One period of the servo."""
         sim = self.simulator
-        self.report_joints()
-        if command := self.servo.step(sim.time):
-            sim.command_velocity(command.velocity)
-        sim.step(1 / _SERVO_RATE)
+        self.serve()
+        self.advance(1 / _SERVO_RATE)
         if round(sim.time * _SERVO_RATE) % round(self.period * _SERVO_RATE) == 0:
             self._watch()
+
+    def serve(self) -> None:
+        """The servo's part of a step."""
+        self.report_joints()
+        if command := self.servo.step(self.simulator.time):
+            self.simulator.command_velocity(command.velocity)
 
     def rest(self) -> None:
         """One `period`, with no command for the arm."""
@@ -60,7 +66,7 @@ class SimulatedCell:
             self.step()
 
     def report_joints(self) -> None:
-        sim, fingers = self.simulator, self.simulator.gripper_positions
+        sim, fingers = self.simulator, self.simulator.gripper_positions | self.simulator.neighbours_positions
         names, positions = (
             [*self.servo.arm.joint_names, *fingers],
             [*sim.joint_state().position, *fingers.values()],
@@ -73,7 +79,7 @@ class SimulatedCell:
 class SimulatedArm:
     """An `ArmPort`. `step` and `follower` are those of the latest motion that the servo took."""
 
-    def __init__(self, cell: SimulatedCell, surroundings: LocalWorld) -> None:
+    def __init__(self, cell: SimulatedCell, surroundings: WorldPort) -> None:
         self._cell, self._surroundings = cell, surroundings
         self._refusal: MotionEnd | None = None
         self._complying: Follow | None = None
@@ -83,7 +89,14 @@ class SimulatedArm:
     def read(self) -> ArmReading:
         sim, touch = self._cell.simulator, self._cell.servo.touch
         least_force = touch.least_force if touch.is_present else np.inf
-        return ArmReading(sim.time, sim.joint_state().position, touch.wrench, least_force, touch.weight)
+        return ArmReading(
+            sim.time,
+            sim.joint_state().position,
+            touch.wrench,
+            least_force,
+            touch.weight,
+            sim.neighbours_positions,
+        )
 
     def start(self, step: Follow, is_exact: bool) -> None:
         cell, servo, reading = self._cell, self._cell.servo, self.read()

@@ -1,5 +1,6 @@
 """Objects that the arm has put down. Each stays until it is picked, removed or seen to be gone."""
 
+import dataclasses
 import itertools
 from collections.abc import Container
 
@@ -7,7 +8,7 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Surface
 from grasp_planner.spatial import Array
 from grasp_planner.world.body import Body, BodyState
-from grasp_planner.world.edit import PLACED, SCENE, UPDATE, VIEW
+from grasp_planner.world.edit import PLACED, SCENE, UPDATE, VIEW, Edit, Key
 from grasp_planner.world.world import World
 
 _MARGIN = 0.005  # m round a box, for a flat object or a seen face
@@ -26,6 +27,17 @@ def placed_body(world: World, held: Body, X_WO: Array) -> Body:
     elif not hold.stays or hold.owner == VIEW or name in names:  # each view uses its names again
         name = free_name(PLACED, names)
     return Body(name, held.shape, X_WO, BodyState.FREE, owner)
+
+
+def with_free_names(release: Edit, world: World) -> Edit:
+    """Another arm may have taken the name of a placed body since the release was planned."""
+    taken = {body.name for body in world.obstacles if Key.of(body) not in release.remove}
+    added: list[Body] = []
+    for body in release.add:
+        name = free_name(PLACED, taken) if body.owner == PLACED and body.name in taken else body.name
+        added.append(dataclasses.replace(body, name=name))
+        taken.add(name)
+    return dataclasses.replace(release, add=tuple(added))
 
 
 def coincide(first: Surface, second: Surface, X_AB: Array) -> bool:

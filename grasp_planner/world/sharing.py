@@ -56,7 +56,11 @@ class Ledger:
             raise InputError(
                 f"{brief(held.name)} is in the hand; place it first, or remove it in this request"
             )
-        gone = (b for b in bodies if (b.name in remove if b.owner == HAND else clear or b.name in names))
+        gone = (
+            b
+            for b in bodies
+            if (b.name in remove if b.owner.partition(":")[0] == HAND else clear or b.name in names)
+        )
         added = tuple(Body(item.name, item.shape, item.X_WO, owner=UPDATE) for item in add)
         self.apply(Edit(remove=tuple(map(Key.of, gone)), add=added))
 

@@ -24,7 +24,10 @@ from grasp_planner.pick_place.records.schema import KINDS
 
 STORED = Path(__file__).with_name("records")
 NOT_PLANNED_WITH = {
-    ("robot", "model"),
+    *(("robot", name) for name in ("model", "arm", "neighbours")),
+    ("fingers", "joint_states_topic"),
+    *(("finger_urdf", name) for name in ("file", "root", "joints")),
+    *(("finger_driver", name) for name in ("command_type", "position_service", "position_offset")),
     ("parallel_jaw", "model"),
     ("grasp_plan", "examples"),
     ("contact", "position"),

@@ -5,7 +5,7 @@ import pytest
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box
-from grasp_planner.robot.presets import load_robot
+from grasp_planner.robot import load_robot
 from grasp_planner.sim import Scene, SceneObject, Simulator
 
 ROBOTS = ["panda", "ur5e"]

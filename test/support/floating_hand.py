@@ -41,7 +41,8 @@ def gantry(hand):
     for index, axis in enumerate(_AXES):
         kind, effort = ("prismatic", 500) if index < 3 else ("revolute", 50)
         parts.append(
-            f'<link name="link{index + 1}">{inertial(0.5, 0.01)}</link><joint name="axis{index}" type="{kind}">'
+            f'<link name="link{index + 1}">{inertial(0.5, 0.01)}</link>'
+            f'<joint name="axis{index}" type="{kind}">'
             f'<parent link="link{index}"/><child link="link{index + 1}"/><axis xyz="{axis}"/>'
             f'<limit lower="-7" upper="7" effort="{effort}" velocity="5"/></joint>'
         )

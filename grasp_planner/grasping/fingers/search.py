@@ -143,7 +143,9 @@ class FingerSearch:
         fingers = set(model.finger_of[joints[near]].tolist())
         if len(fingers) < min(3, model.tip_count):
             return Rejection.NO_CONTACT
-        return Touching(X_LG, posture, near, centers[near], *holding.contacts_of(space, centers[near], -outward[near]))
+        return Touching(
+            X_LG, posture, near, centers[near], *holding.contacts_of(space, centers[near], -outward[near])
+        )
 
     def _finished(self, on: Touching, cost: float) -> GraspCheck:
         space, trials = self.space, self.space.options.trials

@@ -9,6 +9,7 @@ import numpy as np
 from grasp_planner.motion.following.validation import Admitted
 from grasp_planner.motion.status import Reason
 from grasp_planner.motion.touch.contact import least_distances
+from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
@@ -30,7 +31,7 @@ class Ending(enum.StrEnum):
 
 
 class Tolerances(NamedTuple):
-    """Of the measured positions, in rad: one number, or one for each joint.
+    """Of the measured positions, in rad or m for each joint; or one number, which `Arm.units` scales.
 
     Within `arrival` of the end it has arrived at once, and within `goal` when it comes no nearer.
     """
@@ -39,6 +40,10 @@ class Tolerances(NamedTuple):
     goal: Array | float = 0.02
     arrival: Array | float = 5e-4
     goal_time: float = math.inf  # s, after the trajectory's clock has reached its end
+
+    def for_each_joint(self, arm: Arm) -> "Tolerances":
+        path, goal, arrival = (each if np.ndim(each) else each * arm.units for each in self[:3])
+        return Tolerances(path, goal, arrival, self.goal_time)
 
 
 class Execution:
@@ -104,7 +109,7 @@ class Execution:
                 self.stop(f"the world has changed, and {hit}")
             self._checked_row = last
 
-    def _watch_arrival(self, distances: Array, names: tuple[str, ...], dt: float) -> None:
+    def _watch_arrival(self, distances: Array, arm: Arm, dt: float) -> None:
         """Once the commands have reached the end. `distances` are the measured positions' from it."""
         tolerances = self._tolerances
         if distances.max() < 0.95 * self._least_error:
@@ -115,9 +120,10 @@ class Execution:
                 slowed = f"; slowed to {self.slowdown:.2f} times as long, for the limit of {self._limit}"
                 self.stop("arrived" + (slowed if self.slowdown > _NOTICEABLE else ""), Ending.ARRIVED)
         elif self._unimproved > STUCK or self._overtime > tolerances.goal_time:
-            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)
+            self.stop(f"the arm is not following: {farthest(distances, arm)}", Ending.BLOCKED)
 
 
-def farthest(distances: Array, names: tuple[str, ...]) -> str:
+def farthest(distances: Array, arm: Arm) -> str:
     """In words, the joint with the largest of `distances`."""
-    return f"{names[distances.argmax()]} is {distances.max():.3f} rad from where it should be"
+    joint = int((distances / arm.units).argmax())
+    return f"{arm.joint_names[joint]} is {arm.amount(joint, distances[joint])} from where it should be"

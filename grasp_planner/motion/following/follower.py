@@ -8,6 +8,7 @@ from grasp_planner.motion.following.execution import SETTLING, STUCK, Ending, Ex
 from grasp_planner.motion.following.rate_scaling import next_rate
 from grasp_planner.motion.following.validation import Admitted
 from grasp_planner.motion.solver.diff_ik import DiffIK, Solution
+from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
@@ -40,7 +41,7 @@ class Follower(Execution):
         desired, slope = trajectory.positions(self.time), trajectory.velocities(self.time)
         error, stop_time = arm.difference(desired, q), solver.stop_time(q, v)
         self._watch_world(desired, stop_time)
-        self._watch_arm(error, arm.difference(desired, measured), arm.joint_names, scale, dt)
+        self._watch_arm(error, arm.difference(desired, measured), arm, scale, dt)
         if self.ending and (
             self._rate == 0 or self.time >= trajectory.duration or self.ending is Ending.BLOCKED
         ):
@@ -72,14 +73,14 @@ class Follower(Execution):
         across = np.abs(acceleration - slope * (acceleration @ slope) / (slope @ slope)).max()
         return math.sqrt(2 * _CUT / max(across, 1e-9)) / self._max_lag
 
-    def _watch_arm(self, error: Array, lag: Array, names: tuple[str, ...], scale: float, dt: float) -> None:
+    def _watch_arm(self, error: Array, lag: Array, arm: Arm, scale: float, dt: float) -> None:
         """`error` is the reference's, and `lag` the measured position's."""
         distances, self._waited = np.abs(lag), self._waited + dt
         if self.time >= self._marked_time + _LEAST_PROGRESS * min(scale, self._top_rate):
             self._marked_time, self._waited = self.time, 0.0
-        if np.abs(error).max() > _OFF_PATH or (distances > self._tolerances.path).any():
-            self.stop(farthest(distances, names), Ending.BLOCKED)
+        if np.abs(error / arm.units).max() > _OFF_PATH or (distances > self._tolerances.path).any():
+            self.stop(farthest(distances, arm), Ending.BLOCKED)
         elif self.time >= self.trajectory.duration:
-            self._watch_arrival(distances, names, dt)
+            self._watch_arrival(distances, arm, dt)
         elif self._waited > STUCK:
-            self.stop(f"the arm is not following: {farthest(distances, names)}", Ending.BLOCKED)
+            self.stop(f"the arm is not following: {farthest(distances, arm)}", Ending.BLOCKED)

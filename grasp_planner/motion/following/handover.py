@@ -19,6 +19,7 @@ from grasp_planner.motion.servo.guard import SAG, CommandGuard
 from grasp_planner.motion.servo.output import CLOCK_SLACK, Waypoint
 from grasp_planner.motion.solver.diff_ik import DiffIK, Solution
 from grasp_planner.motion.status import Reason
+from grasp_planner.robot.arm import Arm
 from grasp_planner.robot.collision import CollisionModel
 from grasp_planner.spatial import Array
 
@@ -112,9 +113,9 @@ class Handover(Execution):
             self._hear_controller(solver, self._timing, now)
         is_frozen = self._is_frozen(solver, feedback.positions, now)
         if self._timing is None and self._seen_path_time >= self.trajectory.duration:
-            self._watch_arrival(np.abs(q - self.trajectory.end), solver.arm.joint_names, dt)
+            self._watch_arrival(np.abs(q - self.trajectory.end), solver.arm, dt)
         elif self._sent_at > -math.inf:
-            self._watch_arm(q, solver.arm.joint_names, feedback.measured_at, is_frozen, dt)
+            self._watch_arm(q, solver.arm, feedback.measured_at, is_frozen, dt)
         on_path, v = self.trajectory.positions(self.time), self.trajectory.velocities(self.time) * self._rate
         self._watch_world(on_path, solver.stop_time(on_path, v))
 
@@ -169,9 +170,7 @@ class Handover(Execution):
             return False
         return bool(np.abs(solver.arm.difference(self._state.actual, reading)).max() > SAG)
 
-    def _watch_arm(
-        self, q: Array, names: tuple[str, ...], measured_at: float, is_frozen: bool, dt: float
-    ) -> None:
+    def _watch_arm(self, q: Array, arm: Arm, measured_at: float, is_frozen: bool, dt: float) -> None:
         """It must be on the path, and no further behind the set point than its lag explains."""
         positions, lag = (
             self.trajectory.positions,
@@ -185,7 +184,7 @@ class Handover(Execution):
         if self._deviated > _DEVIATING and is_frozen:
             self.stop("the joint states have frozen")
         elif self._deviated > _DEVIATING:
-            self.abandon(f"the arm is not following: {farthest(behind, names)}", Ending.BLOCKED)
+            self.abandon(f"the arm is not following: {farthest(behind, arm)}", Ending.BLOCKED)
 
     def _start(self, solver: DiffIK, q: Array, wanted: float, now: float) -> None:
         """With no point at time zero, the controller goes to the first from where it measures the arm."""

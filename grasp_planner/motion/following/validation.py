@@ -82,9 +82,11 @@ def admit(
 def check_start(trajectory: Trajectory, q: Array, arm: Arm) -> Array:
     """How far its first point is from q. Raises `InputError` if that is too far."""
     offset = arm.difference(trajectory.start, q)
-    if np.abs(offset).max() > START_TOLERANCE:
-        joint = np.abs(offset).argmax()
-        raise InputError(f"it starts {abs(offset[joint]):.3f} rad from where {arm.joint_names[joint]} is")
+    if (scaled := np.abs(offset / arm.units)).max() > START_TOLERANCE:
+        joint = int(scaled.argmax())
+        raise InputError(
+            f"it starts {arm.amount(joint, offset[joint])} from where {arm.joint_names[joint]} is"
+        )
     return offset
 
 

@@ -15,6 +15,7 @@ from grasp_planner.robot.kinematics import new_placement
 from grasp_planner.spatial import Array
 
 _SERVO = DiffIKOptions()  # whose null-space motion and margins a path keeps
+_LEAST_SCALE = 0.05  # m of a slide for one rad: with less, a stride on it would count as a jump
 _STRIDE, _TURN = 0.025, 0.1  # m and rad of the tool between two solutions
 
 
@@ -49,14 +50,29 @@ class ToolMotion:
 def straight_path(arm: Arm, q: Array, X_WB: Array) -> JointPath | str:
     """The path from q that takes the tool straight to `X_WB`, or in words why there is none."""
     distance, angle = np.linalg.norm(pose_error(arm.tool_pose(q), X_WB).reshape(2, 3), axis=1)
-    points = np.tile(q, (max(math.ceil(max(distance / _STRIDE, angle / _TURN)), 3) + 1, 1))
-    bounds = np.array([arm.limits.lower + _SERVO.joint_margin, arm.limits.upper - _SERVO.joint_margin])
-    conditioning = min(0.999 * arm.least_singular_value(q), _SERVO.singularity_margin)
+    scales = _scales(arm)
+    points = np.tile(q / scales, (max(math.ceil(max(distance / _STRIDE, angle / _TURN)), 3) + 1, 1))
+    bounds = (
+        np.array([arm.limits.lower + _SERVO.joint_margin, arm.limits.upper - _SERVO.joint_margin]) / scales
+    )
+    least = np.linalg.svd(arm.jacobian(q) * scales, compute_uv=False)[-1]
+    chain, conditioning = (
+        arm.chain._replace(coupling=arm.coupling * scales),
+        min(0.999 * least, _SERVO.singularity_margin),
+    )
     ending, joint = newton.follow_line(
-        arm.chain, new_placement(arm.chain), np.array([X_WB]), bounds, _SERVO.centering, conditioning, points
+        chain, new_placement(chain), np.array([X_WB]), bounds, _SERVO.centering, conditioning, points
     )
     if ending == newton.AT_LIMIT:
         return f"{arm.joint_names[joint]} would reach its limit"
     if ending == newton.SINGULAR:
         return "the arm would meet a singularity, or the end of its reach"
-    return JointPath(points)
+    return JointPath(points * scales)
+
+
+def _scales(arm: Arm) -> Array:
+    """A rail is slow beside the joints that turn. Its steps count by the time that they take."""
+    speeds = arm.limits.velocity
+    if arm.slides.all() or not arm.slides.any():
+        return np.ones(len(speeds))
+    return np.where(arm.slides, np.clip(speeds / np.median(speeds[~arm.slides]), _LEAST_SCALE, 1.0), 1.0)

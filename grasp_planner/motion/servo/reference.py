@@ -131,7 +131,7 @@ class Reference:
         worst = _subtract_lag(error, self.q, self._past, self._times, self._newest, since)
         if worst and self._holds_position:
             error = self._beyond_sag(error, measured_at)
-            worst = largest(error)
+            worst = largest(error / self._arm.units)
         if worst or self._has_error:
             self._has_error, has_changed = worst > 0, measured != self._measured
             self._error, self._frozen_error = error, error * ~has_changed
@@ -151,7 +151,7 @@ class Reference:
     def not_following(self) -> list[str]:
         """The joints that lately did much less, or much more, than they were told."""
         if self._holds_position:
-            return self._joints(np.abs(self._error) > self._tolerance)
+            return self._joints(np.abs(self._error) > self._tolerance * self._arm.units)
         return self._joints(
             np.abs(self._corrections + self._frozen_error)
             > _CORRECTED_RATIO * self._travelled + _LEAST_CORRECTION
@@ -167,7 +167,7 @@ class Reference:
         ):
             return self._joints(np.abs(self.v) > np.abs(self.v).max() / 2)
         return (
-            self._joints(np.abs(self._frozen_error - self._initial_error) > _FROZEN_TRAVEL)
+            self._joints(np.abs(self._frozen_error - self._initial_error) > _FROZEN_TRAVEL * self._arm.units)
             if self._has_error
             else []
         )
@@ -176,7 +176,8 @@ class Reference:
         """What shows within `max_lag` of a start cannot be a failure to follow, so it is a steady offset."""
         if measured_at < self._started_at + self._max_lag:
             sag = np.where(np.abs(error) > np.abs(self._sag), error, self._sag)
-            self._sag = np.clip(sag, -_MOST_SAG * self._tolerance, _MOST_SAG * self._tolerance)
+            most = _MOST_SAG * self._tolerance * self._arm.units
+            self._sag = np.clip(sag, -most, most)
         return error - np.clip(error, np.minimum(self._sag, 0.0), np.maximum(self._sag, 0.0))
 
     def _frozen_offset(self, measured: Array) -> Array:

@@ -220,7 +220,7 @@ class Servo:
             trajectory = admit(trajectory, q, self.arm, self.options, self.collision, contact=contact)
         check_start(trajectory.trajectory, q, self.arm)
         self._command, self._ended = None, {}
-        watched = trajectory, tolerances or Tolerances(), self.collision
+        watched = trajectory, (tolerances or Tolerances()).for_each_joint(self.arm), self.collision
         if fault := sensor_fault(self.touch, trajectory.contact):
             refused = Execution(*watched)
             fault.end(refused, self.touch)

@@ -109,6 +109,8 @@ class Clearing:
 
     def _clear(self) -> tuple[Outcome, str]:
         planner = self._planner.planner
+        if planner.robot.neighbours:  # its picks rest on a view that the other arm would not share
+            raise InputError("clear_bin is for an arm that works alone; look, and pick each thing")
         holding = Holding(planner, self._ports)
         holding.notice_emptied_hand()
         holding.notice_unknown_hold(min(planner.gripper.max_force, self._goal.max_grip_force or np.inf))
@@ -288,7 +290,8 @@ class Clearing:
                 spatial.transform_points(body.X_WO, body.shape.hull_points())[:, 2].max() for body in placed
             )
             target = np.r_[room.X_WC[:2, 3], max([room.X_WC[2, 3] + room.rim, *tops]) + _ASIDE]
-            turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target)])
+            pivot = self._planner.planner.arm.pivot(self._ports.arm.read().q)
+            turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target, pivot)])
             goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
             goals.append(MoveTo(named="home", **shared))
         if self._progress.attempts or self._pushed:  # the hand may be among the objects

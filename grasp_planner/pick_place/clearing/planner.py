@@ -104,8 +104,9 @@ class ClearPlanner:
         contents = [o.outline for o, placed in zip(heap.objects, is_placed, strict=True) if placed]
         gap = SEEN_GAP if heap.view else GAP
         seen = np.vstack([heap.rest, *contents])
+        pivot = self.planner.arm.pivot(state.q(self.planner.arm.joint_names))
         packer = Packer(
-            area, known.obstacles, area.X_WC[:3, 3], 0.0, self.goal.pattern, seen, gap, may_heap=True
+            area, known.obstacles, area.X_WC[:3, 3], pivot, 0.0, self.goal.pattern, seen, gap, may_heap=True
         )
         in_view, reasons, has_room = list(heap.centers[waiting]), dict[int, str](), False
         start = _Start(heap, packer, area.X_WC[2, 3] + area.rim, state._replace(world=world))

@@ -18,13 +18,15 @@ from grasp_planner.pick_place.execution.motion import Diverged
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.execution.runner import Runner
 from grasp_planner.pick_place.execution.target import TargetBody
+from grasp_planner.pick_place.execution.turns import Turns
 from grasp_planner.pick_place.execution.weighing import Heavier
-from grasp_planner.pick_place.goal import AnyGoal, Goal, MoveTo, OpenHand, Pick, PickGoal
+from grasp_planner.pick_place.goal import AnyGoal, Goal, MoveTo, OpenHand, Pick, PickGoal, Place
 from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.placement.release import placed_in_the_way
 from grasp_planner.pick_place.plan import CellState, Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot.hands import HandError
+from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 from grasp_planner.world.edit import UPDATE, Edit, Key
 
@@ -45,7 +47,16 @@ class Hooks(NamedTuple):
 def state_of(planner: PickPlanner, ports: Ports) -> CellState:
     """As it is now."""
     arm = ports.arm.read()
-    return planner.state(ports.surroundings.world, arm.q, ports.hand.read().posture, arm.least_force)
+    state = planner.state(ports.surroundings.world, arm.q, ports.hand.read().posture, arm.least_force)
+    return state._replace(positions={**arm.others, **state.positions})
+
+
+def _places_of(goal: AnyGoal) -> list[Array]:
+    """Where it sends the hand, as far as it says."""
+    if isinstance(goal, Pick):
+        return [spatial.transform_points(goal.X_WO, goal.p_OM)]
+    X_W = goal.X_WO if isinstance(goal, Place) else goal.X_WG if isinstance(goal, MoveTo) else None
+    return [] if X_W is None else [X_W[:3, 3]]
 
 
 class Executor:
@@ -53,7 +64,7 @@ class Executor:
 
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
         self._planner, self._ports, self._holding = planner, ports, Holding(planner, ports)
-        self._hooks, self._progress = Hooks(), Progress()
+        self._hooks, self._progress, self._turns = Hooks(), Progress(), Turns(planner, ports)
         self._goal: AnyGoal = OpenHand()  # what is left of it, with the object as it was last known
         self._target = TargetBody(self._goal, World())
         self._planning: Attempt | None = None
@@ -93,6 +104,7 @@ class Executor:
         finally:
             if self._progress.attempt:
                 self._ports.arm.halt()
+            self._turns.release()
         progress, is_holding = self._progress, self._holding.held is not None
         return PickResult(
             outcome, message, progress.attempt, is_holding, progress.plan, self._planning, self._mass
@@ -101,9 +113,17 @@ class Executor:
     def _plan(self, goal: AnyGoal, failed: Sequence[Grasp] = ()) -> Plan:
         """From where the arm is now."""
         self._report("planning", 0.0, None)
-        state = state_of(self._planner, self._ports)
-        goal = self._target.as_it_lies(goal, state.world)
-        self._planning = self._planner.attempt(state, goal, failed, self._hooks.services)
+        self._turns.release()
+        for p_W in _places_of(goal):
+            self._turns.wait_for_room(p_W)
+        for _ in range(_MOST_PLANS):  # until no other arm has planned meanwhile
+            outlook, state = self._turns.look(), state_of(self._planner, self._ports)
+            state = state._replace(positions={**state.positions, **outlook.ends})
+            lying = self._target.as_it_lies(goal, state.world)
+            self._planning = self._planner.attempt(state, lying, failed, self._hooks.services)
+            if self._turns.look().ticket == outlook.ticket:
+                break
+        assert self._planning is not None
         return self._planning.planned()
 
     def _preview(self, goal: AnyGoal) -> str:

@@ -34,7 +34,7 @@ class _Opening(Postures):
 
 class Holding:
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
-        self._planner, (self._arm, self._port, self._surroundings) = planner, ports
+        self._planner, (self._arm, self._port, self._surroundings, _) = planner, ports
         self.control = planner.gripper.control(ports.hand, planner.options)
         self.safety_factor = planner.options.safety_factor
 

@@ -51,7 +51,9 @@ class Mover:
     """It waits only inside the ports' methods."""
 
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
-        self._planner, (self._arm, self._hand, self._surroundings) = planner, ports
+        self._planner, (self._arm, self._hand, self._surroundings, _) = planner, ports
+        self.progress = 0.0
+        """s on the clock of the whole motion that is running."""
         self._collision = planner.collision
 
     def run(self, step: Follow, is_exact: bool, watch: Watch) -> MotionEnd:
@@ -59,7 +61,7 @@ class Mover:
 
         Raises `Diverged` or `Stop`.
         """
-        arm, mark = self._arm, self._arm.read()
+        arm, mark, self.progress = self._arm, self._arm.read(), 0.0
         if pause := watch(step, 0.0):
             pause()
         self.check_arm(step.trajectory.start, _ASTRAY, step.phase)
@@ -73,8 +75,7 @@ class Mover:
                 if np.abs((reading := arm.read()).q - mark.q).max() > _HEADWAY:
                     mark = reading
                 time = odometer.time_at(reading.q)
-                if step is not whole:
-                    progress.time_at(reading.q)
+                self.progress = time if step is whole else progress.time_at(reading.q)
                 if self._surroundings.world is not checked:
                     checked = self._check_path(step, time)
                 pause = watch(step, time)
@@ -107,9 +108,12 @@ class Mover:
             sagged = planned + sag(arm, planned, held.hold.mass, self._planner.robot.driver.joint_stiffness)
             tolerance += pose_distance(arm.tool_pose(planned), arm.tool_pose(sagged))
         distance = pose_distance(arm.tool_pose(q), arm.tool_pose(planned))
-        joint_error = np.abs(arm.difference(q, planned)).max()
-        if distance > tolerance or joint_error > START_TOLERANCE:
-            how_far = f"{distance * 1000:.0f} mm" if distance > tolerance else f"{joint_error:.2f} rad"
+        errors = arm.difference(q, planned)
+        joint = int(np.abs(errors / arm.units).argmax())
+        if distance > tolerance or abs(errors[joint]) > START_TOLERANCE * arm.units[joint]:
+            how_far = (
+                f"{distance * 1000:.0f} mm" if distance > tolerance else arm.amount(joint, errors[joint])
+            )
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
 
     def has_room(self, before: Follow, opening: Posture) -> bool:
@@ -126,7 +130,8 @@ class Mover:
         return world
 
     def _check_part(self, step: Follow, part: Part, world: World, since: float) -> None:
-        self._collision = self._collision.in_world(part.margins.overlay.over(world), part.margins.fingers)
+        joints = {**self._arm.read().others, **part.margins.fingers}
+        self._collision = self._collision.in_world(part.margins.overlay.over(world), joints)
         if hit := obstruction(step, part, self._collision, since):
             raise Diverged(Outcome.NO_MOTION, f"the world has changed, and during {part.phase} {hit}")
 

@@ -4,7 +4,11 @@ Any method but `halt` may raise `Stop`, when the goal is canceled or a part has 
 """
 
 import math
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from grasp_planner.motion.following.execution import Ending
 from grasp_planner.motion.servo.reflex import SENSOR_FAULTS
@@ -16,6 +20,7 @@ from grasp_planner.robot.hands import HandPort
 from grasp_planner.spatial import Array
 from grasp_planner.world import World
 from grasp_planner.world.edit import Edit
+from grasp_planner.world.traffic import Outlook, Turn
 
 NEAR_ENOUGH = 0.004  # rad
 _ENDINGS: dict[str, Ending] = dict.fromkeys(SENSOR_FAULTS, Ending.SENSOR_FAULT)
@@ -28,6 +33,7 @@ class ArmReading(NamedTuple):
     wrench: Array | None = None  # what the world applies to the tool, at the tool point and in W's axes
     least_force: float = math.inf  # N: the lightest touch that it feels. It is infinite with no sensor.
     weight: Weight | None = None  # of what was lifted since `start_weighing`
+    others: Mapping[str, float] = MappingProxyType({})  # the positions of a cell's other arms' joints
 
 
 class MotionEnd(NamedTuple):
@@ -79,10 +85,26 @@ class WorldPort(Protocol):
         """`world` shows the change at once."""
 
 
+class TrafficPort(Protocol):
+    """A `Traffic`, here or in another process."""
+
+    def look(self, arm: str) -> Outlook: ...
+
+    def reserve(self, arm: str, cells: np.ndarray, end: Mapping[str, float]) -> None: ...
+
+    def advance(
+        self, arm: str, rest: np.ndarray | None = None, entering: np.ndarray | None = None
+    ) -> Turn: ...
+
+    def release(self, arm: str) -> None:
+        """It never waits or raises."""
+
+
 class Ports(NamedTuple):
     arm: ArmPort
     hand: HandPort
     surroundings: WorldPort
+    traffic: TrafficPort | None = None  # for an arm that shares its workspace
 
 
 class LocalWorld:

@@ -18,6 +18,7 @@ from grasp_planner.pick_place.execution.holding import EMPTY_HAND, Holding
 from grasp_planner.pick_place.execution.inserting import insert
 from grasp_planner.pick_place.execution.motion import Diverged, Mover, Pause
 from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
+from grasp_planner.pick_place.execution.turns import Turns
 from grasp_planner.pick_place.execution.weighing import Weighing
 from grasp_planner.pick_place.goal import Pick
 from grasp_planner.pick_place.outcome import Outcome, Stop
@@ -36,10 +37,12 @@ from grasp_planner.pick_place.plan import (
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.robot import Arm
 from grasp_planner.world.finger_grip import Posture
+from grasp_planner.world.placed import with_free_names
 
 _AT_WORK = 0.004  # m of the tool from where the gripper should act, and of an object from where it was
 _PUT_BACK_FORCE = 10.0  # N with which an object that is put back may be pressed down
 _LEAST_RELEASE = 0.003  # m by which a jaw opens, where there is no room for more
+_LOST_TURN = "the world no longer has this arm's reservation"
 _READY = 0.15  # s before its approach by which a hand must be open, which leaves the arm time to stop
 
 Report = Callable[[str, float, Site], None]
@@ -60,7 +63,7 @@ class Runner:
     ) -> None:
         self._planner, self._ports, self._holding = planner, ports, holding
         self.plan, self._grip_limit, self._report = plan, grip_limit, report
-        self._mover = Mover(planner, ports)
+        self._mover, self._turns = Mover(planner, ports), Turns(planner, ports)
         self.row, self._phase, self._elapsed = 0, "", 0.0
         self.weighing: Weighing | None = None
         self.is_felt = False
@@ -78,6 +81,7 @@ class Runner:
         `at_stage` gets the goal that is left, after a set-down or a push.
         """
         site = Site.TRANSFER
+        self._turns.reserve(self.plan.motions, self.plan.end_positions)
         for row, step in enumerate(self.plan.steps):
             self.row = row
             if row in self.plan.stages:
@@ -99,7 +103,7 @@ class Runner:
         self._holding.control.start_opening(grip.grasp, grip.force)
         self._holding.control.finish_opening(grip.grasp, grip.force)
         if self.plan.steps[self.row] is grip and self.done and isinstance(approach := self.done[-1], Follow):
-            self._mover.run(self._from_here(approach.retraced("recover")), False, lambda step, time: None)
+            self._recover(self._from_here(approach.retraced("recover")), is_exact=False)
 
     def put_back(self) -> None:
         """During a lift: lower the object to where it lay, release it, and retrace the approach."""
@@ -108,7 +112,7 @@ class Runner:
         back = lift.rewound(lift.trajectory.nearest_time(self._ports.arm.read().q), "recover")
         weight = held.holding.mass * -GRAVITY[2] if held else 0.0
         contact = ContactPolicy(max_force=math.inf, stop_at=weight + _PUT_BACK_FORCE)
-        self._mover.run(dataclasses.replace(back, contact=contact), True, lambda step, time: None)
+        self._recover(dataclasses.replace(back, contact=contact), is_exact=True)
         self._holding.release(
             Release(None, grip.grasp.open_posture, None, dataclasses.replace(EMPTY_HAND, add=grip.taken))
         )
@@ -118,6 +122,19 @@ class Runner:
     @property
     def last_grip(self) -> Grip:
         return [step for step in self.plan.steps[: self.row + 1] if isinstance(step, Grip)][-1]
+
+    def _recover(self, step: Follow, is_exact: bool) -> None:
+        self._turns.reserve([step])
+        self._wait_for(step)
+        self._mover.run(step, is_exact, lambda step, time: None)
+
+    def _wait_for(self, step: Follow) -> None:
+        def while_waiting() -> None:
+            self._enter("waiting", 0.0, Site.TRANSFER)
+            self._holding.check(self._phase)
+
+        if not self._turns.wait_for(step, while_waiting):
+            raise Diverged(Outcome.WORLD_UNAVAILABLE, _LOST_TURN)
 
     def _grip(self, step: Grip) -> None:
         self._mover.check_arm(self._q_planned, _AT_WORK, step.phase)
@@ -143,6 +160,7 @@ class Runner:
                 self._mover.check_arm(self._q_planned, _AT_WORK, step.phase)
             except Diverged as why:
                 raise Diverged(Outcome.NOT_SEATED, str(why)) from None
+        step = dataclasses.replace(step, effect=with_free_names(step.effect, self._ports.surroundings.world))
         self._holding.release(step)
         self._grazed = tuple(body.name for body in step.effect.add)
 
@@ -157,6 +175,7 @@ class Runner:
 
     def _move(self, step: Follow) -> None:
         arm, how, kinematics = self._ports.arm, step.by_touch, self._planner.arm
+        self._wait_for(step)
         if isinstance(how, Insertion | Drag):
             self._enter(step.phase, 0.0, step.parts[0].site)
             if isinstance(how, Insertion):
@@ -211,6 +230,8 @@ class Runner:
             pass_through(sum(part.start > time for part in rest.parts))
             self._holding.check(self._phase)
             self._check_object(grip)
+            if not self._turns.note(self._mover.progress):
+                raise Diverged(Outcome.WORLD_UNAVAILABLE, _LOST_TURN)
             return self.weighing.watch() if self.weighing else None
 
         def open_hand() -> None:

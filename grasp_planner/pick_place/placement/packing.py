@@ -93,12 +93,14 @@ class Packer:
         area: Area,
         bodies: Sequence[Body],
         near: Array,
+        pivot: Array,
         height: float,
         pattern: PalletPattern | None = None,
         seen: Array | None = None,
         gap: float = GAP,
         may_heap: bool = False,
     ) -> None:
+        self._pivot = pivot
         self._pattern, self._gap, self._may_heap = pattern, gap, may_heap and not pattern
         p_CN = spatial.transform_points(spatial.invert(area.X_WC), near)[:2]
         self._is_open = not (pattern or area.rim) and 2 * area.half.max() > _LARGE
@@ -153,7 +155,10 @@ class Packer:
         X_WC = self._area.X_WC
         R_CO = X_WC[:3, :3].T @ item.X_WO[:3, :3]
         axes = bounding_rectangle(item.hull @ R_CO[:2].T).axes
-        swing, stances = turn_between(spatial.transform_points(item.X_WO, item.p_OM), X_WC[:3, 3]), []
+        swing, stances = (
+            turn_between(spatial.transform_points(item.X_WO, item.p_OM), X_WC[:3, 3], self._pivot),
+            [],
+        )
         for yaw in np.arange(4) * np.pi / 2 - np.arctan2(axes[1, 0], axes[0, 0]):
             R = spatial.rotation_from_rpy([0, 0, yaw]) @ R_CO
             points = item.hull @ R.T

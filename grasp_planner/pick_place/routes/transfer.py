@@ -164,16 +164,16 @@ class Transfers:
         self, stage: Stage, start: Route, target: Target, is_line_first: bool
     ) -> Iterator[Route]:
         X_WA, X_WB = self._context.arm.tool_pose(start.q), target.X_WG
-        lift = self._context.options.lift_height
+        lift, pivot = self._context.options.lift_height, self._context.arm.pivot(start.q)
         postures = [] if target.q is None else [target.q]
         if target.q is None:
-            is_short_swing = abs(turn_between(X_WA[:3, 3], X_WB[:3, 3])) < _SHORT_SWING
+            is_short_swing = abs(turn_between(X_WA[:3, 3], X_WB[:3, 3], pivot)) < _SHORT_SWING
             if is_line_first:
                 yield start.straight(stage, target.phase, X_WB)
             elif is_short_swing or stage.held is None:
                 yield start.through(stage, line_to(X_WA, target.phase, X_WB))
             for rise in (0.0, lift):
-                yield start.through(stage, arch_to(X_WA, target.phase, X_WB, rise, _CROWN * lift))
+                yield start.through(stage, arch_to(X_WA, target.phase, X_WB, rise, _CROWN * lift, pivot))
             if is_line_first and not self.can_detour:
                 postures = self._postures(stage, X_WB, start.q)[0][:1]
         for q in postures:

@@ -92,7 +92,9 @@ class Spots:
             context.arm.tool_pose(context.q)[:3, 3],
         )
         gap = SEEN_GAP if isinstance(held.shape, PointCloud) else GAP
-        self._packer = Packer(area, context.obstacles, near, np.ptp(hull @ R_WO[2]), goal.pattern, gap=gap)
+        self._packer = Packer(
+            area, context.obstacles, near, context.pivot, np.ptp(hull @ R_WO[2]), goal.pattern, gap=gap
+        )
         self.for_any_grasp = list(itertools.islice(self._packed(self._item), _SAMPLE_SPOTS))
         if not self.for_any_grasp:
             raise self._packer.refusal()
@@ -120,7 +122,7 @@ class Spots:
     def _given(self, held: Body, goal: Place, X_WO: Array) -> Iterator[Spot]:
         context, poses = self._context, [X_WO]
         if goal.allow_turn:
-            poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, X_WO)
+            poses = turned_poses(held.shape.hull_points(), held.holding.X_WO_picked, X_WO, context.pivot)
         for row, pose in enumerate(poses):
             gone = release.placed_in_the_way(context, held.shape, pose)
             is_checked = not (goal.allow_drop or goal.insert)

@@ -78,7 +78,12 @@ class Regrasping:
             return self._attempt(state, goal)
         pick = goal if isinstance(goal, Pick) else self._pick
         R_WO = laid_on(downs[0], pick.X_WO[:3, :3])
-        R_WO = spatial.rotation_from_rpy([0, 0, turn_between(middle_of(self._hull, pick.X_WO), spot)]) @ R_WO
+        R_WO = (
+            spatial.rotation_from_rpy(
+                [0, 0, turn_between(middle_of(self._hull, pick.X_WO), spot, self._context.pivot)]
+            )
+            @ R_WO
+        )
         points = self._hull @ R_WO.T
         X_WO = spatial.pose(spot - [*middle_of(points, np.eye(4))[:2], points[:, 2].min()], R_WO)
         put_down = Place(X_WO=X_WO, allow_turn=True, **self._place.settings)

@@ -98,3 +98,10 @@ def _read_mesh(path: Path, _modified: float, scale: tuple[float, ...]) -> Mesh:
 @functools.lru_cache(maxsize=256)
 def _mesh_geometry(mesh: Mesh) -> Geometry:
     return from_triangles(*mesh.as_given)
+
+
+def box_lattice(half: Array, spacing: float) -> Array:
+    """Points on the surface of a box with those half sides, at most `spacing` apart."""
+    lines = [np.linspace(-side, side, int(2 * side / spacing) + 2) for side in half]
+    points = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, 3)
+    return points[(np.abs(points) == half).any(axis=1)]

@@ -14,6 +14,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.geometry import Obstacle
 from grasp_planner.geometry.proximity.search import measure
 from grasp_planner.robot.arm import Arm
+from grasp_planner.robot.collision.bodies import box_lattice
 from grasp_planner.robot.collision.kernels import body_poses, first_violation, near_pairs
 from grasp_planner.robot.collision.layout import Layout
 from grasp_planner.robot.collision.robot_shapes import RobotShapes
@@ -175,6 +176,31 @@ class CollisionModel:
             measure(layout.shapes, X_WS, layout.pairs[pairs], np.full(len(pairs), clearance))[0] < clearance
         ]
         return Collision(0, *self.pair_names(hits[0]), False) if len(hits) else None
+
+    def swept_points(self, path: Array, spacing: float) -> Array:
+        """Points on boxes round all that the arm moves, along rows of joint positions.
+
+        Neighbours are at most `spacing` apart, in m, both on a box and along its way.
+        """
+        layout, robot = self._layout, self._robot
+        positions = path @ robot.coupling.T + self._rest
+        rows = [row for row, body in enumerate(layout.carried) if robot.driver[body.joint]]
+        poses = np.array([body_poses(layout.linkage, at, len(layout.carried))[rows, :3] for at in positions])
+        found = []
+        for column, row in enumerate(rows):
+            pieces = layout.carried[row].geometry.pieces
+            p_S = np.pad(
+                box_lattice(pieces.halves[0], spacing) + pieces.centers[0],
+                ((0, 0), (0, 1)),
+                constant_values=1,
+            )
+            points = poses[:, column] @ p_S.T
+            travel = np.append(0.0, np.linalg.norm(np.diff(points, axis=0), axis=1).max(axis=1).cumsum())
+            kept = np.unique(
+                np.append(np.unique(travel // (spacing / 2), return_index=True)[1], len(path) - 1)
+            )
+            found.append(points[kept].transpose(0, 2, 1).reshape(-1, 3))
+        return np.vstack(found)
 
     def moves_with_tool(self) -> np.ndarray:
         """For each pair, whether its first body moves as one with the tool."""

@@ -12,7 +12,7 @@ from grasp_planner.documents import POSE_KEYS, Entry
 from grasp_planner.documents.shipped import read_fields, read_name
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.robot.hands.reading import read_mount, read_ros_name
-from grasp_planner.robot.urdf.description import UrdfFile, read_robot, read_urdf_file, subtree
+from grasp_planner.robot.urdf.description import UrdfFile, read_robot, read_urdf_file, rename, subtree
 from grasp_planner.robot.urdf.text import parse_urdf
 from grasp_planner.robot.urdf.tree import attributes, read_numbers, read_origin
 from grasp_planner.spatial import Array
@@ -61,12 +61,7 @@ class FingerUrdf:
         for tip in tips:
             _trim_behind(tip, parts)
         names = dict(zip(self.joints, motors, strict=True))
-        for part in parts:
-            for element in part.iter():
-                for key in ("name",) if element is part else ("link", "joint"):
-                    if name := element.get(key, ""):
-                        is_motor = part.tag == "joint" and key != "link" and name in names
-                        element.set(key, names[name] if is_motor else self.prefix + name)
+        rename(parts, lambda name: names.get(name, self.prefix + name))
         return parts
 
 

@@ -4,6 +4,7 @@ import functools
 import importlib.metadata
 import warnings
 import xml.etree.ElementTree as ET
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,10 +25,11 @@ class UrdfFile:
     distribution: str = ""  # a Python distribution that `path` lies within
     arguments: tuple[tuple[str, str], ...] = ()  # for xacro
     package_dirs: tuple[Path, ...] = ()
+    content: str = ""  # of one that was made here, in place of the file
 
     @functools.cached_property
     def text(self) -> str:
-        return read_xml(self.locate(), dict(self.arguments), self.package_dirs)
+        return self.content or read_xml(self.locate(), dict(self.arguments), self.package_dirs)
 
     def locate(self) -> Path:
         if not self.distribution:
@@ -44,6 +46,7 @@ class GripperModel:
     pads: tuple[str, ...]
     prefix: str = ""  # keeps its names apart from the arm's
     travel: tuple[float, ...] = ()  # `joint` when open and closed, where that differs from the driver's joint
+    frame: str = GRASP_FRAME  # the link that is at the grasp frame
 
 
 def read_urdf_file(fields: dict[str, Entry]) -> UrdfFile:
@@ -93,15 +96,21 @@ def mount_gripper(
 ) -> None:
     """Add the gripper, driven by `joint`, whose positions when open and when closed are `travel`."""
     parts = subtree(read_robot(model.urdf), model.root)
-    for element in (element for part in parts for element in part.iter()):
-        for key in ("link", "joint", "name") if element in parts else ("link", "joint"):
-            if (name := element.get(key)) is not None:
-                element.set(key, joint if name == model.joint and not model.travel else model.prefix + name)
+    rename(parts, lambda name: joint if name == model.joint and not model.travel else model.prefix + name)
     robot.extend(parts)
     root = model.prefix + model.root
     add_joint(robot, f"{root}_mount", "fixed", flange, root, X_FM)
     if model.travel:
         _add_driver_joint(robot, model, joint, travel)
+
+
+def rename(parts: Sequence[ET.Element], new_name: Callable[[str], str]) -> None:
+    """Of links and joints, wherever they are named."""
+    for part in parts:
+        for element in part.iter():
+            for key in ("name",) if element is part else ("link", "joint"):
+                if name := element.get(key):
+                    element.set(key, new_name(name))
 
 
 def add_frame(robot: ET.Element, name: str, parent: str, X_PN: Array) -> None:

@@ -46,7 +46,7 @@ class ControllerWatch:
         )
 
     def is_heard(self, route: ControllerRoute) -> bool:
-        return any(name != WATCHDOG for name in self.listeners(route))
+        return any(not name.startswith(WATCHDOG) for name in self.listeners(route))
 
     def listeners(self, route: ControllerRoute) -> list[str]:
         """The nodes that take the route's kind of message on its topic."""

@@ -14,6 +14,7 @@ from std_msgs.msg import UInt8MultiArray
 from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
+from grasp_planner.robot import RobotPreset
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.convert.world import StateReader, edit_request
 from grasp_planner.ros.runtime.parameters import declare_options
@@ -21,6 +22,7 @@ from grasp_planner.ros.runtime.queues import waiting_messages
 from grasp_planner.spatial import Array
 from grasp_planner.srv import EditWorld
 from grasp_planner.world import World
+from grasp_planner.world.arms import ArmsView
 from grasp_planner.world.edit import Edit
 from grasp_planner.world.sharing import Replica
 
@@ -31,6 +33,7 @@ _PATIENCE = 4  # retry periods to wait for an answer, before asking again
 @dataclass(frozen=True, kw_only=True)
 class FollowerOptions(Options):
     require_world: bool = option(False, "Wait for the world node. Else it is followed only if it is there.")
+    arm: str = option("", "The name of this node's arm, in a cell of several that share the world.")
 
 
 class WorldFollower:
@@ -38,6 +41,7 @@ class WorldFollower:
 
     `locate(frame)` gives a frame's pose in the one that the node works in, or raises `InputError`.
     `host` takes the callbacks in place of `node`, and `on_change` is called from them.
+    A node that grips things gives its `robot`.
     """
 
     def __init__(
@@ -46,8 +50,14 @@ class WorldFollower:
         locate: Callable[[str], Array],
         on_change: Callable[[], None] = lambda: None,
         host: Node | None = None,
+        robot: RobotPreset | None = None,
     ) -> None:
-        self._is_required = declare_options(node, FollowerOptions).require_world
+        options = declare_options(node, FollowerOptions, arm=robot.arm if robot else "")
+        self._is_required, tool = (
+            options.require_world or bool(options.arm),
+            (robot.flange_frame, robot.X_FG) if robot else (),
+        )
+        self._view = ArmsView(options.arm, *tool) if options.arm else None
         self._locate, self._on_change, self._host = locate, on_change, host or node
         self._replica, self._lock = Replica(), threading.RLock()
         self._unread: UInt8MultiArray | None = None
@@ -63,7 +73,7 @@ class WorldFollower:
 
     @property
     def world(self) -> World:
-        return self._replica.world
+        return self._view.own(self._replica.world) if self._view else self._replica.world
 
     @property
     def paused(self) -> bool:
@@ -88,7 +98,7 @@ class WorldFollower:
     def edit(self, edit: Edit) -> None:
         """Raises `InputError` if there would be too many bodies."""
         with self._lock:
-            self._replica.edit(edit)
+            self._replica.edit(self._view.shared(edit) if self._view else edit)
             self._send()
 
     def catch_up(self) -> None:

@@ -28,11 +28,20 @@ _ERRORS = {
 }
 
 
-def command_message(servo: Servo, command: JointCommand, stamp: float) -> Float64MultiArray | JointTrajectory:
-    if servo.options.output == "trajectory":
-        return waypoints_message(servo.waypoints(command), servo.arm.joint_names, stamp)
-    numbers = command.velocity if servo.options.output == "velocity" else command.position
-    return Float64MultiArray(data=numbers.tolist())
+def command_messages(
+    servo: Servo, command: JointCommand, stamp: float, parts: Sequence[Sequence[int]]
+) -> list[Float64MultiArray] | list[JointTrajectory]:
+    """One for each controller. `parts` has the indices of each one's joints."""
+    if servo.options.output != "trajectory":
+        numbers = (command.velocity if servo.options.output == "velocity" else command.position).tolist()
+        return [Float64MultiArray(data=[numbers[joint] for joint in part]) for part in parts]
+    waypoints, names = servo.waypoints(command), servo.arm.joint_names
+    return [
+        waypoints_message(
+            [Waypoint(t, q[part], v[part]) for t, q, v in waypoints], [names[i] for i in part], stamp
+        )
+        for part in map(list, parts)
+    ]
 
 
 def waypoints_message(waypoints: list[Waypoint], names: Sequence[str], stamp: float) -> JointTrajectory:

@@ -76,7 +76,7 @@ class DiffIKNode(Node):
         self._time = self._ticker.clock
         servo = build_servo(self._urdf, wiring, self._limits, options) if self._urdf else None
 
-        self._outputs = ServoOutputs(self, routes, choice.controller_manager, self._time)
+        self._outputs = ServoOutputs(self, routes, choice, self._time)
         self._statuses = self.create_publisher(ServoStatus, "~/status", 10)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames = Frames(self)

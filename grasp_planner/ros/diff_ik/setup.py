@@ -10,7 +10,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion import Servo, ServoOptions
 from grasp_planner.options import Options, option
 from grasp_planner.robot import Arm, CollisionModel, LimitOptions
-from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
+from grasp_planner.robot.controllers import USUAL_TOPICS, AxisController, ControllerRoute
 from grasp_planner.ros.runtime.parameters import declare_options, is_given
 
 
@@ -40,6 +40,9 @@ class ControllerOptions(Options):
     controllers: tuple[str, ...] = option(
         (), "Controllers to choose among, each as `output topic`. The first that is active is used."
     )
+    axis_controllers: tuple[str, ...] = option(
+        (), "Of a rail or a lift, each as `topic joint...`. They take the same `output`."
+    )
     controller_manager: str = option("controller_manager", "The node that is asked which are active.")
 
     def __post_init__(self) -> None:
@@ -49,6 +52,11 @@ class ControllerOptions(Options):
             self.routes()
         except InputError as error:
             raise InputError(f"controllers: {error}") from None
+        if self.axes() and len(self.routes()) > 1:
+            raise InputError("axis_controllers: the arm must then have one controller, and no choice")
+
+    def axes(self) -> list[AxisController]:
+        return [AxisController.parse(text) for text in self.axis_controllers]
 
     def routes(self) -> list[ControllerRoute]:
         return [ControllerRoute.parse(text) for text in dict.fromkeys(self.controllers)]

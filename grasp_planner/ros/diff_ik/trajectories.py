@@ -121,7 +121,7 @@ class TrajectoryServer:
 
         check_sender()
         trajectory = trajectory_from_message(goal.trajectory, names, q)
-        defaults = Tolerances()
+        defaults = Tolerances().for_each_joint(servo.arm)
         tolerances = Tolerances(
             _tolerances(goal.path_tolerance, names, defaults.path),
             _tolerances(goal.goal_tolerance, names, defaults.goal),

@@ -13,7 +13,7 @@ from grasp_planner.errors import InputError, MissingExtraError
 from grasp_planner.grasping.planner import Reachable
 from grasp_planner.options import Options, option
 from grasp_planner.perception import RobotFilter
-from grasp_planner.robot.presets import load_robot
+from grasp_planner.robot.preset_file import load_robot
 from grasp_planner.robot.urdf.description import GRASP_FRAME
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.runtime.frames import Frames

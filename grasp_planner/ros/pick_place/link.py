@@ -50,6 +50,8 @@ class Link:
         # Each joint is read from one topic: a merged one repeats it late, or as a placeholder.
         self._topics = dict.fromkeys(robot.joints, robot.driver.joint_states_topic)
         self._topics |= dict.fromkeys(robot.gripper.joints, robot.gripper.joint_states_topic)
+        self._others = tuple(name for other in robot.neighbours for name in other.all_joints)
+        self._topics |= dict.fromkeys(self._others, "joint_states")
         self._positions = dict.fromkeys(self._topics, 0.0)
         self._heard = dict.fromkeys(self._positions, -math.inf)
         self.status, self._status_heard = ServoStatus(), -math.inf
@@ -72,6 +74,11 @@ class Link:
     def positions(self) -> Mapping[str, float]:
         """Of the arm's and the hand's joints, as last heard."""
         return self._positions
+
+    @property
+    def others(self) -> Mapping[str, float]:
+        """Those of a cell's other arms."""
+        return {name: self._positions[name] for name in self._others}
 
     @property
     def servo_status(self) -> Status:
@@ -136,7 +143,7 @@ class Link:
         self._look()
         oldest = time.monotonic() - _FRESH
         for outcome, joints in (
-            (Outcome.DRIVER_UNAVAILABLE, self.robot.joints),
+            (Outcome.DRIVER_UNAVAILABLE, self.robot.joints + self._others),
             (Outcome.GRIPPER_UNAVAILABLE, self.robot.gripper.joints),
         ):
             if silent := [name for name in joints if self._heard[name] < oldest]:

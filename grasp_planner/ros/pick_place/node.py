@@ -55,7 +55,7 @@ from grasp_planner.ros.pick_place.goals import GoalReader
 from grasp_planner.ros.pick_place.link import Link, LinkOptions
 from grasp_planner.ros.pick_place.markers import motion_markers
 from grasp_planner.ros.pick_place.messages import feedback_message, result_message
-from grasp_planner.ros.pick_place.ports import RosArm, RosHand, RosScorer
+from grasp_planner.ros.pick_place.ports import RosArm, RosHand, RosScorer, RosTraffic
 from grasp_planner.ros.pick_place.recorder import GoalRecorder
 from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
 from grasp_planner.ros.runtime.parameters import declare_options
@@ -103,7 +103,11 @@ class PickPlaceNode(Node):
         self._frames = Frames(self)
         self._link = link = Link(self, robot, declare_options(self, LinkOptions))
         self._arm, self._hand, self._scorer = RosArm(link), RosHand(link), RosScorer(link)
-        self._follower = WorldFollower(self, functools.partial(self._frames.lookup, robot.base_frame))
+        self._follower = WorldFollower(
+            self, functools.partial(self._frames.lookup, robot.base_frame), robot=robot
+        )
+        self._traffic = RosTraffic(link) if robot.neighbours else None
+        self._ports = Ports(self._arm, self._hand, self._follower, self._traffic)
         self._camera = camera.RosCamera(self, self._frames, link.stamp)
         self._heap_options = declare_options(self, HeapOptions), declare_options(self, DensityOptions)
         self._recorder = GoalRecorder(self)
@@ -183,7 +187,7 @@ class PickPlaceNode(Node):
         self._hand.check_cap(getattr(goal, "max_grip_force", None))
         if isinstance(goal, ClearBin):
             return self._clear(handle, goal, planner)
-        executor = Executor(planner, Ports(self._arm, self._hand, self._follower))
+        executor = Executor(planner, self._ports)
         hooks = self._hooks(name, handle, goal, planner)
         if getattr(request, "plan_only", False):
             result = executor.run(goal, hooks, plan_only=True)
@@ -211,11 +215,8 @@ class PickPlaceNode(Node):
         try:
             self._claim(Overlay(tuple(goal.obstacles)).adding(self._follower.world.held))
             with ThreadPoolExecutor(1) as pool:
-                ports, hooks = (
-                    Ports(self._arm, self._hand, self._follower),
-                    ClearHooks(look, services, report, pool.submit),
-                )
-                return Clearing(planner, ports, goal, hooks, *self._heap_options).run()
+                hooks = ClearHooks(look, services, report, pool.submit)
+                return Clearing(planner, self._ports, goal, hooks, *self._heap_options).run()
         finally:
             self._release()
 
@@ -269,6 +270,8 @@ class PickPlaceNode(Node):
             return Stop(Outcome.DRIVER_UNAVAILABLE, "nothing on robot_description")
         if missing := self._follower.missing:
             return Stop(Outcome.WORLD_UNAVAILABLE, missing)
+        if self._traffic and (absent := self._traffic.absence()):
+            return absent
         return self._arm.absence() or self._hand.absence() or (self._scorer.absence() if picks else None)
 
     def _current_planner(self) -> PickPlanner:
@@ -277,6 +280,7 @@ class PickPlaceNode(Node):
         if self._planner is None or urdf != self._loaded_urdf:
             try:
                 self._planner = PickPlanner(self._robot, urdf, self._options)
+                self._arm.units = self._planner.arm.units
                 for warning in self._planner.collision.warnings:
                     self.get_logger().warning(warning)
             except InputError as error:

@@ -1,9 +1,9 @@
-"""The arm, the hand and the scorer, as the executor takes them, over ROS."""
+"""The arm, the hand, the scorer and the traffic, as the executor takes them, over ROS."""
 
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,13 +28,15 @@ from grasp_planner.ros.convert.contacts import score_request
 from grasp_planner.ros.convert.standard import point_message, seconds_from_message, wrench_from_message
 from grasp_planner.ros.convert.touch import compliance_message, weight_from_message
 from grasp_planner.ros.convert.trajectories import trajectory_message
+from grasp_planner.ros.convert.turns import cells_message, positions_from_message, positions_message
 from grasp_planner.ros.convert.world import body_message
 from grasp_planner.ros.diff_ik.claims import ENDING_CODES, TOKEN_PREFIX
 from grasp_planner.ros.pick_place.link import Link
 from grasp_planner.spatial import Array
-from grasp_planner.srv import ClaimArm, ScoreGrasps, SetPayload
+from grasp_planner.srv import ClaimArm, ScoreGrasps, SetPayload, TakeTurns
 from grasp_planner.world.finger_grip import Posture
 from grasp_planner.world.overlay import Overlay
+from grasp_planner.world.traffic import LEASE, Outlook, Turn
 
 _HEARTBEAT = 0.05  # s
 _AT_REST, _REST_TIME = 0.005, 0.1  # an arm that moves less than this far in this long has stopped
@@ -47,6 +49,8 @@ class RosArm:
         self._link, node = link, link.node
         self._token = TOKEN_PREFIX + os.urandom(4).hex()
         self._claimed: tuple[Overlay, ContactPolicy] | None = None  # what diff_ik has
+        self.units = np.ones(len(link.robot.joints))
+        """The arm's, once its description is known."""
         self._is_complying = False
         self._weighing_since = math.inf
         self._accepted: Future | None = None
@@ -97,6 +101,7 @@ class RosArm:
             next(map(wrench_from_message, status.wrench), None),
             status.least_force or math.inf,
             weight,
+            self._link.others,
         )
 
     def start_weighing(self) -> None:
@@ -129,7 +134,8 @@ class RosArm:
         )
         if not is_exact:
             goal.goal_tolerance = [
-                JointTolerance(name=name, position=NEAR_ENOUGH) for name in self._link.robot.joints
+                JointTolerance(name=name, position=NEAR_ENOUGH * unit)
+                for name, unit in zip(self._link.robot.joints, self.units.tolist(), strict=True)
             ]
         name = UUID(uuid=list(bytes.fromhex(self._token) + os.urandom(8)))
         self._link.motion = ended = Future()
@@ -254,6 +260,45 @@ class RosScorer:
         if not reply.success:
             raise Stop(Outcome.INVALID_GOAL, f"the scorer refused it: {reply.message}")
         return [Score(g.index, g.feasible, g.required_force, g.reason) for g in reply.grasps]
+
+
+class RosTraffic:
+    """A `TrafficPort`, through the world node."""
+
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.node.create_client(TakeTurns, "world/_turns")
+        renewal, steady = (
+            TakeTurns.Request(verb=TakeTurns.Request.ADVANCE, arm=link.robot.arm),
+            Clock(clock_type=ClockType.STEADY_TIME),
+        )
+        self._renewing = link.node.create_timer(
+            LEASE / 6, lambda: self._client.call_async(renewal), clock=steady, autostart=False
+        )
+
+    def absence(self) -> Stop | None:
+        is_there = self._client.service_is_ready()
+        return None if is_there else Stop(Outcome.WORLD_UNAVAILABLE, f"no service at {self._client.srv_name}")
+
+    def look(self, arm: str) -> Outlook:
+        reply = self._ask(verb=TakeTurns.Request.LOOK, arm=arm)
+        return Outlook(reply.ticket, positions_from_message(reply.ends))
+
+    def reserve(self, arm: str, cells: np.ndarray, end: Mapping[str, float]) -> None:
+        self._renewing.reset()
+        self._ask(
+            verb=TakeTurns.Request.RESERVE, arm=arm, cells=cells_message(cells), end=positions_message(end)
+        )
+
+    def advance(self, arm: str, rest: np.ndarray | None = None, entering: np.ndarray | None = None) -> Turn:
+        request = {"cells": cells_message(rest), "next": cells_message(entering)}
+        return Turn(self._ask(verb=TakeTurns.Request.ADVANCE, arm=arm, **request).answer)
+
+    def release(self, arm: str) -> None:
+        self._renewing.cancel()
+        self._client.call_async(TakeTurns.Request(verb=TakeTurns.Request.RELEASE, arm=arm))
+
+    def _ask(self, **fields: Any) -> Any:
+        return _call(self._link, self._client, TakeTurns.Request(**fields), Outcome.WORLD_UNAVAILABLE)
 
 
 def _call(link: Link, client: Client, request: Any, outcome: Outcome) -> Any:

@@ -11,7 +11,7 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError, brief
 from grasp_planner.motion import ServoOptions
 from grasp_planner.robot import Arm, RobotPreset
-from grasp_planner.robot.controllers import ControllerRoute
+from grasp_planner.robot.controllers import ControllerRoute, split_joints
 from grasp_planner.ros.preflight.force import Felt, force_faults
 from grasp_planner.spatial import Array
 
@@ -35,6 +35,7 @@ class Observed:
     route: ControllerRoute | None = None  # that diff_ik would take. None: the preset's first.
     has_listener: bool = False  # on its topic, of the right type
     controllers: list[ControllerState] | None = None  # None without a controller manager
+    unheard_axes: tuple[str, ...] = ()  # in words
     X_BF: Array | None = None  # by TF
     clock_runs: bool = True
     felt: Felt = field(default_factory=Felt)
@@ -61,7 +62,7 @@ def faults(robot: RobotPreset, seen: Observed, needs_press: bool = False) -> dic
         "description": description,
         "clock": [] if seen.clock_runs else ["/clock stands still; start it, or unset use_sim_time"],
         "joint states": list(_joint_states(robot, seen, arm, q)),
-        "controller": list(_controller(robot, seen)),
+        "controller": [*_controller(robot, seen), *seen.unheard_axes],
         "tf": list(_tf(robot, seen, arm, q)),
         "force": list(force_faults(robot, seen.felt, arm if is_placed else None, q, needs_press)),
     }
@@ -96,7 +97,10 @@ def _controller(robot: RobotPreset, seen: Observed) -> Iterator[str]:
     output, topic = route = seen.route or robot.driver.routes[0]
     if not seen.has_listener:
         yield f"nothing takes {output} commands on {topic}; load the controller, or set command_topic"
-    name = route.controller
+    name, wanted = (
+        route.controller,
+        [robot.joints[i] for i in split_joints(robot.joints, robot.driver.axes)[0]],
+    )
     controller = next((each for each in seen.controllers or () if each.name == name), None)
     if controller is None:
         if seen.controllers is not None and not seen.has_listener:
@@ -109,11 +113,11 @@ def _controller(robot: RobotPreset, seen: Observed) -> Iterator[str]:
     if output == "trajectory":
         if "JointTrajectoryController" not in controller.type:
             yield f"{name} is a {controller.type}, which takes no trajectories; change output"
-        elif joints and set(joints) != set(robot.joints):
+        elif joints and set(joints) != set(wanted):
             yield f"{name} drives {', '.join(joints)}; make the preset's joints the same"
     elif kinds - {output}:
         yield f"{name} would take {output} commands as {', '.join(sorted(kinds))}; change output"
-    elif joints and joints != list(robot.joints):  # its commands carry no names
+    elif joints and joints != wanted:  # its commands carry no names
         yield f"{name} takes the order {', '.join(joints)}; list the preset's joints in that order"
 
 

@@ -93,6 +93,11 @@ class Preflight(Node):
         seen.gripper_warning = self._gripper.warning if self._gripper else ""
         seen.route, seen.controllers = self._watch.poll(), self._watch.controllers
         seen.has_listener = self._watch.is_heard(seen.route)
+        seen.unheard_axes = tuple(
+            f"nothing takes {seen.route.output} commands on {axis.topic}, for {', '.join(axis.joints)}"
+            for axis in robot.driver.axes
+            if not self._watch.is_heard(seen.route._replace(topic=axis.topic))
+        )
         with contextlib.suppress(UnknownFrameError):
             seen.X_BF = self._frames.lookup(robot.base_frame, robot.flange_frame)
             if self._wrench_frame:

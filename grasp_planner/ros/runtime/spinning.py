@@ -36,7 +36,7 @@ def run_node(
     Any other exception in a callback is logged, after it has gone to the node's `on_error` if it has one.
     If the node has `wind_down() -> bool`, it is called at the end, between callbacks, until it returns true,
     so that a stop still reaches the wire. rclpy's own signal handlers would close the context first.
-    If it has a `side_thread`, that runs for as long.
+    If it has a `side_thread`, that runs for as long. Its `helpers` are nodes that spin with it.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -50,7 +50,8 @@ def run_node(
         return 2
     warn_of_unknown_parameters(node)
     executor = SingleThreadedExecutor()
-    executor.add_node(node)
+    for each in (node, *getattr(node, "helpers", ())):
+        executor.add_node(each)
     _wake_on_signals(executor)
     side = getattr(node, "side_thread", None)
     if side:

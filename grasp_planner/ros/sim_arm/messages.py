@@ -1,6 +1,7 @@
 """The simulator's state as messages."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -22,15 +23,16 @@ from grasp_planner.spatial import Array
 WORLD_FRAME = "world"
 
 
-def joint_state_message(sim: Simulator, stamp: Time) -> JointState:
-    (q, v), fingers = sim.joint_state(), sim.gripper_positions
-    speeds = [float(sim.data.joint(name).qvel[0]) for name in fingers]
+def joint_state_message(arms: Sequence[Simulator], stamp: Time) -> JointState:
+    names, positions, velocities, efforts = list[str](), list[float](), list[float](), list[float]()
+    for sim in arms:
+        (q, v), fingers = sim.joint_state(), sim.gripper_positions
+        names += [*sim.robot.joints, *fingers]
+        positions += [*q.tolist(), *fingers.values()]
+        velocities += [*v.tolist(), *(float(sim.data.joint(name).qvel[0]) for name in fingers)]
+        efforts += [*sim.joint_efforts().tolist(), *[sim.pad_force] * len(fingers)]
     return JointState(
-        header=Header(stamp=stamp),
-        name=[*sim.robot.joints, *fingers],
-        position=[*q.tolist(), *fingers.values()],
-        velocity=[*v.tolist(), *speeds],
-        effort=[*sim.joint_efforts().tolist(), *[sim.pad_force] * len(fingers)],
+        header=Header(stamp=stamp), name=names, position=positions, velocity=velocities, effort=efforts
     )
 
 

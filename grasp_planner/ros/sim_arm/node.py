@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped
 from rclpy.clock import Clock as RosClock
 from rclpy.clock import ClockType
 from rclpy.node import Node
@@ -21,17 +20,12 @@ from grasp_planner.errors import GraspPlannerError, InputError
 from grasp_planner.msg import SimState
 from grasp_planner.options import Options, option
 from grasp_planner.robot import load_robot
-from grasp_planner.robot.wrench_source import WrenchSource
-from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message, wrench_message
+from grasp_planner.ros.convert.standard import LATCHED, stamped_pose_message, time_message
 from grasp_planner.ros.runtime.parameters import declare_options, declare_settable
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.sim_arm import messages
-from grasp_planner.ros.sim_arm.camera import SimCamera
-from grasp_planner.ros.sim_arm.controllers import add_controllers
-from grasp_planner.ros.sim_arm.finger_server import SimFingerServer
+from grasp_planner.ros.sim_arm.driver import SimDriver
 from grasp_planner.ros.sim_arm.flaws import FlawedReports, FlawOptions, SensorFaultOptions
-from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
-from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
 from grasp_planner.sim import ForceSensor, Recorder, Simulator, Viewer, load_scene
 from grasp_planner.srv import ResetSim
 
@@ -56,11 +50,6 @@ class SimArmOptions(Options):
 
 
 PARAMETERS = (SimArmOptions, FlawOptions, SensorFaultOptions)
-_SERVERS: dict[str, Any] = {
-    "parallel_jaw": SimGripperServer,
-    "suction_cup": SimVacuumServer,
-    "fingers": SimFingerServer,
-}
 
 
 class SimArm(Node):
@@ -77,20 +66,29 @@ class SimArm(Node):
         )
         self._displays += [Viewer(self._sim)] if options.view else []
 
-        urdf, self._camera = robot.description(), SimCamera(self, self._sim)
+        urdf, flaws = robot.description(), declare_options(self, FlawOptions)
+        views = [self._sim.for_arm(each.arm) for each in robot.all_arms] if robot.neighbours else []
+        self.helpers = [self._helper(view.robot.arm) for view in views]
+        """In a cell of several arms, a node in each one's namespace."""
+        hosts = zip(self.helpers or [self], views or [self._sim], strict=True)
+        self._drivers = [SimDriver(node, sim, self._now, flaws.speed_slider) for node, sim in hosts]
         self._transforms = messages.SimTransforms(self._sim, urdf)
         self.create_publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
         self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
-            TFMessage(transforms=self._transforms.fixed() + self._camera.transforms())
+            TFMessage(transforms=self._transforms.fixed() + self._drivers[0].camera.transforms())
         )
         self.create_publisher(MarkerArray, "~/scene", LATCHED).publish(
             messages.scene_markers(scene, robot.base_frame)
         )
 
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
-        topics = {"joint_states", robot.driver.joint_states_topic, robot.gripper.joint_states_topic}
+        topics = {self.resolve_topic_name("joint_states")} | {
+            driver.node.resolve_topic_name(part.joint_states_topic)
+            for driver in self._drivers
+            for part in (driver.sim.robot.driver, driver.sim.robot.gripper)
+            if driver.node is self or part.joint_states_topic != "joint_states"
+        }
         self._joint_publishers = [self.create_publisher(JointState, topic, 10) for topic in topics]
-        self._wrench_publisher = self.create_publisher(WrenchStamped, WrenchSource.wrench_topic, 10)
         self._tf_publisher = self.create_publisher(TFMessage, "/tf", 10)
         self._state_publisher = self.create_publisher(SimState, "~/state", 10)
         self._cloud_publisher = self.create_publisher(PointCloud2, "~/points", 1)
@@ -98,10 +96,7 @@ class SimArm(Node):
             item.name: self.create_publisher(PoseStamped, f"~/objects/{_topic_token(item.name)}/pose", 10)
             for item in scene.objects
         }
-        flaws = declare_options(self, FlawOptions)
         self._reports = FlawedReports(flaws, len(robot.joints), options.rate, options.seed)
-        add_controllers(self, self._sim, self._now, flaws.speed_slider)
-        self._gripper = _SERVERS[robot.gripper.kind](self, self._sim, robot.gripper)
         declare_settable(self, SensorFaultOptions, self._on_fault)
         self.create_service(ResetSim, "~/reset", self._reset)
         period = 1 / (options.rate * options.real_time_factor)
@@ -115,6 +110,12 @@ class SimArm(Node):
             self._displays.pop().close()
         return True
 
+    def _helper(self, arm: str) -> Node:
+        namespace = f"{self.get_namespace().rstrip('/')}/{arm}"
+        return Node(
+            "sim_driver", namespace=namespace, use_global_arguments=False, start_parameter_services=False
+        )
+
     def _on_fault(self, options: SensorFaultOptions) -> None:
         if self._sim.force_sensor:
             self._sim.sensor_fault = options.sensor_fault.removeprefix("none")
@@ -127,21 +128,24 @@ class SimArm(Node):
         self._sim.step(1 / self._options.rate)
         self._ticks += 1
         stamp = time_message(self._now())
-        if joints := self._reports.spoil(messages.joint_state_message(self._sim, stamp)):
+        if joints := self._reports.spoil(
+            messages.joint_state_message([each.sim for each in self._drivers], stamp)
+        ):
             for publisher in self._joint_publishers:
                 publisher.publish(joints)
-        if (wrench := self._sim.wrench()) is not None:
-            header = Header(stamp=stamp, frame_id=self._sim.robot.flange_frame)
-            self._wrench_publisher.publish(WrenchStamped(header=header, wrench=wrench_message(wrench)))
+        for driver in self._drivers:
+            driver.publish_wrench(stamp)
         self._clock_publisher.publish(Clock(clock=stamp))
-        self._gripper.update()
+        for driver in self._drivers:
+            driver.gripper.update()
         for display in self._displays:
             display.update()
-        takes_picture = self._is_due(self._options.depth_rate) and self._camera.is_watched
-        if takes_picture or self._is_due(self._options.state_rate):
+        is_due = self._is_due(self._options.depth_rate)
+        cameras = [driver.camera for driver in self._drivers if is_due and driver.camera.is_watched]
+        if cameras or self._is_due(self._options.state_rate):
             self._publish_state(stamp)
-        if takes_picture:
-            self._camera.publish(stamp)
+        for camera in cameras:
+            camera.publish(stamp)
         if self._is_due(self._options.cloud_rate) and self._cloud_publisher.get_subscription_count():
             views = [np.empty((0, 3)), *map(self._sim.depth_cloud, self._sim.scene.cameras)]
             header = Header(stamp=stamp, frame_id=self._sim.robot.base_frame)
@@ -162,7 +166,8 @@ class SimArm(Node):
                 )
 
     def _reset(self, request: ResetSim.Request, response: ResetSim.Response) -> ResetSim.Response:
-        self._gripper.end_goal()
+        for driver in self._drivers:
+            driver.gripper.end_goal()
         try:
             self._sim.reset(request.seed)
             response.success = True

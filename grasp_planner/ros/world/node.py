@@ -1,5 +1,6 @@
 """The node that owns the surroundings. See docs/nodes/world.md."""
 
+import functools
 import uuid
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from grasp_planner.robot.urdf.tree import LinkTree
 from grasp_planner.ros.convert.markers import WorldMarkers
 from grasp_planner.ros.convert.shapes import named_obstacles
 from grasp_planner.ros.convert.standard import LATCHED
+from grasp_planner.ros.convert.turns import answer
 from grasp_planner.ros.convert.world import StateWriter, edit_from_request
 from grasp_planner.ros.optional import HAS_MOVEIT
 from grasp_planner.ros.runtime.frames import Frames
@@ -22,10 +24,11 @@ from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.world.detections import DetectionInput, DetectionOptions
 from grasp_planner.ros.world.inputs import Inlet
-from grasp_planner.srv import EditWorld, UpdateObstacles
+from grasp_planner.srv import EditWorld, TakeTurns, UpdateObstacles
 from grasp_planner.world.edit import Edit
 from grasp_planner.world.scene import load_scene
 from grasp_planner.world.sharing import Ledger
+from grasp_planner.world.traffic import Traffic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,13 +54,20 @@ class WorldNode(Node):
         self._frames = Frames(self)
         self._states = self.create_publisher(WorldState, "~/state", LATCHED)
         self._packed = self.create_publisher(UInt8MultiArray, f"{self._states.topic_name}/_packed", LATCHED)
-        self._writer, self._drawing = StateWriter(), WorldMarkers(self._robot)
+        self._writer, self._drawing = (
+            StateWriter(),
+            WorldMarkers(self._robot if self._robot and not self._robot.arm else None),
+        )
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._publish()
         if not self._frame:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
         self.create_service(EditWorld, "~/_edit", self._on_edit)
         self.create_service(UpdateObstacles, "~/update", self._on_update)
+        if self._robot and self._robot.neighbours:
+            self.create_service(TakeTurns, "~/_turns", functools.partial(answer, Traffic()))
+            for robot in self._robot.all_arms:  # where a client in that arm's namespace looks for it
+                self.create_service(UpdateObstacles, f"{robot.arm}/world/update", self._on_update)
         inlet = Inlet(self._frames, lambda: self._frame, lambda: self._ledger.state.world, self._apply)
         DetectionInput(self, inlet)
         if HAS_MOVEIT and options.follow_moveit:
