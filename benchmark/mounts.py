@@ -1,6 +1,6 @@
 """An arm on a rail, a lift, a wall and a ceiling; and two arms in one bin, against one. The simulator judges.
 
-./run python benchmark/mounts.py mounts|pair [--first-seed 100] [--rounds 25]
+./run python benchmark/mounts.py mounts|pair [--first-seed 100] [--rounds 17]
 """
 
 import argparse
@@ -38,7 +38,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=("mounts", "pair"))
     parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=17)
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.rounds)
     with ProcessPoolExecutor(2) as pool:
@@ -51,7 +51,7 @@ def main():
             placed, duration = sum(each.placed for each in rounds), sum(each.duration for each in rounds)
             collisions = [hit for each in rounds for hit in each.collisions]
             print(
-                f"{len(arms)}: {placed} of {4 * len(rounds)} placed, {3600 * placed / duration:.0f} an hour"
+                f"{len(arms)}: {placed} of {6 * len(rounds)} placed, {3600 * placed / duration:.0f} an hour"
             )
             print(
                 f"  collisions: {collisions}",

@@ -1,6 +1,8 @@
 """The shipped pair of Pandas empties the bin that they share. The simulator judges."""
 
+import dataclasses
 import functools
+import itertools
 from typing import NamedTuple
 
 from grasp_planner.geometry import Obstacle
@@ -23,8 +25,14 @@ def planners():
     return {arm: PickPlanner(robot, robot.description()) for arm, robot in load_cell("two_pandas").items()}
 
 
-def shared_cell(seed):
-    sim = Simulator(planners()["left"].robot, load_scene("shared_bin"), seed)
+def shared_cell(seed, count=4):
+    scene = load_scene("shared_bin")
+    items = (
+        dataclasses.replace(item, name=f"{item.name}{row or ''}")
+        for row in range(count)
+        for item in scene.objects
+    )
+    sim = Simulator(planners()["left"].robot, scene.with_objects(*itertools.islice(items, count)), seed)
     things = [Obstacle(item.name, item.shape, sim.object_pose(item.name)) for item in sim.scene.objects]
     return sim, SharedCell(sim, planners(), World([*sim.scene.obstacles, *things]))
 
@@ -35,10 +43,10 @@ def pick_of(sim, item):
     )
 
 
-def empty_the_bin(seed, arms=("left", "right"), count=None):
+def empty_the_bin(seed, arms=("left", "right"), count=6):
     """Each arm takes the next object, and puts it in its own bin. An idle one is parked over its bin."""
-    sim, cell = shared_cell(seed)
-    waiting, failures = list(sim.scene.objects[:count]), []
+    sim, cell = shared_cell(seed, count)
+    waiting, failures = list(sim.scene.objects), []
 
     def park(arm, executor):
         q = planners()[arm].robot.home.copy()

@@ -26,7 +26,7 @@ from grasp_planner.geometry.proximity.vectors import (
 from grasp_planner.grasping.fingers.field import FAR, Field, Surroundings, to_surface, to_surroundings
 from grasp_planner.jit import batch_kernel, small_step, step
 from grasp_planner.motion.solver.linalg import apply, apply_transposed, inverse_factor
-from grasp_planner.robot.hands.fingers_model import FingerModel
+from grasp_planner.robot.hands import FingerHand
 from grasp_planner.robot.kinematics import Linkage, place, unit_twist
 from grasp_planner.spatial import Array
 
@@ -55,7 +55,8 @@ class Skeleton(NamedTuple):
     tips: int
 
     @classmethod
-    def of(cls, model: FingerModel) -> "Skeleton":
+    def of(cls, hand: FingerHand) -> "Skeleton":
+        model = hand.model
         margin = np.minimum(_RANGE_MARGIN * (model.upper - model.lower), _MOST_MARGIN)
         chain = model.linkage, np.ascontiguousarray(model.coupling, float), model.offsets
         ranges = model.lower + margin, model.upper - margin

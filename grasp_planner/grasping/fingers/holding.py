@@ -31,6 +31,16 @@ class Touching(NamedTuple):
     normals: Array  # into the object
 
 
+def on_surface(space: GraspSpace, hands: list[Touching]) -> list[Touching]:
+    """With exact points and normals, in place of those that the fit went by."""
+    found = contacts_of(
+        space, np.vstack([on.centers for on in hands]), np.vstack([on.normals for on in hands])
+    )
+    ends = np.cumsum([len(on.balls) for on in hands])[:-1]
+    parts = zip(hands, *(np.split(each, ends) for each in found), strict=True)
+    return [on._replace(points=points, normals=normals) for on, points, normals in parts]
+
+
 def costs_of(space: GraspSpace, hands: list[Touching]) -> Array:
     """The logarithm of the force, over the weight, that holds through a shaking. It may be infinite."""
     ways = np.vstack([np.diag(np.repeat([sign * _SHAKE, sign * _OFF_CENTER], 3)) for sign in (1, -1)])

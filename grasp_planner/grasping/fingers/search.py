@@ -22,13 +22,14 @@ from grasp_planner.world.finger_grip import Posture
 _POINTS_PER_SEED, _FEWEST_SEEDS = 12, 40
 _ROUNDS = (False, False, True, True)  # whether each envelops. One follows while there is no good grasp.
 _GOOD, _FEW = 0.9, 3  # a robustness, and how many grasps the search wants
-_DOUBTFUL = 0.5  # a robustness below which a grasp is refused
+_DOUBTFUL = 0.6  # a robustness below which a grasp is refused
 _RESERVE = 0.5  # of the force limit, which a good grasp needs at most
 _MOST_GRASPS, _MOST_TRIED = 6, 20  # of one round
 _FINEST_CELL, _CELLS_ACROSS, _CLUTTER_CELL = 0.003, 40, 0.008  # m, a count, and m
 _TOUCHING = 0.002  # m of a ball from the surface, or in it
 _OPEN_GAP, _OPEN_MARGIN, _LEAST_OPEN_MARGIN = 0.014, 0.008, 0.003  # m: of the fingertips, and of all else
-_TABLE_MARGIN = 0.001  # m beyond the clearance: fingers bend under their load
+_PALM_GAP, _CLOUD_PALM_GAP = 0.0015, 0.008  # m
+_LOWEST, _TABLE_MARGINS = 0.12, (0.003, 0.01)  # of the object's height, within these m, beyond the clearance
 _BACKS = np.array([0.0, 0.015, 0.03, 0.05, 0.075])  # m behind the open hand, where it is fitted clear too
 _SWEEP_STEP = 0.006  # m
 _TIE = 25  # trials that the ranking is worth, in a grasp's quality
@@ -40,7 +41,11 @@ class FingerSearch:
 
     def __init__(self, space: GraspSpace, hand: FingerHand, reachable: Reachable | None = None) -> None:
         self.space, self._hand, self._reachable, self.rejected = space, hand, reachable, Tally()
-        self._skeleton, self._radii = Skeleton.of(hand.model), hand.model.balls.radii
+        # A rigid arm would ram a palm on to an object that is nearer than it seemed.
+        self._palm_gap = _CLOUD_PALM_GAP if space.is_cloud else _PALM_GAP
+        self._radii = hand.model.balls.radii + self._palm_gap * hand.model.is_palm
+        self._skeleton = Skeleton.of(hand)._replace(radii=self._radii)
+        self._margin = space.options.clearance + np.clip(_LOWEST * space.thickness, *_TABLE_MARGINS)
         cell = max(_FINEST_CELL, space.size / _CELLS_ACROSS)
         points, normals = space.blocks.points, space.blocks.normals
         if space.is_cloud and len(points):  # its noise would stop a fingertip short
@@ -99,8 +104,7 @@ class FingerSearch:
     def _checks(self, seeds: Seeds, is_palm_free: bool) -> Iterator[tuple[Array, GraspCheck]]:
         """A verdict on each hand that fails to fit, and on the best few that fit."""
         space, hands = self.space, list[Touching]()
-        margin = space.options.clearance + _TABLE_MARGIN + _TOUCHING
-        aim = Aim(0.0, _TOUCHING / 2, margin, np.zeros(1), is_palm_free, 1.0, space.load.center_of_mass)
+        aim = Aim(0.0, _TOUCHING / 2, self._margin, np.zeros(1), is_palm_free, 1.0, space.load.center_of_mass)
         balls = fit(self._skeleton, self._thing, self._around, aim, *seeds)
         for X_LG, posture, p_GB in zip(seeds.frames, seeds.postures, balls, strict=True):
             if isinstance(on := self._touching(X_LG, posture, p_GB), Rejection):
@@ -109,7 +113,7 @@ class FingerSearch:
                 hands.append(on)
         if not hands:
             return
-        frames = np.array([on.X_LG for on in hands])
+        hands, frames = holding.on_surface(space, hands), np.array([on.X_LG for on in hands])
         costs = holding.costs_of(space, hands) + _OFF_AXIS * (1 - frames[:, :3, 2] @ space.cone_axis)
         yield from ((X_LG, GraspCheck(None, Rejection.SLIPS)) for X_LG in frames[np.isinf(costs)])
         order, held = DiverseOrder(frames, costs), 0
@@ -128,13 +132,14 @@ class FingerSearch:
         centers = p_GB @ X_LG[:3, :3].T + X_LG[:3, 3]
         own, outward, others = distances(self._thing, self._boxes, centers)
         gaps, joints = own - radii, model.balls.joints
-        if space.is_buried or (others - radii).min() < space.options.clearance + _TABLE_MARGIN:
+        if space.is_buried or (others - radii).min() < self._margin - _TOUCHING:
             return Rejection.HITS_OBSTACLE
-        a, b = model.pairs.T
-        if gaps.min() < -_TOUCHING or (np.linalg.norm(p_GB[a] - p_GB[b], axis=1) < radii[a] + radii[b]).any():
+        if gaps.min() < -_TOUCHING:
             return Rejection.HITS_OBJECT
         near = np.flatnonzero(
-            (gaps < np.where(np.arange(len(gaps)) < model.tip_count, 1, 0.6) * _TOUCHING) & (radii > 0)
+            (gaps < np.where(np.arange(len(gaps)) < model.tip_count, 1, 0.6) * _TOUCHING)
+            & (model.balls.radii > 0)
+            & ~(model.is_palm & space.is_cloud)
         )
         near = near[
             np.argsort(gaps[near] - (near < model.tip_count))
@@ -143,12 +148,12 @@ class FingerSearch:
         fingers = set(model.finger_of[joints[near]].tolist())
         if len(fingers) < min(3, model.tip_count):
             return Rejection.NO_CONTACT
-        return Touching(
-            X_LG, posture, near, centers[near], *holding.contacts_of(space, centers[near], -outward[near])
-        )
+        return Touching(X_LG, posture, near, centers[near], centers[near], -outward[near])
 
     def _finished(self, on: Touching, cost: float) -> GraspCheck:
         space, trials = self.space, self.space.options.trials
+        if self._hand.model.touching_fingers(on.posture, 0.0).any():
+            return GraspCheck(None, Rejection.NO_CONTACT)
         if isinstance(opened := self._opened(on), Rejection):
             return GraspCheck(None, opened)
         grasp = holding.weighed(space, self._hand, on, opened)
@@ -172,8 +177,7 @@ class FingerSearch:
         touches, posture = np.zeros((1, len(self._radii))), on.posture[None].copy()
         touches[0, on.balls[on.balls < model.tip_count]] = 0.5
         backs = _BACKS[: max(np.searchsorted(_BACKS, options.approach_distance, "right"), 1)]
-        margin = options.clearance + _TABLE_MARGIN + _TOUCHING
-        aim = Aim(_OPEN_GAP, _OPEN_MARGIN, margin, backs, False, 0.0, space.load.center_of_mass)
+        aim = Aim(_OPEN_GAP, _OPEN_MARGIN, self._margin, backs, False, 0.0, space.load.center_of_mass)
         (p_GB,) = fit(self._skeleton, self._thing, self._around, aim, on.X_LG[None].copy(), posture, touches)
         way_in = [p_GB - [0, 0, back] for back in np.arange(0, options.approach_distance + 1e-9, _SWEEP_STEP)]
         closing = [model.centers((posture[0] + on.posture) / 2), model.centers(on.posture)]
@@ -186,8 +190,10 @@ class FingerSearch:
         own, others = (each.reshape(-1, len(self._radii)) - self._radii for each in (own, others))
         if others.min() < options.clearance:
             return Rejection.HITS_OBSTACLE
-        can_open = model.finger_of[model.balls.joints] >= 0
-        can_open &= model.linkage.parents[model.balls.joints] > 0  # a knuckle stays where it is
-        if (own[: len(way_in)] < np.where(can_open, _LEAST_OPEN_MARGIN, -_TOUCHING)).any():
+        p_GQ = (space.blocks.points - on.X_LG[:3, 3]) @ on.X_LG[:3, :3]
+        is_tight = (
+            own[: len(way_in)] < np.where(model.is_palm, -self._palm_gap / 2, _LEAST_OPEN_MARGIN)
+        ).any()
+        if is_tight or model.palm_gap(p_GQ) < self._palm_gap / 2:
             return Rejection.HITS_OBJECT
         return posture[0]

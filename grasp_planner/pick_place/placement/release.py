@@ -3,8 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
+
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import Surface
+from grasp_planner.geometry import PointCloud, Surface
 from grasp_planner.geometry.proximity.probe import Landing, Probe
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.plan import Release
@@ -14,6 +16,7 @@ from grasp_planner.world import Body
 from grasp_planner.world.edit import HAND, PLACED, Edit, Key
 from grasp_planner.world.placed import placed_body
 
+UNSEEN_FOOT = 0.025  # m by which the bottom of a seen object may be higher or lower than it seems
 _OVERLAP = 0.003  # m by which two shapes must overlap to be in one another's place
 
 
@@ -56,3 +59,13 @@ def release_of(
         left.append(placed_body(context.world.adding(*left), unnamed, poses[1]))
     effect = Edit(clear=frozenset([HAND]), remove=tuple(map(Key.of, gone)), add=tuple(left))
     return Release(X_WO, held.holding.open_posture, landing, effect)
+
+
+def with_underside(context: Context, shape: Surface, X_WO: Array) -> Surface:
+    """A cloud that seems to hover a little, down to what it lies on. No camera sees under a round thing."""
+    landing = landing_of(context, shape, X_WO) if isinstance(shape, PointCloud) else None
+    if not (isinstance(shape, PointCloud) and landing and _OVERLAP < landing.height < UNSEEN_FOOT):
+        return shape
+    heights = shape.points @ X_WO[2, :3]
+    lowest = shape.points[heights < heights.min() + _OVERLAP]
+    return PointCloud(np.vstack([shape.points, lowest - (landing.height - _OVERLAP / 3) * X_WO[2, :3]]))

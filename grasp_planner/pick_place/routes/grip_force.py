@@ -18,6 +18,7 @@ from grasp_planner.world.edit import HAND
 
 OBJECT = "the object"  # the label of one that is no body of the world
 
+_FELT_SURELY = 1.5  # times the lightest touch
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
@@ -59,6 +60,9 @@ def force_for(context: Context, held: Body, required: float, is_placed: bool) ->
     """N on each pad for a carry that needs `required`, up to the force that `held` has."""
     forces = [context.hand.min_force, context.options.safety_factor * required]
     forces.append(_force_if_off_center(context, held))
+    if context.state.can_feel and held.holding.fingers:  # a light grip would slide before a touch is felt
+        push = _FELT_SURELY * context.state.least_force * np.r_[held.holding.X_WO_picked[2, :3], 0, 0, 0]
+        forces.append(required_force(context, held, [push]))
     if not is_placed:
         forces.append(_force_for_any_carry(context, held))
     return min(max(forces), held.holding.grip_force)

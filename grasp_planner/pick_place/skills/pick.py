@@ -14,7 +14,7 @@ from grasp_planner.mechanics import Candidate
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.outcome import Fault, Outcome, Stop
-from grasp_planner.pick_place.placement.release import placed_in_the_way
+from grasp_planner.pick_place.placement.release import placed_in_the_way, with_underside
 from grasp_planner.pick_place.plan import Grip, Plan, Site
 from grasp_planner.pick_place.routes import grip_force
 from grasp_planner.pick_place.routes.keyframes import UP, moved
@@ -45,8 +45,11 @@ class Picking:
         named = [body for body in context.world.obstacles if goal.body and body.name == goal.body]
         self._owner = named[0].owner if named else ""
         self._taken = tuple(dict.fromkeys([*named, *placed_in_the_way(context, goal.shape, goal.X_WO)]))
-        # With every shape in it from the start, no stage has to pack them again.
         context = context.hiding(self._taken)
+        goal = dataclasses.replace(
+            goal, shape=with_underside(context, goal.shape, goal.X_WO), center_of_mass=goal.p_OM
+        )
+        # With every shape in it from the start, no stage has to pack them again.
         self._shut = Stage(
             context, context.hand.posture(0.0), Body(grip_force.OBJECT, goal.shape, state=BodyState.HELD)
         )

@@ -38,7 +38,6 @@ _RELEASE_GAP = 0.004  # m between each pad and the object, where there is no roo
 _WRIST = np.array([[[-0.05, -0.05, -0.1], [0.05, 0.05, 0.0]]])  # a box for it, from the back of the hand
 _ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
 _FELT = 0.001  # m of a touch's travel past the surface, by which it is felt
-_UNSEEN_FOOT = 0.015  # m by which a seen object may be shorter than it seemed, since its floor was fitted
 _STEEP = 0.7  # the cosine from straight down of an approach that comes from above
 _WARY_SPEED = 0.02  # m/s, into the place of an object that should have gone
 
@@ -171,7 +170,7 @@ class Placing:
         if self._goal.allow_drop and (below is None or release.is_drop(context, below)):
             return None
         known = (below.height if below else 0.0) + context.options.touch_distance
-        unseen = _UNSEEN_FOOT * isinstance(self._held.shape, PointCloud)
+        unseen = release.UNSEEN_FOOT * isinstance(self._held.shape, PointCloud)
         return max(known + _FELT + unseen, context.options.max_drop)
 
     @cached_property

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -19,11 +19,13 @@ from grasp_planner.errors import InputError
 from grasp_planner.robot.hands import fingers_file
 from grasp_planner.robot.hands.fingers_control import FingerControl
 from grasp_planner.robot.hands.fingers_file import FingerDriver, FingerUrdf
-from grasp_planner.robot.hands.fingers_model import FingerModel
 from grasp_planner.robot.hands.hand import Hand, HandControl, HandOptions, HandPort
 from grasp_planner.robot.urdf.description import add_joint, cut_at_flange
 from grasp_planner.spatial import Array
 from grasp_planner.world.finger_grip import Posture
+
+if TYPE_CHECKING:
+    from grasp_planner.robot.hands.fingers_model import FingerModel
 
 _USABLE_TORQUE = 0.9  # of a motor's limit. At the limit its position loop has no stiffness left.
 _AS_OPENED = 0.005  # m of any part of the hand. Its fingers' own weight bends it a little.
@@ -68,8 +70,10 @@ class FingerHand(Hand):
         return ET.tostring(robot, encoding="unicode")
 
     @cached_property
-    def model(self) -> FingerModel:
+    def model(self) -> "FingerModel":
         """Raises `InputError` if the URDF is missing, or does not match the hand's file."""
+        from grasp_planner.robot.hands.fingers_model import FingerModel  # it is slow to load
+
         try:
             tips = [self.urdf.prefix + tip for tip in self.fingertips]
             model = FingerModel(self.description, self.motors, tips, (self.open + self.closed) / 2)

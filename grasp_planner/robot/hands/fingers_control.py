@@ -5,11 +5,10 @@ nothing, and one that stays short of it bears that distance times its stiffness.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from grasp_planner.robot.hands.fingers_model import FingerModel
 from grasp_planner.robot.hands.hand import (
     Fit,
     Hand,
@@ -21,6 +20,9 @@ from grasp_planner.robot.hands.hand import (
 )
 from grasp_planner.spatial import Array
 from grasp_planner.world.finger_grip import FingerGrip, Posture
+
+if TYPE_CHECKING:
+    from grasp_planner.robot.hands.fingers_model import FingerModel
 
 _SPEED = 1.5  # rad/s at which the fingers close. They open faster.
 _SQUEEZE_TIME = 0.2  # s
@@ -44,7 +46,7 @@ class FingerControl(HandControl):
     """`offset` is the squeeze on an unknown object, in rad for each N."""
 
     def __init__(
-        self, port: HandPort, hand: Hand, model: FingerModel, offset: float, options: HandOptions
+        self, port: HandPort, hand: Hand, model: "FingerModel", offset: float, options: HandOptions
     ) -> None:
         self._port, self._hand, self._model, self._offset = port, hand, model, offset
         self._timeout = options.gripper_timeout

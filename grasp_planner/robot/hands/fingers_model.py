@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
 
 from grasp_planner import spatial
 from grasp_planner.errors import InputError, unknown_name
 from grasp_planner.geometry import Sphere, Surface
 from grasp_planner.robot.collision.bodies import read_surface
+from grasp_planner.robot.collision.kernels import body_poses
 from grasp_planner.robot.kinematics import Linkage
 from grasp_planner.robot.urdf.model import TreeModel
 from grasp_planner.robot.urdf.tree import SINGLE_AXIS, LinkTree
 from grasp_planner.spatial import Array
 
-_MOST_ACROSS = 5  # balls along one side of a shape
+_MOST_ACROSS, _LARGEST = 7, 0.013  # balls along one side of a shape, and m of their radius
 _MOST_BALLS = 2000
 _TIP_LENGTH = 0.02  # m at the end of a fingertip's link, to which its ball is fitted
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -69,24 +69,23 @@ class FingerModel:
         self.pairs = np.argwhere((fingers[:, None] >= 0) & (fingers[:, None] < fingers))
         """Of balls on different fingers."""
 
-        self._X_GR = np.eye(4)
-        self.X_RG = self._grasp_frame(middle, chains.argmax(axis=1) + 1)
-        """In the URDF's root."""
-        self._X_GR = spatial.invert(self.X_RG)
         X_PJ = np.array([X.homogeneous for X in built.model.jointPlacements])
-        X_PJ[parents == 0] = self._X_GR @ X_PJ[parents == 0]
-        on_palm = self.balls.joints == 0
-        self.balls.centers[on_palm] = spatial.transform_points(self._X_GR, self.balls.centers[on_palm])
         axes = np.array([np.zeros(3), *(joint.axis for joint in built.joints)])
         slides = np.array([False, *(joint.kind == "prismatic" for joint in built.joints)])
-        self.linkage = Linkage(parents, X_PJ, axes, slides, np.empty(0, np.int64), np.empty((0, 4, 4)))
+        frames = np.arange(len(parents)), np.tile(np.eye(4), (len(parents), 1, 1))
+        self.linkage = Linkage(parents, X_PJ, axes, slides, *frames)
+        self.X_RG = self._grasp_frame(middle, chains.argmax(axis=1) + 1)
+        """In the URDF's root, which all was in until here."""
+        X_GR, on_palm = spatial.invert(self.X_RG), self.balls.joints == 0
+        X_PJ[parents == 0] = X_GR @ X_PJ[parents == 0]
+        self.balls.centers[on_palm] = spatial.transform_points(X_GR, self.balls.centers[on_palm])
+        self.is_palm = parents[self.balls.joints] == 0
+        """For each ball, whether it is on the palm or a knuckle, which cannot open out of the way."""
 
     def joint_poses(self, posture: Array) -> Array:
         """`X_GJ`, with the palm's first."""
-        data = self._built.model.createData()
-        pin.forwardKinematics(self._built.model, data, self.coupling @ posture + self.offsets)
-        X_GJ = self._X_GR @ np.array([X.homogeneous for X in data.oMi])
-        X_GJ[0] = np.eye(4)
+        X_GJ = body_poses(self.linkage, self.coupling @ posture + self.offsets, len(self.linkage.joints))
+        X_GJ[:, 3] = 0, 0, 0, 1
         return X_GJ
 
     def centers(self, posture: Array) -> Array:
@@ -119,6 +118,14 @@ class FingerModel:
         )
         return np.einsum("jm,pj,jpi->mpi", self.coupling, self.is_moved_by[joints, 1:], twists)
 
+    def palm_gap(self, p_GQ: Array) -> float:
+        """m from the palm to the nearest of some points. A corner could pass between the balls."""
+        gaps = [np.inf]
+        for (low, high), X_RS in self.palm:
+            p_SQ = spatial.transform_points(spatial.invert(X_RS) @ self.X_RG, p_GQ)
+            gaps.append(np.maximum(low - p_SQ, p_SQ - high).max(axis=1).min())
+        return float(min(gaps))
+
     def touching_fingers(self, posture: Array, within: float) -> np.ndarray:
         """For each finger, whether it is nearer than `within`, in m, to another."""
         centers, (a, b) = self.centers(posture), self.pairs.T
@@ -141,6 +148,13 @@ class FingerModel:
         for name, link in self.tree.links.items():
             found = (read_surface(element, ()) for element in link.findall("collision"))
             shapes[name] = [(shape, self._built.mounts[name][1] @ X_LS) for shape, X_LS in found]
+        self.palm = [
+            (shape.bounds, X_RS)
+            for name, parts in shapes.items()
+            for shape, X_RS in parts
+            if not self._built.mounts[name][0]
+        ]
+        """The bounds of each of its shapes, and that shape's pose in the URDF's root."""
         rows = []
         for tip in tips:
             if tip not in shapes:
@@ -176,14 +190,15 @@ def _tip_ball(parts: Sequence[tuple[Surface, Array]]) -> Array:
 
 
 def _balls_in(shape: Surface, X_JS: Array) -> Array:
-    """Rows of centre and radius: a grid in the shape's bounding box, and the shape's outermost points."""
+    """Rows of centre and radius: a grid on the shape's bounding box, and the shape's outermost points."""
     if isinstance(shape, Sphere):
         return np.r_[X_JS[:3, 3], shape.radius][None]
-    radius = max(shape.extents.min() / 2, 1e-4)
-    counts = np.minimum(np.ceil((shape.extents - 2 * radius) / (1.5 * radius) - 0.05) + 1, _MOST_ACROSS)
+    radius = np.clip(shape.extents.min() / 2, 1e-4, _LARGEST)
+    counts = np.minimum(np.ceil((shape.extents - 2 * radius) / (1.2 * radius) - 0.05) + 1, _MOST_ACROSS)
     low, high = shape.bounds + np.array([[radius], [-radius]])
     lines = (np.linspace(a, b, int(n)) for a, b, n in zip(low, high, counts, strict=True))
     grid, hull = np.array(list(itertools.product(*lines))), shape.hull_points()
+    grid = grid[(np.isclose(grid, low) | np.isclose(grid, high)).any(axis=1)]
     corners = hull[np.unique((hull / np.maximum(shape.extents, 1e-9) @ _CORNERS.T).argmax(axis=0))]
     radii = np.repeat([radius, 0.0], [len(grid), len(corners)])
     return np.column_stack([spatial.transform_points(X_JS, np.vstack([grid, corners])), radii])
