@@ -20,7 +20,7 @@ PUBLIC = {
     "mechanics": "score_grasps required_force Contact Load",
     "geometry": "load_surface Obstacle",
     "world": "World:body,adding,without",
-    "robot": "load_robot load_gripper Arm:tool_pose CollisionModel:in_world,allow",
+    "robot": "load_robot load_cell load_gripper Arm:tool_pose CollisionModel:in_world,allow",
     "motion": "Servo:update_joints,command_twist,command_jog,command_pose,command_compliant,follow,step "
     "Compliance solve_ik",
     "planning": "MotionPlanner:plan",
