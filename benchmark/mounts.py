@@ -1,6 +1,6 @@
 """An arm on a rail, a lift, a wall and a ceiling; and two arms in one bin, against one. The simulator judges.
 
-./run python benchmark/mounts.py mounts|pair [--first-seed 100] [--rounds 17]
+PYTHONPATH=test ./run python benchmark/mounts.py mounts|pair [--first-seed 100] [--rounds 17]
 """
 
 import argparse

@@ -12,7 +12,7 @@ from grasp_planner.errors import GraspPlannerError
 COMMANDS = {
     "score": "say which grasps in a file hold the object, and with what force",
     "distribute": "share a load among several contacts",
-    "plan": "find parallel-jaw grasps on a mesh or a point cloud",
+    "plan": "find grasps on a mesh, a point cloud or a depth image",
     "simulate": "pick and place an object in physics",
     "replay": "plan a recorded goal again, and write a page that shows why it failed",
     "check-robot": "check a URDF, a xacro or a MoveIt configuration, and write a starting preset for it",

@@ -1,4 +1,4 @@
-"""`grasp-planner plan`: parallel-jaw grasps on a mesh or a point cloud."""
+"""`grasp-planner plan`: grasps on a mesh, a point cloud or a depth image."""
 
 import argparse
 import dataclasses
@@ -35,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a mesh or a cloud, such as STL, OBJ, PLY or PCD; or a depth image, as PNG or NPY",
     )
     parser.add_argument(
-        "--gripper", default="panda", help="panda, robotiq_2f85, suction_cup or a YAML file. (default panda)"
+        "--gripper",
+        default="panda",
+        help="panda, robotiq_2f85, suction_cup, allegro_hand or a YAML file. (default panda)",
     )
     for options in (Subject, DensityOptions, HeapOptions, PlanOptions):
         add_options(parser, options)
@@ -93,12 +95,16 @@ def run(args: argparse.Namespace) -> int:
         masses = [mass] * len(plan.grasps)
 
     limit = options.force_limit(gripper)
-    extras = [
+    extras: list[dict[str, Any]] = [
         {"mass": m, "max_mass": max_mass(m, grasp.required_force, limit), "object": index}
         for grasp, m, index in zip(
             plan.grasps, masses, indices or [subject.object_index] * len(masses), strict=True
         )
     ]
+    for grasp, extra in zip(plan.grasps, extras, strict=True):
+        if grasp.fingers:
+            extra["open_posture"] = gripper.posture(grasp.open_posture)
+            extra["closed_posture"] = gripper.posture(grasp.closed_posture)
     if subject.mass is None:
         setting.notes.append(assumption(mass, extras[0]["max_mass"] if extras else None, density))
     _draw(args, surface, X_WO, plan, gripper, Load(mass, center, X_WO[:3, :3]), obstacles)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class _Setup(Options):
     robot: str = option("panda", "panda, ur5e or a preset's file.")
-    gripper: str = option("", "Another gripper for that robot, such as suction_cup, or a gripper's file.")
+    gripper: str = option("", "Another gripper, such as suction_cup or allegro_hand, or a gripper's file.")
     scene: str = option(
         "two_bins", "A scene's name or file. Its first object goes to its `place`, or to the second bin."
     )

@@ -68,7 +68,7 @@ def plot_plan(
     )
     if best:
         titles = [
-            f"Best grasp: {best.required_force:.3g} N on each pad",
+            f"Best grasp: {best.required_force:.3g} N of grip force",
             f"Its gripper, closed to {best.width * 1000:.1f} mm",
             f"All {len(plan.grasps)} grasps, open",
         ]

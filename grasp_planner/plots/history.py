@@ -31,7 +31,7 @@ def plot_history(path: str | Path, samples: Sequence[Sample], arm: Arm) -> None:
     force.plot(times, [sample.pad_force for sample in samples], label="grip, measured")
     required = [sample.required_force for sample in samples]
     force.plot(times, required, color="firebrick", linestyle="--", label="required")
-    force.set(ylabel="Force on each pad (N)", xlabel="Simulated time (s)", ylim=(0, None))
+    force.set(ylabel="Grip force (N)", xlabel="Simulated time (s)", ylim=(0, None))
 
     for index, (phase, run) in enumerate(itertools.groupby(samples, lambda sample: sample.progress.phase)):
         span = [sample.time for sample in run]
