@@ -35,6 +35,8 @@ def main(words: list[str]) -> int:
 
 
 def steps_for(words: list[str], runtime: Runtime) -> list[Step]:
+    if words[:2] == ["grasp-planner", "simulate"]:  # it uses most solvers, and alone would use one core
+        return [*python_environment.steps(runtime), workspace.kernel_step(runtime)]
     if words[0] == "grasp-planner":  # it needs no ROS, and compiles only the solvers that it uses
         return python_environment.steps(runtime)
     ros = private_ros.steps(runtime, for_tests=words[0] == "test")

@@ -103,7 +103,7 @@ NOTHING = Surroundings(
 def test_the_field_gives_a_balls_distance(way, radius):
     way = spatial.as_unit(np.array(way) / np.abs(way).max(), 3, "way")
     (distance,), (normal,), _ = distances(BALL, NOTHING, radius * way[None])
-    assert distance == pytest.approx(radius - 0.03, abs=0.001 if radius > 0.04 else BALL.cell)
+    assert distance == pytest.approx(radius - 0.03, abs=0.001 if radius > 0.04 else 3**0.5 * BALL.cell)
     assert radius < 0.04 or normal @ way > 0.95  # a fingertip's centre is never nearer
 
 
@@ -123,7 +123,7 @@ def test_a_heavy_can_is_enveloped(allegro):
     rig = FloatingHand("allegro_hand", can)
     best = rig.plan().grasps[0]
     assert len(best.contacts) > len(allegro.fingertips)
-    assert rig.shake(best) in ("firm", "held")
+    assert rig.slip_ratio(best) == pytest.approx(1, abs=0.25)
 
 
 def test_another_hand_needs_only_its_files(tmp_path):

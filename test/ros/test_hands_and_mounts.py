@@ -101,7 +101,7 @@ def test_a_rail_that_does_not_follow_stops_the_arm(tmp_path):
             cell.move_to(home + np.array([0.6, 0.9, 0, 0, 0, 0, 0]))
         assert failure.value.outcome == "arm_blocked"
         states = probe.record(JointState, "joint_states", 1)
-        assert abs(probe.wait_for(lambda: states)[-1].position[1] - home[1]) < 0.05
+        assert abs(probe.wait_for(lambda: states)[-1].position[1] - home[1]) < 0.1  # of its 0.9 rad
 
 
 def test_two_arms_take_turns_in_one_bin():

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import types
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from grasp_planner.msg import SimState
 from grasp_planner.robot import Arm, load_robot
 from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, seconds_from_message
 from grasp_planner.ros.runtime.frames import Frames, UnknownFrameError
+from grasp_planner.ros.sim_arm import lockstep
 from grasp_planner.srv import ResetSim
 
 PANDA = load_robot("panda")
@@ -198,3 +200,17 @@ def test_a_robot_with_no_model_ends_the_node_with_its_reason():
     with started(executable("sim_arm"), "--ros-args", "-p", "robot:=fr3") as node:
         assert node.process.wait(60) == 2
         assert "cannot be simulated" in node.output and "Traceback" not in node.output
+
+
+def test_the_clock_waits_for_a_late_command_of_a_stream_but_not_for_ever(monkeypatch):
+    real = [0.0]
+    monkeypatch.setattr(lockstep, "time", types.SimpleNamespace(monotonic=lambda: real[0]))
+    stream, slow = lockstep.Lockstep(), lockstep.Lockstep()
+    for step in (0, 1, 1, 2):
+        stream.note_command(0.01 * step)
+        slow.note_command(0.1 * step)
+    assert (stream.must_wait(0.03), stream.must_wait(0.05), slow.must_wait(0.3)) == (False, True, False)
+    stream.note_command(0.05)
+    assert (stream.must_wait(0.06), stream.must_wait(0.08)) == (False, True)
+    real[0] += 0.3
+    assert not stream.must_wait(0.08)

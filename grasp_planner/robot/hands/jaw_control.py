@@ -1,5 +1,7 @@
 """Working a parallel jaw. Drivers call a stall on an object a failure, so only the width is trusted."""
 
+import math
+
 from grasp_planner.robot.hands.hand import Fit, HandControl, HandError, HandOptions, HandPort, HandReading
 
 _STILL_WIDTH, _STILL_TIME = 0.0002, 0.1  # fingers that move less than this far in this long have stopped
@@ -13,9 +15,10 @@ class JawControl(HandControl):
     def __init__(self, port: HandPort, max_opening: float, speed: float, options: HandOptions) -> None:
         self._port, self._max_opening, self._speed, self._options = port, max_opening, speed, options
         self._empty_since: float | None = None
+        self._wanted = math.nan
 
     def start_opening(self, fit: Fit, force: float) -> None:
-        self._port.command(fit.opening, force)
+        self._command(fit.opening, force)
 
     def finish_opening(self, fit: Fit, force: float) -> None:
         enough = fit.opening - _WIDTH_TOLERANCE
@@ -23,7 +26,7 @@ class JawControl(HandControl):
         if (first.width >= enough and not first.is_busy) or self._steady_width(doubt_below=enough) >= enough:
             return
         # A driver may take any narrowing for a grasp and shut, or refuse more than its calibrated stroke.
-        self._port.command(min(fit.opening, self._max_opening - _SHORT_STROKE), force)
+        self._command(min(fit.opening, self._max_opening - _SHORT_STROKE), force)
         if (width := self._steady_width(doubt_below=enough)) < enough:
             raise HandError(
                 f"the gripper opened to {width * 1000:.0f} mm, not to {fit.opening * 1000:.0f} mm"
@@ -36,7 +39,7 @@ class JawControl(HandControl):
 
     def grip(self, fit: Fit, force: float) -> float | None:
         self._empty_since = None
-        self._port.command(0.0, force)
+        self._command(0.0, force)
         # An object that nearly fills the opening leaves the fingers no room to show that they work.
         unmoved = max(fit.opening - 2 * _STILL_WIDTH, fit.width + _WIDTH_TOLERANCE)
         if (width := self._steady_width(doubt_above=unmoved)) > unmoved:
@@ -64,7 +67,11 @@ class JawControl(HandControl):
         let_go = fit.width + min(_WIDTH_TOLERANCE, max((fit.opening - fit.width) / 2, _SHORT_STROKE))
         return self._options.empty_width < reading.width < let_go
 
-    def _steady_width(self, doubt_below: float = 0.0, doubt_above: float = float("inf")) -> float:
+    def _command(self, width: float, force: float) -> None:
+        self._wanted = width
+        self._port.command(width, force)
+
+    def _steady_width(self, doubt_below: float = 0.0, doubt_above: float = math.inf) -> float:
         """A width that would be bad news, or that says that the hand is empty, must last longer to count."""
         start = mark = reading = self._port.read()
         waited = 0.0
@@ -79,7 +86,9 @@ class JawControl(HandControl):
                 patience = _DEAD_TIME
             has_moved = abs(reading.width - start.width) > _WIDTH_TOLERANCE
             # Some drivers keep the goal open for as long as they squeeze.
-            is_done = not reading.is_busy or (has_moved and reading.time - mark.time > 5 * _STILL_TIME)
+            has_arrived = abs(reading.width - self._wanted) <= _WIDTH_TOLERANCE
+            is_settled = (has_moved or has_arrived) and reading.time - mark.time > 5 * _STILL_TIME
+            is_done = not reading.is_busy or is_settled
             if is_done and reading.time - mark.time >= patience:
                 return reading.width
             waited += min(reading.time - before.time, _SURE)  # a stall of this process is not the gripper's

@@ -15,6 +15,7 @@ from rclpy.task import Future
 from grasp_planner.robot import Gripper
 
 _SEARCH_PERIOD = 0.2  # s
+_UNANSWERED = 1.0  # s after which a goal is sent again. The first over a new connection can be lost.
 
 
 class GripperClient:
@@ -30,9 +31,10 @@ class GripperClient:
         self.ignores_force = ""
         self._settings = node.create_client(GetParameters, f"{self._name.rpartition('/')[0]}/get_parameters")
         self._answer: Future | None = None
-        self._search = node.create_timer(
-            _SEARCH_PERIOD, self._connect, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._search = node.create_timer(_SEARCH_PERIOD, self._connect, clock=steady)
+        self._reminder = node.create_timer(_UNANSWERED, self._repeat, clock=steady, autostart=False)
+        self._last = 0.0, 0.0, 0  # the width, the force and the number of the command
 
     def absence(self) -> str:
         is_ready = (
@@ -90,15 +92,26 @@ class GripperClient:
             self._finished = max(self._finished, number)
 
         def follow(reply: Future) -> None:
+            if number == self._sent:
+                self._reminder.cancel()
             if reply.result().accepted:
                 reply.result().get_result_async().add_done_callback(finish)
             else:
                 finish(reply)
 
+        if number < self._sent:  # rclpy runs waiting tasks newest first
+            return
         if self.warning:
             self._node.get_logger().warning(self.warning, once=True)
+        self._last = width, force, number
+        self._reminder.reset()
         sender = self._franka.send if self._franka and self._franka.is_ready() else self._send
         sender(width, force).add_done_callback(follow)
+
+    def _repeat(self) -> None:
+        """Once only, so that a driver which comes back much later gets no stale command."""
+        self._carry_out(*self._last)
+        self._reminder.cancel()
 
     def _send(self, width: float, force: float) -> Any:
         goal, position = self._action.Goal(), self._gripper.joint_position(width)

@@ -10,23 +10,32 @@ from trajectory_msgs.msg import JointTrajectory
 from grasp_planner.errors import InputError
 from grasp_planner.robot.controllers import USUAL_TOPICS, ControllerRoute
 from grasp_planner.ros.convert.standard import seconds_from_message
+from grasp_planner.ros.sim_arm.lockstep import Lockstep
 from grasp_planner.sim import Simulator
 from grasp_planner.sim.arm_drive import ArmDrive
 
 
-def add_controllers(node: Node, sim: Simulator, now: Callable[[], float], slider: float) -> None:
+def add_controllers(node: Node, sim: Simulator, now: Callable[[], float], slider: float) -> Lockstep:
     """A bad command is dropped and the one before stays in force, as on a real controller."""
     driver, (own, *others) = sim.robot.driver, sim.devices.controllers
+    lockstep = Lockstep()
     for output, topic in (USUAL_TOPICS | {driver.output: driver.command_topic}).items():
-        _add_controller(node, own, ControllerRoute(output, topic), now, slider)
+        _add_controller(node, own, ControllerRoute(output, topic), now, slider, lockstep)
     for drive, axis in zip(others, driver.axes, strict=True):
-        _add_controller(node, drive, ControllerRoute(driver.output, axis.topic), now, 1.0)
+        _add_controller(node, drive, ControllerRoute(driver.output, axis.topic), now, 1.0, lockstep)
+    return lockstep
 
 
 def _add_controller(
-    node: Node, drive: ArmDrive, route: ControllerRoute, now: Callable[[], float], slider: float
+    node: Node,
+    drive: ArmDrive,
+    route: ControllerRoute,
+    now: Callable[[], float],
+    slider: float,
+    lockstep: Lockstep,
 ) -> None:
     def receive(message: Any) -> None:
+        lockstep.note_command(now())
         try:
             if route.output == "trajectory":
                 _follow(drive, message, now())

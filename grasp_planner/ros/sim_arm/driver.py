@@ -17,6 +17,7 @@ from grasp_planner.ros.sim_arm.gripper_server import SimGripperServer
 from grasp_planner.ros.sim_arm.vacuum_server import SimVacuumServer
 from grasp_planner.sim import Simulator
 
+_AT_REST = 1e-3  # rad/s
 _SERVERS: dict[str, Any] = {
     "parallel_jaw": SimGripperServer,
     "suction_cup": SimVacuumServer,
@@ -29,9 +30,13 @@ class SimDriver:
 
     def __init__(self, node: Node, sim: Simulator, now: Callable[[], float], slider: float) -> None:
         self.node, self.sim, self.camera = node, sim, SimCamera(node, sim)
-        add_controllers(node, sim, now, slider)
+        self._lockstep = add_controllers(node, sim, now, slider)
         self.gripper = _SERVERS[sim.robot.gripper.kind](node, sim, sim.robot.gripper)
         self._wrenches = node.create_publisher(WrenchStamped, WrenchSource.wrench_topic, 10)
+
+    def awaits_command(self, now: float) -> bool:
+        """Whether the arm is moving, and the next command of a stream is late."""
+        return self._lockstep.must_wait(now) and bool(abs(self.sim.joint_state().velocity).max() > _AT_REST)
 
     def publish_wrench(self, stamp: Time) -> None:
         if (wrench := self.sim.wrench()) is not None:

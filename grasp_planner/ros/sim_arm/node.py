@@ -125,6 +125,8 @@ class SimArm(Node):
         return self._ticks / self._options.rate
 
     def _tick(self) -> None:
+        if any(driver.awaits_command(self._now()) for driver in self._drivers):
+            return
         self._sim.step(1 / self._options.rate)
         self._ticks += 1
         stamp = time_message(self._now())
