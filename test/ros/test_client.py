@@ -57,11 +57,16 @@ def run_samples(page):
         )
 
 
-def test_the_readmes_executive_moves_the_brick_and_it_can_be_moved_back(cell, truth):
+def test_the_readmes_executive_moves_the_brick(cell, truth):
     run_samples("README.md")
     truth.wait_for(lambda: truth.next_state().objects[0].bin == "target", "the brick to rest")
+    assert not truth.state.collisions
+
+
+def test_a_thing_is_seen_where_it_is_and_is_weighed_and_kept(cell, truth):
+    truth.fresh_goal(1)  # the camera sees only a part of the second bin
     (brick,) = cell.look()
-    assert brick.X_WO[:3, 3] == pytest.approx(pose_from_message(truth.state.objects[0].pose)[:3, 3], abs=0.01)
+    assert brick.X_WO[:3, 3] == pytest.approx(pose_from_message(truth.state.objects[0].pose)[:3, 3], abs=0.015)
     picked = cell.pick(brick)
     assert (picked.holding, picked.measured_mass) == (True, pytest.approx(0.2, abs=0.02))
     with pytest.raises(GoalFailed) as refusal:
@@ -73,7 +78,7 @@ def test_the_readmes_executive_moves_the_brick_and_it_can_be_moved_back(cell, tr
 
 
 def test_the_manuals_samples_run(cell, truth):
-    cell.move_to("home")
+    truth.fresh_goal(0)
     run_samples("docs/client.md")
     truth.wait_for(lambda: truth.next_state().objects[0].bin == "target", "the brick to rest")
 
