@@ -101,10 +101,9 @@ def _nearest_miss(space: GraspSpace, surface: Surface, rejected: Tally) -> str:
         return (
             f"{mass:.3g} kg needs a grip of {force:.3g} N, but the limit of {limit:g} N holds {most:.3g} kg"
         )
-    if isinstance(hand := space.hand, FingerHand):
-        tips = 2000 * hand.model.balls.radii[: hand.model.tip_count].mean()
-        if (height := 1000 * space.thickness) < tips:
-            return f"it is {height:.0f} mm high, which is too low for fingertips {tips:.0f} mm across"
+    if last == Rejection.TOO_THIN and isinstance(space.hand, FingerHand):
+        height, tips = 1000 * space.thickness, 2000 * space.hand.model.tip_radius
+        return f"it is {height:.0f} mm high, which is too low for fingertips {tips:.0f} mm across"
     if last == Rejection.TOO_WIDE:
         points = surface.hull_points()[:: len(surface.hull_points()) // 500 + 1]
         normals = ConvexHull(points, qhull_options="QJ").equations[:, :3] if len(points) > 3 else np.eye(3)

@@ -35,6 +35,13 @@ class Tally:
             rows = np.asarray(reasons) == reason
             self.add(reason, frames[rows], on=np.broadcast_to(on, len(frames))[rows])
 
+    def all_as(self, reason: str) -> "Tally":
+        """The same candidates, with one reason."""
+        merged = Tally()
+        for (old, index), frames in self._frames.items():
+            merged.add(reason, np.array(frames), self._counts[old, index], index)
+        return merged
+
     def counts(self, on: int | None = None) -> dict[str, int]:
         """Of one object or of all, in the order of the checks."""
         totals = dict.fromkeys(map(str, Rejection), 0)

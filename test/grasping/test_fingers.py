@@ -166,3 +166,9 @@ def test_a_bad_file_names_its_fault(tmp_path, changes, words):
 def test_the_leap_preset_asks_for_its_urdf():
     with pytest.raises(InputError, match="give its path as the gripper's 'urdf'"):
         load_gripper("leap_hand").boxes(0.0)
+
+
+def test_a_flat_thing_is_refused_as_too_low_with_a_remedy(allegro):
+    plan = plan_grasps(Box([0.1, 0.03, 0.01]), allegro, 0.03, spatial.pose([0, 0, 0.005]), [TABLE])
+    assert (plan.grasps, plan.rejected) == ([], {"too_thin": plan.candidates})
+    assert plan.summary.startswith("it is 10 mm high") and "suction cup" in plan.summary

@@ -10,6 +10,8 @@ from grasp_planner import spatial
 from grasp_planner.geometry import Box, PointCloud
 from grasp_planner.pick_place import Outcome, Pick, Place, Stop
 from grasp_planner.pick_place.execution.target import TargetBody
+from grasp_planner.pick_place.placement.release import with_underside
+from grasp_planner.pick_place.plan import CellState
 from grasp_planner.world import Body, World
 from grasp_planner.world.edit import Edit
 
@@ -53,3 +55,17 @@ def test_a_goal_in_its_own_frame_moves_as_its_body_does():
     np.testing.assert_allclose(moved.X_WO, shift @ X_WO)
     with pytest.raises(Stop, match="look again"):
         target.as_it_lies(goal, World([Body("thing", PointCloud(body.shape.points + 0.2))]))
+
+
+@pytest.mark.parametrize(("height", "bottom"), [(0.002, 0.002), (0.012, 0.001), (0.04, 0.04)])
+def test_a_cloud_that_hovers_a_little_gets_an_underside(height, bottom):
+    cell, floor = SeeingCell(scene="two_bins"), np.array([0.45, -0.225, 0.01])
+    state = CellState(
+        cell.ports.surroundings.world,
+        dict(zip(cell.planner.robot.joints, cell.planner.robot.home, strict=True)),
+    )
+    cloud = PointCloud(Box([0.04] * 3).sample(0.004).points + np.array([0, 0, 0.02 + height]))
+    extended = with_underside(
+        cell.planner.context(state, Place(surface="target")), cloud, spatial.pose(floor)
+    )
+    assert extended.bounds[0, 2] == pytest.approx(bottom, abs=2e-4)

@@ -66,7 +66,9 @@ def test_the_readmes_executive_moves_the_brick(cell, truth):
 def test_a_thing_is_seen_where_it_is_and_is_weighed_and_kept(cell, truth):
     truth.fresh_goal(1)  # the camera sees only a part of the second bin
     (brick,) = cell.look()
-    assert brick.X_WO[:3, 3] == pytest.approx(pose_from_message(truth.state.objects[0].pose)[:3, 3], abs=0.015)
+    assert brick.X_WO[:3, 3] == pytest.approx(
+        pose_from_message(truth.state.objects[0].pose)[:3, 3], abs=0.015
+    )
     picked = cell.pick(brick)
     assert (picked.holding, picked.measured_mass) == (True, pytest.approx(0.2, abs=0.02))
     with pytest.raises(GoalFailed) as refusal:

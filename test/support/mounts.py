@@ -1,4 +1,4 @@
-"""A UR5e on a rail, on a lift, on a wall or under a ceiling, as a user's own preset and URDF."""
+"""A UR5e on a rail, on a lift, on a wall, on a slope or under a ceiling, as a user's own preset and URDF."""
 
 import xml.etree.ElementTree as ET
 
@@ -15,6 +15,10 @@ FIXED = {
     "wall": (
         spatial.pose([-0.1, 0, 0.6], spatial.rotation_from_rpy([0, np.pi / 2, 0])),
         [-0.65, -2.089, 1.913, 0.176, 0.921, 0],
+    ),
+    "slope": (
+        spatial.pose([-0.1, 0, 0.25], spatial.rotation_from_rpy([0, 0.5, 0])),
+        [-0.3, -2.07, 1.57, -1.55, -1.43, 0],
     ),
     "ceiling": (
         spatial.pose([0.1, 0, 1.0], spatial.rotation_from_rpy([np.pi, 0, 0])),

@@ -97,11 +97,15 @@ def robustness_of(space: GraspSpace, hand: FingerHand, on: Touching, required_fo
     return float(within_limit(np.array(needed), limit).mean()) * _reach_under(space, hand)
 
 
+def is_too_low(space: GraspSpace, hand: FingerHand) -> bool:
+    """Whether the object lies on something, and is lower than a fingertip is wide."""
+    return _reach_under(space, hand) < 1
+
+
 def _reach_under(space: GraspSpace, hand: FingerHand) -> float:
     """A ball that must stay off the table meets a low object on its upper edge, and often rolls over it."""
-    radius = hand.model.balls.radii[: hand.model.tip_count].mean()
     is_supported = len(space.box_poses) or len(space.clutter.points)
-    return float(np.clip(space.thickness / radius - 1, 0, 1)) if is_supported else 1.0
+    return float(np.clip(space.thickness / hand.model.tip_radius - 1, 0, 1)) if is_supported else 1.0
 
 
 def contacts_of(space: GraspSpace, centers: Array, inward: Array) -> tuple[Array, Array]:

@@ -79,6 +79,8 @@ class FingerSearch:
                     found.append(check.grasp)
             if len(found) >= min(_FEW, options.max_grasps) and any(map(self._is_good, found)):
                 break
+        if not found and holding.is_too_low(self.space, self._hand):  # whatever each hand then failed by
+            self.rejected = self.rejected.all_as(Rejection.TOO_THIN)
         return sorted(found, key=lambda grasp: -grasp.quality)[: options.max_grasps]
 
     def check(self, X_LG: Array, posture: Posture | None = None) -> GraspCheck:

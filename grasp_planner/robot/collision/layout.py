@@ -133,10 +133,11 @@ def _mounted(body: Body, arm: Arm, robot: RobotShapes) -> Mounted:
 
 
 def _packed(carried: Sequence[Geometry], scenery: Scenery, before: Packed | None) -> Packed:
-    """Afresh, once most of what `before` holds has left the world."""
-    needed = sum(len(geometry.pieces.nodes) for geometry in set(carried)) + scenery.sizes.sum()
-    is_stale = before and len(before.pieces.nodes) > 2 * needed + _SPARE_NODES
-    return pack(itertools.chain(carried, scenery.geometries), None if is_stale else before)
+    """Afresh, if most of what `before` holds has left the world."""
+    geometries = dict.fromkeys(itertools.chain(carried, scenery.geometries))
+    kept = sum(len(each.pieces.nodes) for each in geometries if before and each in before.roots)
+    is_stale = before and len(before.pieces.nodes) > 2 * kept + _SPARE_NODES
+    return pack(geometries, None if is_stale else before)
 
 
 def _among(names: Sequence[str], pairs: Iterable[frozenset[str]], count: int) -> np.ndarray:

@@ -88,6 +88,10 @@ class FingerModel:
         X_GJ[:, 3] = 0, 0, 0, 1
         return X_GJ
 
+    @property
+    def tip_radius(self) -> float:
+        return float(self.balls.radii[: self.tip_count].mean())
+
     def centers(self, posture: Array) -> Array:
         """Of the balls."""
         X_GJ = self.joint_poses(posture)[self.balls.joints]
