@@ -162,6 +162,13 @@ class GraspPlan:
         rejected = {reason.value: counts[reason] for reason in Rejection if counts[reason]}
         return cls([c.grasp for c in checks if c.grasp and c.feasible], rejected, [], len(checks))
 
+    def without_doubtful(self, least_robustness: float) -> "GraspPlan":
+        """Less robust grasps are counted among the rejected."""
+        kept = [grasp for grasp in self.grasps if grasp.robustness >= least_robustness]
+        counts = Counter(self.rejected) + Counter({Rejection.DOUBTFUL.value: len(self.grasps) - len(kept)})
+        rejected = {reason.value: counts[reason] for reason in Rejection if counts[reason]}
+        return dataclasses.replace(self, grasps=kept, rejected=rejected)
+
     @property
     def summary(self) -> str:
         """The result in one sentence, or for an empty one: its cause, a remedy, and the counts."""

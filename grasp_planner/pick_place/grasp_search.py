@@ -30,6 +30,7 @@ _BETWEEN = 0.5  # rad round the approach that is half-way between two ways down
 TIPPED = 0.5  # rad between two poses' ways down, from which one is the other tipped over
 _QUICK_POINTS, _QUICK_GRASPS = 150, 8
 _ROBUST = 0.9  # a quick search's grasp must be this likely to hold, or a full one might find a better
+_HOPELESS = 0.3  # a robustness below which a pick is refused, and not tried
 _FEW_GRASPS = 5  # with fewer, a full search is run again more densely
 
 
@@ -65,7 +66,7 @@ def find_grasps(
     def searched(**changes: int) -> GraspPlan:
         chosen = dataclasses.replace(settings, **changes)  # type: ignore[arg-type]
         arguments = (goal.shape, hand, goal.mass, goal.X_WO, goal.obstacles, chosen, reachable)
-        return plan_grasps(*arguments, center_of_mass=goal.p_OM)
+        return plan_grasps(*arguments, center_of_mass=goal.p_OM).without_doubtful(_HOPELESS)
 
     if goal.grasps:
         given = (goal.shape, hand, goal.mass, goal.grasps, goal.X_WO, goal.obstacles, settings, reachable)

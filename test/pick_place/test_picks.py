@@ -8,6 +8,7 @@ from support.pick_cell import Cell, duration, ends, planner
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Obstacle, Sphere
+from grasp_planner.grasping import plan_grasps
 from grasp_planner.pick_place import Outcome
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene
@@ -91,6 +92,18 @@ def test_the_carry_rises_over_a_wall():
     trial = run_trial(sim, planner())
     assert trial.success
     assert max(X[2, 3] for X in ends(trial.result.plan, "pre_place", planner().arm)) > 0.12
+
+
+def test_a_grasp_that_would_mostly_fail_is_not_tried(monkeypatch):
+    def doubted(*given, **named):
+        plan = plan_grasps(*given, **named)
+        return dataclasses.replace(plan, grasps=[dataclasses.replace(g, robustness=0.2) for g in plan.grasps])
+
+    monkeypatch.setattr("grasp_planner.pick_place.grasp_search.plan_grasps", doubted)
+    cell = Cell()
+    result = cell.run(exact_model(cell.sim, cell.item))
+    assert (result.outcome, cell.sim.time) == (Outcome.NO_GRASP, 0)
+    assert "too likely to fail" in result.message
 
 
 @pytest.mark.parametrize(
