@@ -101,6 +101,7 @@ def test_a_grasp_that_would_mostly_fail_is_not_tried(monkeypatch):
 
     monkeypatch.setattr("grasp_planner.pick_place.grasp_search.plan_grasps", doubted)
     cell = Cell()
+    cell.ports.surroundings.world = World()
     result = cell.run(exact_model(cell.sim, cell.item))
     assert (result.outcome, cell.sim.time) == (Outcome.NO_GRASP, 0)
     assert "too likely to fail" in result.message
