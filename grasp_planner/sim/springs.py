@@ -60,6 +60,7 @@ class Springs:
 
 def remake_constraints(model: mujoco.MjModel, data: mujoco.MjData) -> None:
     """Call between `mj_step1` and `mj_step2`, once contacts have been added or excluded."""
+    data.contact.efc_address[:] = -1  # else an excluded contact keeps its old rows, and sensors read those
     mujoco.mj_makeConstraint(model, data)
     mujoco.mj_island(model, data)
     mujoco.mj_projectConstraint(model, data)

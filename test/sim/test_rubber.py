@@ -1,13 +1,16 @@
 """The simulated pads and lip against closed forms, none of which the simulator knows."""
 
+import mujoco
 import numpy as np
 import pytest
 from support.hanging import hanging, load_at_letting_go
 
 from grasp_planner import spatial
 from grasp_planner.geometry import Box, Sphere
-from grasp_planner.robot import load_gripper
+from grasp_planner.robot import load_gripper, load_robot
+from grasp_planner.sim import Simulator, load_scene
 from grasp_planner.sim.pad_rubber import DECAY
+from grasp_planner.sim.springs import remake_constraints
 
 MU, SQUEEZE = 0.5, 40.0
 CUP = load_gripper("suction_cup")
@@ -48,3 +51,13 @@ def test_a_cup_lets_go_of_a_flat_face_at_each_limit_of_a_ring(wrench):
 def test_a_cup_half_off_an_edge_draws_no_vacuum():
     sim = hanging("panda+suction_cup", SLAB, spatial.pose([0.032, 0, 0.006], FROM_ABOVE))
     assert sim.pad_force == sim.gripper_width == 0
+
+
+def test_a_contact_that_is_replaced_by_no_spring_bears_nothing():
+    sim, force = Simulator(load_robot("ur5e+suction_cup"), load_scene()), np.ones(6)
+    mujoco.mj_step1(sim.model, sim.data)
+    sim.data.contact.exclude[0] = 1
+    remake_constraints(sim.model, sim.data)
+    mujoco.mj_step2(sim.model, sim.data)
+    mujoco.mj_contactForce(sim.model, sim.data, 0, force)
+    assert sim.data.ncon > 1 and not force.any()
