@@ -1,5 +1,6 @@
 """One node, one thread, one process, and an orderly end."""
 
+import faulthandler
 import gc
 import inspect
 import math
@@ -21,6 +22,7 @@ from grasp_planner.errors import GraspPlannerError
 from grasp_planner.ros.runtime.parameters import warn_of_unknown_parameters
 
 WIND_DOWN_LIMIT = 4.0  # s; launch escalates from SIGINT to SIGTERM after 5
+_EXIT_LIMIT = 8  # s after the wind-down
 _WIND_DOWN_PERIOD = 0.05  # s between calls of `wind_down`, at most
 _LOG_PERIOD = 1.0  # s
 _logged_at = -math.inf
@@ -37,6 +39,7 @@ def run_node(
     If the node has `wind_down() -> bool`, it is called at the end, between callbacks, until it returns true,
     so that a stop still reaches the wire. rclpy's own signal handlers would close the context first.
     If it has a `side_thread`, that runs for as long. Its `helpers` are nodes that spin with it.
+    The caller must then exit: a process that lingers prints its stacks and is ended by SIGALRM.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -67,6 +70,9 @@ def run_node(
     node.create_timer(_WIND_DOWN_PERIOD, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
     while _spin(executor, node, ends_on, until=lambda: time.monotonic() > deadline or wind_down()):
         status = status or 1
+    # Leaving can hang in native code, where no Python handler or thread would run.
+    faulthandler.register(signal.SIGALRM, chain=True)
+    signal.alarm(_EXIT_LIMIT)
     if side:
         side.stop()
     node.destroy_node()
