@@ -84,7 +84,9 @@ class PointCloud(Surface):
         is_near = distances <= np.minimum(_WEB_REACH * distances[:, 2:3], _WIDEST_WEB)
         near = np.where(is_near, near, near[:, :1])
         corners = np.sort([near[:, [0, a, b]] for a, b in itertools.combinations(range(1, count), 2)], axis=2)
-        triangles = points[np.unique(corners.reshape(-1, 3), axis=0)]
+        # As sorted numbers, since np.unique takes seconds over so many rows.
+        keys = np.sort(np.ravel_multi_index(corners.reshape(-1, 3).T, grid := (len(points),) * 3))
+        triangles = points[np.transpose(np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], grid))]
         longest = np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2).max(axis=1)
         return np.concatenate(
             [
