@@ -87,3 +87,9 @@ def test_the_fingers_do_not_pass_between_the_points_of_a_sparse_cloud():
     sheet = Obstacle("sheet", PointCloud(np.column_stack([x.ravel(), y.ravel(), 0.1 + 0 * x.ravel()])))
     with pytest.raises((Stop, InputError), match="sheet"):
         planner().plan_goal(World([sheet]), planner().robot.home, MoveTo(X_WG=down([0.475, 0.0, 0.085])))
+
+
+def test_a_pad_that_swings_on_an_arc_does_not_open_through_a_rim():
+    """Fully open, this Robotiq's pad would be above the rim. At 72 mm it would be in the wall."""
+    placed, _, _, collisions = sequence_of_places("ur5e", 1040, "shape")
+    assert (placed, collisions) == (5, 0)

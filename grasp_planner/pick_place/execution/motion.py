@@ -12,6 +12,7 @@ from grasp_planner.motion.touch.weighing import sag
 from grasp_planner.motion.trajectory import Trajectory
 from grasp_planner.pick_place.execution.ports import MotionEnd, Ports
 from grasp_planner.pick_place.outcome import Outcome, Stop
+from grasp_planner.pick_place.placement.opening import opening_collision
 from grasp_planner.pick_place.plan import Follow, Part
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.route import GRAZE, obstruction
@@ -116,11 +117,12 @@ class Mover:
             )
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
 
-    def has_room(self, before: Follow, opening: Posture) -> bool:
+    def has_room(self, before: Follow, closed: Posture, opening: Posture) -> bool:
         """Whether the hand, where that motion has left it, may open so wide."""
         world = before.margins.overlay.over(self._surroundings.world)
-        collision = self._collision.in_world(world, self._planner.gripper.posture(opening))
-        return not collision.tool_collision(self._planner.arm.tool_pose(self._arm.read().q), GRAZE)
+        hand, X_WG = self._planner.gripper, self._planner.arm.tool_pose(self._arm.read().q)
+        collision = self._collision.in_world(world)
+        return not opening_collision(collision, hand, hand.posture(closed), opening, X_WG, GRAZE)
 
     def _check_path(self, step: Follow, since: float) -> World:
         """Returns the world in which the rest of the path is free."""

@@ -166,11 +166,12 @@ class Runner:
 
     def _widest_opening(self, step: Release) -> Posture:
         """A touch may have come lower than was planned, between walls."""
-        least = self._planner.gripper.loosened(self._ports.hand.read().posture, step.opening, _LEAST_RELEASE)
-        before, openings = self.done[-1], np.linspace(step.opening, least, 5)
-        free = (
-            each for each in openings if not isinstance(before, Follow) or self._mover.has_room(before, each)
-        )
+        if not isinstance(before := self.done[-1], Follow):
+            return step.opening
+        closed = self._ports.hand.read().posture
+        least = self._planner.gripper.loosened(closed, step.opening, _LEAST_RELEASE)
+        openings = np.linspace(step.opening, least, 5)
+        free = (each for each in openings if self._mover.has_room(before, closed, each))
         return next(free, least)
 
     def _move(self, step: Follow) -> None:

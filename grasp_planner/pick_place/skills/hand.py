@@ -1,7 +1,7 @@
 """Plans opening and closing the hand where it is."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.goal import CloseHand, OpenHand, Pick
 from grasp_planner.pick_place.outcome import Fault, Outcome, Stop
 from grasp_planner.pick_place.placement import release
+from grasp_planner.pick_place.placement.opening import least_opening, opening_collision
 from grasp_planner.pick_place.plan import Grip, Plan, Release
 from grasp_planner.pick_place.routes import grip_force
 from grasp_planner.pick_place.routes.route import Route, Stage
@@ -21,6 +22,7 @@ from grasp_planner.pick_place.routes.timing import timed
 from grasp_planner.pick_place.skills.pick import Picking
 from grasp_planner.world import Body
 from grasp_planner.world.edit import HAND, SCENE, Edit
+from grasp_planner.world.finger_grip import Posture
 
 _STAND_IN = Box([0.01] * 3)  # for an object of which nothing is known
 _LIGHT = 0.01  # kg that is assumed of it
@@ -44,21 +46,23 @@ def openings(context: Context, goal: OpenHand) -> Iterator[Plan | Fault]:
         if release.is_drop(context, step.landing):
             raise release.drop_error("the held object", step.landing)
     hand, is_planned = context.hand, bool(held and held.holding.contacts)
-    openings = np.linspace(hand.max_opening, hand.max_opening / _OPENINGS, _OPENINGS).tolist()
+    openings: Sequence[Posture] = np.linspace(
+        hand.max_opening, hand.max_opening / _OPENINGS, _OPENINGS
+    ).tolist()
     if is_planned:  # fingers that go to their widest could sweep the object away
         openings = (
-            []
+            [step.opening]
             if np.ndim(step.opening)
-            else np.linspace(hand.max_opening, step.opening, _OPENINGS)[:-1].tolist()
+            else np.linspace(hand.max_opening, step.opening, _OPENINGS).tolist()
         )
+    collision, X_WG = Stage(context, context.fingers).collision, context.arm.tool_pose(context.q)
     for opening in openings:
-        if hit := Stage(context, context.hand.posture(opening)).collision.tool_collision(
-            context.arm.tool_pose(context.q)
-        ):
+        if hit := opening_collision(collision, hand, context.fingers, opening, X_WG):
             yield Fault("release", f"{hit.first} would open into {hit.second}")
         else:
             yield timed(context, Route(context.q).then(dataclasses.replace(step, opening=opening)))
-    if is_planned:  # the grasp's own opening is the least that lets go, whatever it touches
+    if held and is_planned:  # the least that lets go, whatever it touches
+        step = dataclasses.replace(step, opening=least_opening(hand, held.holding))
         yield timed(context, Route(context.q).then(step))
 
 

@@ -18,6 +18,7 @@ from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.outcome import Clash, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.area import area_of
+from grasp_planner.pick_place.placement.opening import least_opening, opening_collision
 from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import Plan, Site
@@ -30,11 +31,9 @@ from grasp_planner.pick_place.skills import insert
 from grasp_planner.robot.hands.hand import Fit, Hand
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
-from grasp_planner.world.finger_grip import Posture
 
 SHORT_LIFT = 0.03  # m, for under a shelf
 MOST_SPOTS, _SAMPLE_SPOTS = 40, 5
-_RELEASE_GAP = 0.004  # m between each pad and the object, where there is no room to open as for the grasp
 _WRIST = np.array([[[-0.05, -0.05, -0.1], [0.05, 0.05, 0.0]]])  # a box for it, from the back of the hand
 _ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
 _FELT = 0.001  # m of a touch's travel past the surface, by which it is felt
@@ -134,12 +133,8 @@ class Spots:
 
 def hand_boxes(hand: Hand, fit: Fit) -> Array:
     """In G: of the hand as it releases in a tight spot, and of the wrist behind it."""
-    boxes = hand.rigid_boxes(_least_opening(hand, fit))
+    boxes = hand.rigid_boxes(least_opening(hand, fit))
     return np.concatenate([boxes, _WRIST + boxes[:, 0, 2].min() * UP])
-
-
-def _least_opening(hand: Hand, fit: Fit) -> Posture:
-    return hand.loosened(fit.closed_posture, fit.open_posture, 2 * _RELEASE_GAP)
 
 
 class Placing:
@@ -257,9 +252,10 @@ class Placing:
             return route
         context, held, retreat = self._context, self._held, self._goal.retreat
         X_WG = context.arm.tool_pose(route.q)
-        for opening in (held.holding.open_posture, _least_opening(context.hand, held.holding)):
+        for opening in (held.holding.open_posture, least_opening(context.hand, held.holding)):
             empty = Stage(context, fingers := context.hand.posture(opening))
-            if not (hit := empty.collision.tool_collision(X_WG, GRAZE)):
+            hit = opening_collision(empty.collision, context.hand, self._carry.fingers, opening, X_WG, GRAZE)
+            if not hit:
                 break
         if hit:
             clash = Clash(empty.collision, fingers, (hit.first, hit.second), route.q[None])
