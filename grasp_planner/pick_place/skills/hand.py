@@ -45,24 +45,19 @@ def openings(context: Context, goal: OpenHand) -> Iterator[Plan | Fault]:
             )
         if release.is_drop(context, step.landing):
             raise release.drop_error("the held object", step.landing)
-    hand, is_planned = context.hand, bool(held and held.holding.contacts)
-    openings: Sequence[Posture] = np.linspace(
-        hand.max_opening, hand.max_opening / _OPENINGS, _OPENINGS
-    ).tolist()
-    if is_planned:  # fingers that go to their widest could sweep the object away
-        openings = (
-            [step.opening]
-            if np.ndim(step.opening)
-            else np.linspace(hand.max_opening, step.opening, _OPENINGS).tolist()
-        )
+    hand, hold = context.hand, held.holding if held and held.holding.contacts else None
+    narrowest = hold.open_posture if hold else hand.max_opening / _OPENINGS
+    openings: Sequence[Posture] = [narrowest]
+    if not np.ndim(narrowest):  # fingers that go to their widest could sweep the object away
+        openings = np.linspace(hand.max_opening, narrowest, _OPENINGS).tolist()
     collision, X_WG = Stage(context, context.fingers).collision, context.arm.tool_pose(context.q)
     for opening in openings:
         if hit := opening_collision(collision, hand, context.fingers, opening, X_WG):
             yield Fault("release", f"{hit.first} would open into {hit.second}")
         else:
             yield timed(context, Route(context.q).then(dataclasses.replace(step, opening=opening)))
-    if held and is_planned:  # the least that lets go, whatever it touches
-        step = dataclasses.replace(step, opening=least_opening(hand, held.holding))
+    if hold:  # the least that lets go, whatever it touches
+        step = dataclasses.replace(step, opening=least_opening(hand, hold))
         yield timed(context, Route(context.q).then(step))
 
 
