@@ -77,14 +77,9 @@ class Cell(PickClient):
 
 
 @pytest.fixture(scope="module")
-def cell(tmp_path_factory):
-    # The time-out is in simulated s. At twice the speed, this leaves a late message the usual 5 real s.
-    parameters = tmp_path_factory.mktemp("views") / "parameters.yaml"
-    parameters.write_text("pick_place: {ros__parameters: {gripper_timeout: 10.0}}")
-    with (
-        launched("sim.launch.py", scene=SCENE, params_file=parameters, real_time_factor=2),
-        contextlib.closing(Cell()) as client,
-    ):
+def cell():
+    # In real time, since a faster clock leaves a late message less of the gripper's time-out.
+    with launched("sim.launch.py", scene=SCENE), contextlib.closing(Cell()) as client:
         yield client
 
 
