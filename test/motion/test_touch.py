@@ -1,5 +1,7 @@
 """The servo's sense of touch, against physics."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support.touch_cell import DOWN, TouchCell, block_scene, press, slab
@@ -115,3 +117,14 @@ def test_a_contact_is_not_tared_away():
 def test_a_bad_compliant_command_is_refused_by_name(fields, words):
     with pytest.raises(InputError, match=words):
         Compliance(**fields)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_uneven_steps_do_not_change_a_weight(seed):
+    cell = TouchCell("panda", block_scene("panda", 0.2), seed, width=0.08)
+    cell.touch.start_weighing()
+    cell.grip()
+    periods = itertools.cycle([0.004, 0.004, 0.02, 0.004, 0.012])
+    cell.follow(cell.line(-0.1 * DOWN, 0.3, ramp=0.2), each=lambda now: setattr(cell, "dt", next(periods)))
+    cell.run(0.25)
+    assert cell.touch.weight.mass == pytest.approx(0.2, abs=0.01)

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner.motion.touch.identification import LEVERS, ToolFilter
-from grasp_planner.motion.touch.residual import ALPHA, READING, SPREAD, TIME, U, regressors
+from grasp_planner.motion.touch.residual import READING, TIME, U, regressors
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
 LONGEST_LAG = 0.06  # s
 _LAGS = np.linspace(0, LONGEST_LAG, 13)
 _NOISE = 0.25  # N
-_RINGING = 0.1  # of the spread of the expected force, as an error of each reading
 _GAIN_ERROR = 0.01  # of a sensor, as a standard deviation
-_CORRELATED = 0.02  # s within which the errors are alike
+_WINDOW = 0.02  # s over which readings are averaged, since within it their errors are alike
 _FARTHEST = 0.1  # m of a centre from the tool's origin, as a standard deviation before any reading
 
 
@@ -33,29 +32,24 @@ class Weight(NamedTuple):
 
 def weigh(history: Array, first: int, zero: ToolFilter, inertia: Array) -> Weight:
     """From the readings in `history[first:]`. The rows before must reach `LONGEST_LAG` further back."""
-    rows, times = history[first:], history[:, TIME]
-    readings = rows[:, READING:] - zero.bias
-    weights = 1 / (_NOISE + _RINGING * rows[:, SPREAD]) ** 2
-
-    def delayed(column: int, lags: Array | float) -> Array:
-        return np.interp(np.add.outer(-lags, rows[:, TIME]), times, history[:, column])
+    start, end = history[first - 1, TIME], history[-1, TIME]
+    edges = np.linspace(start, end, max(round((end - start) / _WINDOW), 2) + 1)
+    delayed = _means(history, edges - _LAGS[:, None])
+    readings = delayed[0, :, READING:] - zero.bias
 
     # The lag is the one at which a single mass explains the force best.
-    u = np.stack([delayed(U + i, _LAGS) for i in range(3)], axis=-1)
-    explained = ((u * readings[:, :3]).sum(axis=2) @ weights) ** 2 / ((u * u).sum(axis=2) @ weights)
-    late = rows.copy()
-    for column in range(U, ALPHA + 3):
-        late[:, column] = delayed(column, _LAGS[explained.argmax()])
+    u = delayed[..., U : U + 3]
+    explained = (u * readings[:, :3]).sum(axis=(1, 2)) ** 2 / (u * u).sum(axis=(1, 2))
+    late = delayed[explained.argmax()]
 
     Y, spin = regressors(late, inertia)
-    scales = np.sqrt(weights)[:, None] / LEVERS
-    A, b = (Y * scales[..., None]).reshape(-1, 4), ((readings - spin - Y @ zero.tool) * scales).ravel()
+    scales = 1 / (_NOISE * LEVERS)  # all times count alike, so that the errors of an uneven lag cancel
+    A, b = (Y * scales[:, None]).reshape(-1, 4), ((readings - spin - Y @ zero.tool) * scales).ravel()
     inverse = np.linalg.inv(A.T @ A + np.diag([0, *[_FARTHEST**-2] * 3]))
     fitted = inverse @ (A.T @ b)
-    repeats = max(_CORRELATED * len(rows) / np.ptp(rows[:, TIME]), 1.0)
-    covariance = inverse * np.mean((b - A @ fitted) ** 2) * repeats
+    covariance = inverse * np.mean((b - A @ fitted) ** 2)
 
-    mean_Y = np.average(Y, axis=0, weights=weights)
+    mean_Y = Y.mean(axis=0)
     gravity, of_zero = (
         np.linalg.norm(mean_Y[:3, 0]),
         zero.covariance(mean_Y) / (mean_Y[:3, 0] @ mean_Y[:3, 0]),
@@ -67,6 +61,18 @@ def weigh(history: Array, first: int, zero: ToolFilter, inertia: Array) -> Weigh
     if mass <= mass_error:
         return Weight(mass, float(mass_error), np.zeros(3), 2 * _FARTHEST)
     return Weight(mass, float(mass_error), sideways @ fitted[1:] / mass, float(moment_error / mass))
+
+
+def _means(history: Array, edges: Array) -> Array:
+    """Of each column, between each two times along the last axis of `edges`.
+
+    A row stands for the time since the one before. Steps come unevenly on a busy machine, and a late one
+    is followed by a brief, high acceleration, which must count for no longer than it lasted.
+    """
+    times = history[:, TIME]
+    integrals = np.cumsum(history * np.diff(times, prepend=times[0])[:, None], axis=0)
+    at_edges = np.stack([np.interp(edges, times, column) for column in integrals.T], axis=-1)
+    return np.diff(at_edges, axis=-2) / np.diff(edges)[..., None]
 
 
 def sag(arm: Arm, q: Array, mass: float, joint_stiffness: Array | tuple[float, ...]) -> Array:

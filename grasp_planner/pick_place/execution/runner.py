@@ -196,6 +196,8 @@ class Runner:
         if step.effect.add:
             self._ports.surroundings.edit(step.effect)
         if self.weighing:
+            if step is self.plan.steps[-1]:
+                self.weighing.settle(self._ports.hand.wait)
             self.weighing.declare()
 
     def _from_here(self, step: Follow) -> Follow:

@@ -20,6 +20,7 @@ from grasp_planner.world import Body
 _NEAR_SLIP = 0.6  # of the grip's force: a load that needs more makes the hand squeeze at once
 _AS_PLANNED = 1.25  # times the load that was planned for, which the safety factor covers
 _REFINING = 0.4  # s from the first weight to the one that is declared
+_AT_REST = 0.25  # s
 _FINE_SENSOR = 3.0  # N of `least_force`, up to which one reading's moment can be believed
 
 
@@ -57,6 +58,12 @@ class Weighing:
         elif reading.time > self._since + _REFINING:
             self.declare()
         return None
+
+    def settle(self, wait: Pause) -> None:
+        """After a lift that ends the plan. A weight taken wholly in motion errs with the arm's lag."""
+        until = self._port.read().time + _AT_REST
+        while not self._is_declared and (reading := self._port.read()).weight and reading.time < until:
+            wait()
 
     def declare(self) -> None:
         """End the weighing, and tell the world and the arm."""
