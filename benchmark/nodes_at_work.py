@@ -78,13 +78,17 @@ def intake(client):
     client.create_timer(0.05, lambda: twists.publish(TwistStamped()))
 
     statuses = client.record(ServoStatus, "diff_ik/status", 10_000)
-    for what, shapes in large_shapes():
-        let_pass(client, 1.0)
+
+    def longest_gap(shapes):
         statuses.clear()
         assert client.call(UpdateObstacles, "world/update", UpdateObstacles.Request(add=shapes)).success
         let_pass(client, 4.0)
-        gaps = np.diff([s.header.stamp.sec + s.header.stamp.nanosec * 1e-9 for s in statuses])
-        print(f"{what}: the longest gap is {gaps.max() * 1000:.0f} ms")
+        return 1000 * np.diff([s.header.stamp.sec + s.header.stamp.nanosec * 1e-9 for s in statuses]).max()
+
+    for what, shapes in large_shapes():
+        let_pass(client, 1.0)
+        arrival, later = longest_gap(shapes), longest_gap([])
+        print(f"{what}: the longest gap is {arrival:.0f} ms, and {later:.0f} ms at the next change")
         client.call(UpdateObstacles, "world/update", UpdateObstacles.Request(remove=[s.name for s in shapes]))
 
 

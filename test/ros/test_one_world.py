@@ -11,6 +11,7 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from geometry_msgs.msg import TwistStamped
 from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
@@ -22,7 +23,7 @@ from visualization_msgs.msg import MarkerArray
 
 from grasp_planner import spatial
 from grasp_planner.action import MoveTo, Pick, PickPlace, Place
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Mesh, Obstacle, PointCloud
 from grasp_planner.msg import Body, ContactCandidate, Load, PlacedShape, ServoStatus, WorldState
 from grasp_planner.ros.convert.shapes import placed_message
 from grasp_planner.ros.convert.standard import LATCHED, pose_from_message, stamped_pose_message, twist_message
@@ -147,6 +148,19 @@ def test_an_update_is_whole_or_nothing_and_reaches_the_servo_and_the_markers(cel
     assert tool[2] - 0.14 < cell.next_state().grasp_pose.position.z < tool[2] - 0.125
     assert cell.worlds[-1].bodies[-1].pose.position.z == pytest.approx(3.333)
     assert [marker.ns for marker in cell.markers["world"][-1].markers[1:]] == cell.names
+
+
+@pytest.mark.parametrize("kind", ["cloud", "mesh"])
+def test_a_shape_that_travels_in_pieces_counts_for_the_next_goal_and_for_the_servo(cell, kind):
+    X_WG, ring = pose_from_message(cell.next_state().grasp_pose), trimesh.creation.torus(0.05, 0.03, 250, 100)
+    points = trimesh.sample.sample_surface(ring, 100_000, seed=0)[0]
+    shape = PointCloud(points) if kind == "cloud" else Mesh(ring.vertices, ring.faces)
+    X_WO = spatial.pose(X_WG[:3, 3] - [0.05, 0, 0.1])
+    assert cell.update(add=[placed_message(Obstacle("ring", shape, X_WO), "")]).success
+    inside = MoveTo.Goal(pose=stamped_pose_message(spatial.pose([0, 0, -0.1]) @ X_WG, ""))
+    assert "ring" in cell.do(inside, MoveTo.Result.NO_MOTION).message
+    with cell.sending([0, 0, -0.1, 0, 0, 0]):
+        assert "ring" in cell.status_when(lambda status: status.state == "blocked").details[-1]
 
 
 def test_a_failed_goal_is_recorded_and_fails_alike_without_ros(cell, records):

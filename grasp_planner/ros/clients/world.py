@@ -15,8 +15,10 @@ from grasp_planner import spatial
 from grasp_planner.errors import InputError
 from grasp_planner.options import Options, option
 from grasp_planner.robot import RobotPreset
+from grasp_planner.ros.clients.large_bodies import LargeBodies
 from grasp_planner.ros.convert.standard import LATCHED
-from grasp_planner.ros.convert.world import StateReader, edit_request
+from grasp_planner.ros.convert.world import edit_request
+from grasp_planner.ros.convert.world_state import StateReader
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.queues import waiting_messages
 from grasp_planner.spatial import Array
@@ -61,7 +63,7 @@ class WorldFollower:
         self._locate, self._on_change, self._host = locate, on_change, host or node
         self._replica, self._lock = Replica(), threading.RLock()
         self._unread: UInt8MultiArray | None = None
-        self._reader = StateReader()
+        self._reader = StateReader(LargeBodies(self._host, node.resolve_service_name("world/_body")).fetch)
         self._X_FW, self._fault, self._was_missing = np.eye(4), "", ""
         self._asked: list[Future] = []
         self._waited = 0

@@ -1,15 +1,10 @@
-"""The world's bodies, state and edits to and from messages."""
+"""The world's bodies and edits to and from messages."""
 
-import array
 import dataclasses
 import hashlib
-import itertools
 import weakref
-from collections.abc import Callable
 
 import numpy as np
-from rclpy.serialization import deserialize_message, serialize_message
-from std_msgs.msg import MultiArrayDimension, UInt8MultiArray
 
 from grasp_planner import msg, values
 from grasp_planner.errors import InputError
@@ -26,8 +21,8 @@ from grasp_planner.ros.convert.standard import (
 )
 from grasp_planner.spatial import Array
 from grasp_planner.srv import EditWorld
-from grasp_planner.world import Body, BodyState, Hold, World
-from grasp_planner.world.edit import Edit, Key, WorldSnapshot
+from grasp_planner.world import Body, BodyState, Hold
+from grasp_planner.world.edit import Edit, Key
 
 _HOLD_NUMBERS = ("width", "opening", "grip_force", "mass", "contact_depth")
 # Each state repeats every shape. One that is known keeps its identity, and so all that was worked out for it.
@@ -60,71 +55,15 @@ def body_message(obstacle: Obstacle, X_FW: Array | None = None) -> msg.Body:
     return message
 
 
-def body_from_message(message: msg.Body, X_WF: Array | None = None) -> Body:
+def body_from_message(message: msg.Body, X_WF: Array | None = None, shape: Surface | None = None) -> Body:
+    """A `shape` stands for the message's own."""
     if message.state not in list(BodyState):
         raise InputError(f"{message.name:.80}: unknown state {message.state}")
     state, hold = BodyState(message.state), next(map(_hold_from_message, message.hold), None)
     if (state is BodyState.HELD) != (hold is not None):
         raise InputError(f"{message.name:.80}: a held body needs a hold, and no other may have one")
-    placed = message.name, _shape(message), pose_from_message(message.pose)
+    placed = message.name, shape or _shape(message), pose_from_message(message.pose)
     return _moved(Body(*placed, state, message.owner, hold, message.link, tuple(message.touch_links)), X_WF)
-
-
-class StateWriter:
-    """Each body is converted once, however many states repeat it."""
-
-    def __init__(self) -> None:
-        self._known: dict[Body, tuple[msg.Body, bytes]] = {}
-
-    def messages(self, state: WorldSnapshot, frame: str) -> tuple[msg.WorldState, UInt8MultiArray]:
-        """The state; and the same with each body serialized apart, so that a follower reads only new ones."""
-        bodies, known = state.world.bodies, self._known
-        self._known = {
-            body: known.get(body) or (new := body_message(body), serialize_message(new)) for body in bodies
-        }
-        head = msg.WorldState(
-            version=state.world.version,
-            paused=state.paused,
-            speed_scale=[] if state.speed_scale is None else [state.speed_scale],
-            history=state.history,
-            continues=list(state.continues),
-            continued_versions=list(state.continues.values()),
-            removed_from_scene=state.removed_from_scene,
-        )
-        head.header.frame_id = frame
-        parts = [serialize_message(head), *(self._known[body][1] for body in bodies)]
-        packed = UInt8MultiArray(
-            data=array.array("B", b"".join([flat_array(list(map(len, parts)), "I").tobytes(), *parts]))
-        )
-        packed.layout.dim = [MultiArrayDimension(label="parts", size=len(parts))]
-        head.bodies = [self._known[body][0] for body in bodies]
-        return head, packed
-
-
-class StateReader:
-    """For the packed states of a `StateWriter`. A body that has not changed stays the same object."""
-
-    def __init__(self) -> None:
-        self._known: dict[bytes, Body] = {}
-        self._X_WF = np.eye(4)
-
-    def read(self, packed: UInt8MultiArray, locate: Callable[[str], Array]) -> tuple[WorldSnapshot, Array]:
-        """With `X_WF`, which `locate` gives for the state's frame. Raises `InputError`."""
-        data, count = packed.data.tobytes(), packed.layout.dim[0].size
-        ends = np.cumsum([4 * count, *np.frombuffer(data, "I", count).tolist()]).tolist()
-        first, *parts = (data[start:end] for start, end in itertools.pairwise(ends))
-        head = deserialize_message(first, msg.WorldState)
-        X_WF = locate(head.header.frame_id)
-        known = self._known if np.array_equal(X_WF, self._X_WF) else {}
-        bodies = [
-            known.get(part) or body_from_message(deserialize_message(part, msg.Body), X_WF) for part in parts
-        ]
-        self._known, self._X_WF = dict(zip(parts, bodies, strict=True)), X_WF
-        continues = dict(zip(head.continues, head.continued_versions, strict=False))
-        history = head.history, continues, tuple(head.removed_from_scene)
-        return WorldSnapshot(
-            World(bodies, head.version), head.paused, *history, next(iter(head.speed_scale), None)
-        ), X_WF
 
 
 def edit_request(edit: Edit, X_FW: Array, continues: str = "", known_version: int = 0) -> EditWorld.Request:
@@ -154,6 +93,15 @@ def edit_from_request(request: EditWorld.Request) -> Edit:
     )
 
 
+def shape_of(points: Array, faces: np.ndarray) -> Surface:
+    """From flat arrays. With no faces, it is a cloud."""
+    key = hashlib.sha256(points.data).digest() + hashlib.sha256(faces.data).digest()
+    if (shape := _known_shapes.get(key)) is None:
+        points, faces = points.reshape(-1, 3), faces.reshape(-1, 3)
+        shape = _known_shapes[key] = Mesh(points, faces) if len(faces) else PointCloud(points)
+    return shape
+
+
 def _moved(body: Body, X: Array | None) -> Body:
     return body if X is None or body.is_carried else dataclasses.replace(body, X_WO=X @ body.X_WO)
 
@@ -163,11 +111,7 @@ def _shape(message: msg.Body) -> Surface:
         return primitive_from_message(message.primitive)
     if len(message.points) % 3 or len(message.faces) % 3:
         raise InputError(f"{message.name:.80}: points and faces come in threes")
-    key = hashlib.sha256(message.points).digest() + hashlib.sha256(message.faces).digest()
-    if (shape := _known_shapes.get(key)) is None:
-        points, faces = np.reshape(message.points, (-1, 3)), np.reshape(message.faces, (-1, 3))
-        shape = _known_shapes[key] = Mesh(points, faces) if len(faces) else PointCloud(points)
-    return shape
+    return shape_of(np.asarray(message.points), np.asarray(message.faces))
 
 
 def _hold_from_message(message: msg.Hold) -> Hold:

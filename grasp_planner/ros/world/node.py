@@ -17,14 +17,15 @@ from grasp_planner.ros.convert.markers import WorldMarkers
 from grasp_planner.ros.convert.shapes import named_obstacles
 from grasp_planner.ros.convert.standard import LATCHED
 from grasp_planner.ros.convert.turns import answer
-from grasp_planner.ros.convert.world import StateWriter, edit_from_request
+from grasp_planner.ros.convert.world import edit_from_request
+from grasp_planner.ros.convert.world_state import StateWriter
 from grasp_planner.ros.optional import HAS_MOVEIT
 from grasp_planner.ros.runtime.frames import Frames
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.world.detections import DetectionInput, DetectionOptions
 from grasp_planner.ros.world.inputs import Inlet
-from grasp_planner.srv import EditWorld, TakeTurns, UpdateObstacles
+from grasp_planner.srv import EditWorld, FetchBody, TakeTurns, UpdateObstacles
 from grasp_planner.world.edit import Edit
 from grasp_planner.world.scene import load_scene
 from grasp_planner.world.sharing import Ledger
@@ -59,6 +60,7 @@ class WorldNode(Node):
             WorldMarkers(self._robot if self._robot and not self._robot.arm else None),
         )
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
+        self.create_service(FetchBody, "~/_body", self._writer.answer)
         self._publish()
         if not self._frame:
             self.create_subscription(String, "robot_description", self._on_description, LATCHED)
