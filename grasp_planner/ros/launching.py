@@ -151,9 +151,15 @@ class _Stack:
         return [
             self._node(
                 "command_watchdog",
-                {"respawn": True, **({"name": f"command_watchdog_{row}"} if row else {})},
+                {
+                    "respawn": True,
+                    "respawn_delay": 0.1,
+                    **({"name": f"command_watchdog_{row}"} if row else {}),
+                },
                 command_topic=topic if is_velocity else "",
                 max_acceleration=limits[part].tolist(),
+                joints=np.array(joints)[part].tolist(),
+                joint_states_topic=driver.joint_states_topic,
                 **({"trajectory_actions": handed} if handed else {}),
             )
             for row, (topic, part) in enumerate(zip(topics, split_joints(joints, driver.axes), strict=False))

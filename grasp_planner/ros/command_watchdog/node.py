@@ -1,6 +1,7 @@
 """The node that stops the arm when diff_ik falls silent. See docs/nodes/command_watchdog.md."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rclpy.node import Node
@@ -11,6 +12,7 @@ from grasp_planner.errors import InputError
 from grasp_planner.motion.servo.watchdog import Watchdog, WatchdogOptions, stops_topic
 from grasp_planner.options import Options, option
 from grasp_planner.ros.command_watchdog.handover import HandoverWatch
+from grasp_planner.ros.command_watchdog.runaway import RunawayCheck
 from grasp_planner.ros.runtime.parameters import declare_options
 from grasp_planner.ros.runtime.spinning import run_node
 from grasp_planner.ros.runtime.ticker import Ticker
@@ -25,6 +27,10 @@ class TopicOptions(Options):
     trajectory_actions: tuple[str, ...] = option(
         (), "Of the trajectory controllers that diff_ik may hand goals to."
     )
+    joints: tuple[str, ...] = option(
+        (), "In the controller's order. If they are moving uncommanded when it starts, it stops them."
+    )
+    joint_states_topic: str = option("joint_states", "Where their velocities are published.")
 
 
 PARAMETERS = (TopicOptions, WatchdogOptions)
@@ -48,6 +54,8 @@ class CommandWatchdogNode(Node):
         self._time = self._ticker.clock
         wake = functools.partial(self._ticker.set_standby, False)
         self._handover = HandoverWatch(self, options.trajectory_actions, self._time.now, wake)
+        joints = options.joints if options.command_topic else ()
+        self._runaway = RunawayCheck(self, options.joint_states_topic, joints, self._on_runaway)
         watched = [*([self._stops.topic_name] if options.command_topic else []), *options.trajectory_actions]
         self.get_logger().info(f"Watching {', '.join(watched)}")
 
@@ -56,7 +64,15 @@ class CommandWatchdogNode(Node):
         return self._watchdog.is_at_rest and self._handover.is_at_rest
 
     def _on_command(self, message: Float64MultiArray) -> None:
-        self._watchdog.observe(message.data, self._time.now())
+        self._runaway.dismiss()
+        self._observe(message.data)
+
+    def _on_runaway(self, velocity: list[float]) -> None:
+        if self._handover.is_at_rest:
+            self._observe(velocity)
+
+    def _observe(self, velocity: Sequence[float]) -> None:
+        self._watchdog.observe(velocity, self._time.now())
         if not self._watchdog.is_at_rest:
             self._ticker.set_standby(False)
 
