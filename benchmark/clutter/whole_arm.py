@@ -21,18 +21,31 @@ from grasp_planner.robot import load_robot
 from grasp_planner.sim import Simulator
 from grasp_planner.trials import run_clearing
 
+FALL = 0.05  # m from the hand's last touch, which is more than toppling over
+
 
 class Attempts:
     """Each attempt's promised chance and hazards, and whether an object then arrived in the second bin."""
 
     def __init__(self, sim):
         self.sim, self.rows, self._weighed, self._arrived = sim, [], [], 0
+        self.falls, self._left_at = 0, {}
 
     def weighed(self, task, found, hazards, *more, weigh=HeapTask.weighed, **named):
         self._weighed = [*self._weighed[-60:], (found.frames.copy(), hazards)]
         return weigh(task, found, hazards, *more, **named)
 
+    def count_falls(self):
+        for item in self.sim.scene.objects:
+            height = spatial.transform_points(self.sim.object_pose(item.name), item.shape.center_of_mass)[2]
+            if self.sim.is_in_hand(item.name):
+                self._left_at[item.name] = height
+            elif self._left_at.get(item.name, -np.inf) > height + FALL:
+                self.falls += 1
+                del self._left_at[item.name]
+
     def record(self, sample):
+        self.count_falls()
         plan = sample.progress.plan
         if sample.progress.attempt > len(self.rows) and plan and plan.grips:
             self.judge()
@@ -79,6 +92,7 @@ def main():
                 log.writelines(json.dumps(row) + "\n" for row in attempts.rows)
         total.update(objects=trial.objects, cleared=trial.cleared, attempts=len(attempts.rows))
         total.update(placed=sum(row["placed"] for row in attempts.rows), collisions=len(trial.collisions))
+        total.update(falls=attempts.falls)
         total.update(seconds=trial.duration + trial.waiting_time, planning=trial.planning_time)
         print(f"  {seed}: {trial.cleared} of {trial.objects}: {trial.result.message}", *trial.collisions)
     print(

@@ -112,3 +112,19 @@ def test_a_hand_that_lands_on_something_backs_out_and_goes_on():
     sim.command_velocity = resist
     trial = run_clearing(sim, planner("panda"), watch=lambda progress: attempts.append(progress.attempts))
     assert first and (trial.cleared, trial.result.attempts, trial.result.outcome) == (1, 2, Outcome.SUCCEEDED)
+
+
+@pytest.mark.parametrize(("allow_drop", "cleared"), [(False, 0), (True, 2)])
+def test_with_no_touch_what_may_lie_on_others_is_moved_only_if_it_may_fall(allow_drop, cleared):
+    sim = Simulator(load_robot("panda"), SCENE, force_sensor=None)
+    trial = run_clearing(sim, planner("panda"), allow_drop=allow_drop)
+    assert trial.cleared == cleared
+    assert any("allow_drop" in left.reason for left in trial.result.left) != allow_drop
+
+
+def test_what_is_too_heavy_for_its_seen_size_goes_to_the_middle_unless_the_others_were_too():
+    cubes = lying("first", [0.04] * 3, -0.27, 0.3), lying("second", [0.04] * 3, -0.17, 0.3)
+    sim = Simulator(load_robot("panda"), SCENE.with_objects(*cubes))
+    assert run_clearing(sim, planner("panda")).success
+    near, far = sorted(np.linalg.norm(sim.object_pose(cube.name)[:2, 3] - [0.47, 0.22]) for cube in cubes)
+    assert near < 0.01 and far > 0.04

@@ -102,3 +102,28 @@ def test_an_object_that_fills_the_opening_is_not_taken_for_a_dead_gripper():
 
     cell.ports.hand.read = unmoved
     assert cell.do(cell.pick()).holding
+
+
+def test_an_object_that_slips_out_in_the_lift_stops_the_arm_there():
+    cell = Cell(force_sensor=None)
+    pull = cell.sim.data.xfrc_applied[cell.sim.model.body("object:brick").id]
+    cell.once_in("post_pick", lambda: pull.__setitem__(2, -60.0))
+    result = cell.run(cell.pick_place())
+    assert (result.outcome, result.message.partition(",")[0]) == (
+        Outcome.DROPPED,
+        "the object fell during post_pick",
+    )
+    assert cell.sim.link_pose()[:2, 3] == pytest.approx(result.plan.X_WG[:2, 3], abs=0.005)
+
+
+@pytest.mark.parametrize(("robustness", "force"), [(1.0, 30.0), (0.7, 70.0)])
+def test_a_doubtful_grasp_is_gripped_with_the_force_that_its_robustness_assumes(robustness, force):
+    class Judging(PickPlanner):
+        def propose(self, goal, seed):
+            found = super().propose(goal, seed)
+            grasp = dataclasses.replace(found.grasps[0], robustness=robustness)
+            return dataclasses.replace(found, grasps=[grasp])
+
+    cell = Cell(mass=0.05)
+    cell.planner = Judging(cell.sim.robot, cell.sim.robot.description())
+    assert cell.run(cell.pick_place(), plan_only=True).plan.grips[0].force == force

@@ -1,42 +1,38 @@
 """Empties a bin: looks, picks, places and looks again. See docs/jobs/empty_a_bin.md."""
 
 import dataclasses
+import statistics
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
 
-from grasp_planner import spatial
 from grasp_planner.errors import InputError
-from grasp_planner.geometry import PointCloud
 from grasp_planner.grasping import Grasp
 from grasp_planner.grasping.mass import DensityOptions
 from grasp_planner.perception import Heap, HeapOptions, View
 from grasp_planner.perception.updates import view_edit
-from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover, area_named
-from grasp_planner.pick_place.clearing.planner import BRUSH_FORCE, ClearPlanner, NextPick, Survey
+from grasp_planner.pick_place.clearing.goal import ClearBin, ClearProgress, ClearResult, Leftover
+from grasp_planner.pick_place.clearing.planner import ClearPlanner, NextPick, Survey
+from grasp_planner.pick_place.clearing.recovery import RISE, Recovery
 from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.execution.executor import Executor, Hooks, state_of
 from grasp_planner.pick_place.execution.holding import Holding
 from grasp_planner.pick_place.execution.ports import Ports
-from grasp_planner.pick_place.goal import MoveTo, OpenHand, PickGoal, Straight
+from grasp_planner.pick_place.goal import AnyGoal, MoveTo, Straight
 from grasp_planner.pick_place.outcome import Attempt, Outcome, PickResult, Progress, Stop
 from grasp_planner.pick_place.plan import Plan, Site
 from grasp_planner.pick_place.planner import PickPlanner
-from grasp_planner.pick_place.routes.keyframes import UP, turn_between
+from grasp_planner.pick_place.routes.keyframes import UP
 from grasp_planner.robot.hands import HandError
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body, BodyState, World
-from grasp_planner.world.edit import PLACED, VIEW, Edit, Key
+from grasp_planner.world.edit import VIEW, Edit
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
-_ASIDE = 0.2  # m above the destination's rim or contents, where the hand waits out of the view
-_FEELING = 0.07  # m down, in which an object that has bumped must meet something
-_FEELING_SPEED = 0.05  # m/s
-_SEEN_LOOSE = f"{VIEW}/object", f"{VIEW}/points"
-_UNLIFTED = 0.006  # m from its grasp, within which an object still rests where it lay
+_PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
+_HIGH = 0.04  # m above its spot, where a bump is no set-down
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -47,13 +43,6 @@ def at_once(work: Callable[[], Survey]) -> "Future[Survey]":
     except (Stop, InputError) as error:
         done.set_exception(error)
     return done
-
-
-def _without_underside(held: Body, X_WG: Array) -> Body:
-    """A touch that never came has shown that the object does not reach as low as it seemed to."""
-    points = spatial.transform_points(X_WO := X_WG @ held.X_WO, held.shape.hull_points())
-    points[:, 2] = np.maximum(points[:, 2], min(X_WG[2, 3], points[:, 2].max()) - _UNLIFTED)
-    return dataclasses.replace(held, shape=PointCloud(spatial.transform_points(spatial.invert(X_WO), points)))
 
 
 class ClearHooks(NamedTuple):
@@ -78,7 +67,7 @@ class Clearing:
         density: DensityOptions | None = None,
     ) -> None:
         self._ports, self._goal, self._hooks = ports, goal, hooks
-        self._executor = Executor(planner.with_options(max_attempts=1), ports)
+        self._recovery = Recovery(planner, ports, goal)
         self._planner = ClearPlanner(
             planner, goal, hooks.services, options or HeapOptions(), density or DensityOptions()
         )
@@ -90,6 +79,7 @@ class Clearing:
         self._pushed: list[Array] = []
         self._full: Stop | None = None
         self._fallen = 0
+        self._excesses: list[float] = []  # each weighed mass, over the assumed one
 
     def run(self) -> ClearResult:
         try:
@@ -207,75 +197,79 @@ class Clearing:
             raise Stop(result.outcome, result.message)
 
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
-        plan, surroundings, sites = pick.attempt.planned(), self._ports.surroundings, set[Site | None]()
-        last: list[Site | None] = [None]
+        plan, surroundings, recovery = pick.attempt.planned(), self._ports.surroundings, self._recovery
+        sites: list[Site] = [Site.TRANSFER]
         looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
 
         def report(progress: Progress) -> None:
-            sites.add(progress.site)
-            last.extend(filter(None, [progress.site]))
+            sites.extend(filter(None, [progress.site]))
             self._report(progress.phase, progress.plan)
-            if looks_ahead and not self._ahead and progress.plan and progress.site is Site.PLACE:
+            is_placing = progress.site is Site.PLACE
+            if looks_ahead and not self._ahead and is_placing and progress.plan and progress.plan.releases:
                 placed = progress.plan.releases[-1].effect.applied_to(surroundings.world)
                 state, failed = progress.plan.end._replace(world=placed), tuple(self._failed)
                 self._ahead = self._hooks.submit(lambda: self._planner.survey(self._look(), state, failed))
 
+        def stop_if_larger(progress: Progress) -> None:
+            if progress.site is Site.TRANSFER and self._is_partly_seen(plan):
+                raise Stop(Outcome.NO_MOTION, "the object is larger than it seemed")
+            report(progress)
+
         surroundings.edit(pick.surroundings)
         self._progress = dataclasses.replace(self._progress, attempts=self._progress.attempts + 1)
         executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
-        result = executor.run(pick.attempt.goal, Hooks(self._hooks.services, report=report), plan=plan)
+        result = executor.run(
+            pick.attempt.goal, Hooks(self._hooks.services, report=stop_if_larger), plan=plan
+        )
         self._planning = result.planning or pick.attempt
-        if (
-            result.outcome is not Outcome.SUCCEEDED and self._ahead
-        ):  # it was planned from where the arm will not be
+        if result.outcome is not Outcome.SUCCEEDED and self._ahead:  # it started where the arm will not be
             self._ahead.exception()
             self._ahead = None
-        if result.outcome is Outcome.CONTACT and result.holding and last[-1] is Site.TRANSFER:
-            looks_ahead = False
-            result = self._carry_higher(pick, report) or result
+        is_larger = result.outcome is Outcome.NO_MOTION and self._is_partly_seen(plan)
+        if result.measured_mass:
+            self._excesses.append(result.measured_mass / plan.grips[0].held.holding.mass)
+        if result.outcome is Outcome.CONTACT and result.holding and self._is_aloft(sites[-1], result):
+            is_larger = recovery.feel_way_up(self._step)
+        if is_larger:
+            sites.append(Site.TRANSFER)
+            result = recovery.place_in_the_middle(pick, self._step)
         is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
         if is_bumped and result.holding and Site.PLACE in sites:
-            result = self._set_down_here(executor, result)
+            result = recovery.set_down_here(pick, result, self._step)
         is_only_hemmed_in = result.outcome in (Outcome.ARM_BLOCKED, Outcome.NO_MOTION) and not result.holding
         if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
             return Outcome.SUCCEEDED, result.message
         self._failed.append(plan.grips[0].grasp)
-        self._fallen += result.outcome is Outcome.DROPPED and last[-1] is not Site.PICK
+        self._fallen += result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
             surroundings.edit(plan.releases[-1].effect)
         is_wedged = result.outcome is Outcome.NO_MOTION and result.holding
         if (
             (is_bumped or is_wedged)
-            and last[-1] is Site.PICK
-            and (not result.holding or self._set_down_here(executor, result).outcome is Outcome.SUCCEEDED)
+            and sites[-1] is Site.PICK
+            and (
+                not result.holding
+                or recovery.set_down_here(pick, result, self._step).outcome is Outcome.SUCCEEDED
+            )
         ):
             return Outcome.MISSED, f"the hand met something: {result.message}"
         if result.outcome is Outcome.NO_GRASP and not result.holding:  # it was weighed, and put back
             return Outcome.MISSED, result.message
         return result.outcome, result.message
 
-    def _carry_higher(self, pick: NextPick, report: Callable[[Progress], None]) -> PickResult | None:
-        """Once, after a bump on the way: an object may hang lower than it seemed to reach."""
-        goal, lift = pick.attempt.goal, pick.planner.options.lift_height + _ASIDE / 2
-        if not isinstance(goal, PickGoal) or not self._feel_way_up():
-            return None
-        executor = Executor(pick.planner.with_options(lift_height=lift), self._ports)
-        return executor.run(goal.place, Hooks(self._hooks.services, report=report))
+    def _is_partly_seen(self, plan: Plan) -> bool:
+        """Whether what is held weighs far more for its seen volume than was assumed, and than others did."""
+        held, assumed = self._ports.surroundings.world.held, plan.grips[0].held.holding.mass
+        usual = max(statistics.median_low(self._excesses or [1.0]), 1.0) * assumed
+        return bool(held and not self._goal.mass and held.holding.mass > _PARTLY_SEEN * usual)
 
-    def _set_down_here(self, executor: Executor, stopped: PickResult) -> PickResult:
-        """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
-        hooks, settings = Hooks(self._hooks.services), self._goal.settings
-        X_WG = self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
-        if stopped.outcome is Outcome.NOT_SEATED and (held := self._ports.surroundings.world.held):
-            self._ports.surroundings.edit(Edit(add=(_without_underside(held, X_WG),)))
-        X_WD, way = spatial.pose(-_FEELING * UP) @ X_WG, Straight(-UP, _FEELING)
-        down = MoveTo(X_WG=X_WD, approach=way, until_contact=True, **settings)
-        X_WP = stopped.plan.X_WG if stopped.plan else None
-        is_unlifted = X_WP is not None and np.linalg.norm((X_WG - X_WP)[:3, 3]) < _UNLIFTED
-        if not is_unlifted and executor.run(down, hooks).outcome is not Outcome.SUCCEEDED:
-            return stopped
-        return executor.run(OpenHand(allow_drop=True, **settings), hooks)
+    def _is_aloft(self, site: Site, stopped: PickResult) -> bool:
+        """On the way, or still well above its spot, as on a rim."""
+        if site is not Site.PLACE or stopped.plan is None:
+            return site is Site.TRANSFER
+        tool_pose, lowest = self._planner.planner.arm.tool_pose, stopped.plan.motions[-1].trajectory.start
+        return bool((tool_pose(self._ports.arm.read().q) - tool_pose(lowest))[2, 3] > _HIGH)
 
     def _step_aside(self) -> None:
         """To `look_from`, or else over the destination, where the arm hides least."""
@@ -283,60 +277,29 @@ class Clearing:
         if self._goal.look_from is not None:
             goals = [MoveTo(joints=self._goal.look_from, **shared)]
         else:
-            world = World([*self._ports.surroundings.world.bodies, *self._goal.obstacles])
-            room, X_WG = area_named(self._goal.destination, world, "destination"), self._planner.home_pose
-            placed = (body for body in world.obstacles if body.state is BodyState.FREE)
-            tops = (
-                spatial.transform_points(body.X_WO, body.shape.hull_points())[:, 2].max() for body in placed
-            )
-            target = np.r_[room.X_WC[:2, 3], max([room.X_WC[2, 3] + room.rim, *tops]) + _ASIDE]
-            pivot = self._planner.planner.arm.pivot(self._ports.arm.read().q)
-            turn = spatial.rotation_from_rpy([0, 0, turn_between(X_WG[:3, 3], target, pivot)])
-            goals = [MoveTo(X_WG=spatial.pose(target, turn @ X_WG[:3, :3]), **shared)]
-            goals.append(MoveTo(named="home", **shared))
+            X_WG = self._recovery.over_destination(self._planner.home_pose)
+            goals = [MoveTo(X_WG=X_WG, **shared), MoveTo(named="home", **shared)]
         if self._progress.attempts or self._pushed:  # the hand may be among the objects
-            goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, _ASIDE / 2)))
+            goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, RISE)))
         result = self._first_that_moves(goals)
         is_caught = result.outcome in (Outcome.NO_MOTION, Outcome.CONTACT) and self._progress.attempts
-        if is_caught and self._feel_way_up():
+        if is_caught and self._recovery.feel_way_up(self._step):
             result = self._first_that_moves(goals)
         if result.outcome is not Outcome.SUCCEEDED:
             self._planning = result.planning
             raise Stop(result.outcome, f"on the way out of the camera's view: {result.message}")
 
     def _first_that_moves(self, goals: list[MoveTo]) -> PickResult:
-        def report(progress: Progress) -> None:
-            self._report(progress.phase if progress.site is None else "step_aside", progress.plan)
-
         for goal in goals:
-            result = self._executor.run(goal, Hooks(self._hooks.services, report=report))
-            if result.outcome is not Outcome.NO_MOTION:
+            if (result := self._step(goal, self._planner.planner)).outcome is not Outcome.NO_MOTION:
                 break
         return result
 
-    @property
-    def _brushing(self) -> float:
-        return self._goal.max_force or BRUSH_FORCE
+    def _step(self, goal: AnyGoal, planner: PickPlanner) -> PickResult:
+        def report(progress: Progress) -> None:
+            self._report(progress.phase if progress.site is None else "step_aside", progress.plan)
 
-    def _feel_way_up(self) -> bool:
-        """Rise slowly out of loose objects, whose shapes are estimates. The force sensor guards it."""
-        surroundings, state = self._ports.surroundings, state_of(self._planner.planner, self._ports)
-        if not state.can_feel:
-            return False
-        loose = tuple(
-            body
-            for body in surroundings.world.obstacles
-            if body.owner == PLACED or body.name.startswith(_SEEN_LOOSE)
-        )
-        X_WG = spatial.pose(_ASIDE / 2 * UP) @ self._planner.planner.arm.tool_pose(self._ports.arm.read().q)
-        rise = MoveTo(X_WG=X_WG, retreat=Straight(UP, _ASIDE / 2), **self._goal.settings)
-        rise = dataclasses.replace(rise, speed=_FEELING_SPEED, max_force=self._brushing)
-        surroundings.edit(Edit(remove=tuple(map(Key.of, loose))))
-        try:
-            risen = self._first_that_moves([rise])
-        finally:
-            surroundings.edit(Edit(add=loose))
-        return risen.outcome is Outcome.SUCCEEDED
+        return Executor(planner, self._ports).run(goal, Hooks(self._hooks.services, report=report))
 
     def _look(self) -> View | Heap:
         try:

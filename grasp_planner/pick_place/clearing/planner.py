@@ -27,6 +27,7 @@ from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Pack
 from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import CellState, Follow, Site
 from grasp_planner.pick_place.planner import PickPlanner
+from grasp_planner.pick_place.routes.grip_force import DOUBTFUL
 from grasp_planner.pick_place.routes.keyframes import tilt_between
 from grasp_planner.pick_place.skills.place import hand_boxes
 from grasp_planner.spatial import Array
@@ -47,6 +48,7 @@ BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
 _SEEN_HEIGHT = 0.02  # m by which it may hang lower, or what it lands on may stand higher
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
+_UNFELT = "it may lie on others, and setting it down needs a force sensor; or set allow_drop"
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
@@ -194,16 +196,29 @@ class ClearPlanner:
         flat = spatial.pose(rotation=resting_rotation(hull, thing.center_of_mass, np.eye(3)))
         is_righted = not start.heap.view and tilt_between(flat, np.eye(4)) < _RIGHTED
         item = Item(hull, thing.center_of_mass, flat if is_righted else np.eye(4))
-        if grasp:
-            item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
-            if start.heap.view and start.state.can_feel:  # it may lie on something that the camera cannot see
-                margin = _HIDDEN_PART * (not self.goal.pattern and _has_neighbour(start.heap, index))
-                roomy = start.packer.spots(item._replace(shortfall=_DEEPEST_TOUCH, margin=margin))
-                return itertools.chain(itertools.islice(roomy, _SPOTS_TRIED - 1), start.packer.spots(item))
-        return start.packer.spots(item)
+        if grasp is None:
+            return start.packer.spots(item)
+        item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
+        if not (start.heap.view and start.state.can_feel):
+            return start.packer.spots(item)
+        # It may end just below the fingers, and then the hand must follow it down.
+        short = item._replace(shortfall=max(grasp.X_OG[2, 3] - hull[:, 2].min(), 0.0))
+        roomy = start.packer.spots(short._replace(margin=_HIDDEN_PART * (not self.goal.pattern)))
+        tight = start.packer.spots(short if self._may_fall(start, index) else item)
+        return itertools.chain(itertools.islice(roomy, _SPOTS_TRIED - 1), tight)
+
+    def _may_fall(self, start: _Start, index: int) -> bool:
+        """Further than is allowed, if it is released as if it reached the floor. It may lie on others."""
+        if self.goal.allow_drop or not start.heap.view:
+            return False
+        thing = start.heap.objects[index]
+        unseen = float(thing.seen.points[:, 2].min() - thing.outline[:, 2].min())
+        return unseen > self.planner.options.max_drop and _has_neighbour(start.heap, index)
 
     def _pick(self, start: _Start, found: HeapPlan, index: int) -> NextPick | str:
         """The best grasp of one object that has a motion. Else why the best has none, or "" for no room."""
+        if not start.state.can_feel and self._may_fall(start, index):
+            return _UNFELT
         thing, faults = start.heap.objects[index], []
         rows = [row for row, on in enumerate(found.object_indices) if on == index]
         for grasp, mass in [(found.grasps[row], found.masses[row]) for row in rows[:_GRASPS_TRIED]]:
@@ -213,6 +228,8 @@ class ClearPlanner:
             for spot in itertools.islice(self._spots(start, index, grasp), _SPOTS_TRIED):
                 lift = max(self._top(start) - thing.outline[:, 2].min(), spot.rise + _OVER_RIM)
                 planner = self._rising_to(self._top(start), grasp.X_OG, lift, thing.outline[:, 2].min())
+                if grasp.robustness < DOUBTFUL:  # at full speed, what slipped would be flung
+                    planner = planner.with_options(full_speed=False)
                 # With no touch, the spot's own map knows what lies beneath it better than the world does.
                 may_drop = self.goal.allow_drop or not state.can_feel
                 goal = PickGoal(X_WO_placed=spot.X_WO, allow_drop=may_drop, **fields)

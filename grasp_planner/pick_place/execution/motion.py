@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from grasp_planner.errors import GraspPlannerError
+from grasp_planner.geometry import PointCloud
 from grasp_planner.motion.following.execution import Ending
 from grasp_planner.motion.following.validation import START_TOLERANCE
 from grasp_planner.motion.move import pose_distance
@@ -18,7 +19,7 @@ from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.route import GRAZE, obstruction
 from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
-from grasp_planner.world import World
+from grasp_planner.world import BodyState, World
 from grasp_planner.world.finger_grip import Posture
 
 _ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
@@ -118,8 +119,13 @@ class Mover:
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
 
     def has_room(self, before: Follow, closed: Posture, opening: Posture) -> bool:
-        """Whether the hand, where that motion has left it, may open so wide."""
+        """Whether the hand, where that motion has left it, may open so wide.
+
+        It may nudge a loose thing whose shape is a guess, rather than carry its own object off again.
+        """
         world = before.margins.overlay.over(self._surroundings.world)
+        loose = (body for body in world.obstacles if body.state is BodyState.FREE)
+        world = world.without(*(body for body in loose if isinstance(body.shape, PointCloud)))
         hand, X_WG = self._planner.gripper, self._planner.arm.tool_pose(self._arm.read().q)
         collision = self._collision.in_world(world)
         return not opening_collision(collision, hand, hand.posture(closed), opening, X_WG, GRAZE)

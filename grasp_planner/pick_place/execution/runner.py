@@ -232,6 +232,8 @@ class Runner:
                 return open_hand
             pass_through(sum(part.start > time for part in rest.parts))
             self._holding.check(self._phase)
+            if self._holding.held and control.is_slipping():  # so that it falls near where it lay, if at all
+                return lambda: self._holding.check(self._phase, is_last_look=True)
             self._check_object(grip)
             if not self._turns.note(self._mover.progress):
                 raise Diverged(Outcome.WORLD_UNAVAILABLE, _LOST_TURN)

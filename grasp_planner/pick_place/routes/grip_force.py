@@ -17,6 +17,7 @@ from grasp_planner.world import Body, BodyState, Hold
 from grasp_planner.world.edit import HAND
 
 OBJECT = "the object"  # the label of one that is no body of the world
+DOUBTFUL = 0.85  # a robustness below which a grasp is given every help
 
 _FELT_SURELY = 1.5  # times the lightest touch
 _AXES = np.vstack([np.eye(3), -np.eye(3)])

@@ -67,13 +67,17 @@ def _between_stops(
 
 
 def _finished(context: Context, steps: Sequence[Step], row: int) -> Grip:
-    """The grip in that row, with the force for the motions that follow. An insertion gets the greatest."""
+    """The grip in that row, with the force for the motions that follow.
+
+    An insertion gets the greatest. So does a jaw's doubtful grasp, whose robustness assumes that force.
+    """
     grip = steps[row]
     assert isinstance(grip, Grip)
     carry = list(itertools.takewhile(lambda step: not isinstance(step, Release), steps[row + 1 :]))
     required = max((step.required_force for step in carry if isinstance(step, Follow)), default=0.0)
     is_placed = row + len(carry) + 1 < len(steps)
-    if not any(isinstance(step, Follow) and isinstance(step.by_touch, Insertion) for step in carry):
+    is_inserted = any(isinstance(step, Follow) and isinstance(step.by_touch, Insertion) for step in carry)
+    if not is_inserted and (grip.grasp.robustness >= grip_force.DOUBTFUL or grip.grasp.fingers):
         grip = grip.with_force(grip_force.force_for(context, grip.held, required, is_placed))
     return dataclasses.replace(grip, opens_on_the_way=_has_room_to_open(context, steps[:row], grip))
 

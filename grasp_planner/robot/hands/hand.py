@@ -86,6 +86,10 @@ class HandControl(ABC):
         """Grip what it holds with another force."""
         self.grip(fit, force)
 
+    def is_slipping(self) -> bool:
+        """Whether the grip has begun to give way since `grip` or `holds`. It may yet hold."""
+        return False
+
     @abstractmethod
     def has_lost(self) -> bool:
         """Whether it is sure that what it gripped has gone. Call it each period, after `grip` or `holds`."""

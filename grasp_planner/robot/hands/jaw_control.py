@@ -6,6 +6,7 @@ from grasp_planner.robot.hands.hand import Fit, HandControl, HandError, HandOpti
 
 _STILL_WIDTH, _STILL_TIME = 0.0002, 0.1  # fingers that move less than this far in this long have stopped
 _WIDTH_TOLERANCE = 0.003  # m
+_SLIP = 0.008  # m by which fingers close on what they hold, before it is taken to be slipping out
 _SHORT_STROKE = 0.001  # m by which a calibrated stroke may fall short
 _SURE = 0.2  # s of readings that make it sure: three of the slowest driver's, at 15 Hz
 _DEAD_TIME = 1.0  # s that fingers may take to start, though their driver has already answered
@@ -15,7 +16,7 @@ class JawControl(HandControl):
     def __init__(self, port: HandPort, max_opening: float, speed: float, options: HandOptions) -> None:
         self._port, self._max_opening, self._speed, self._options = port, max_opening, speed, options
         self._empty_since: float | None = None
-        self._wanted = math.nan
+        self._wanted = self._held_at = math.nan
 
     def start_opening(self, fit: Fit, force: float) -> None:
         self._command(fit.opening, force)
@@ -44,7 +45,11 @@ class JawControl(HandControl):
         unmoved = max(fit.opening - 2 * _STILL_WIDTH, fit.width + _WIDTH_TOLERANCE)
         if (width := self._steady_width(doubt_above=unmoved)) > unmoved:
             raise HandError("the fingers did not close: they are dead or jammed")
+        self._held_at = width
         return width if width > self._options.empty_width else None
+
+    def is_slipping(self) -> bool:
+        return self._port.read().width < self._held_at - _SLIP
 
     def has_lost(self) -> bool:
         reading = self._port.read()
@@ -55,7 +60,7 @@ class JawControl(HandControl):
         return self._empty_since is not None and reading.time - self._empty_since >= _SURE
 
     def holds(self, fit: Fit) -> bool:
-        self._steady_width()  # they are still closing, if it has only just fallen
+        self._held_at = self._steady_width()  # they are still closing, if it has only just fallen
         start = self._port.read()
         while not self.seems_to_hold(fit, reading := self._port.read()):
             if reading.time - start.time >= _SURE:
