@@ -21,7 +21,7 @@ from grasp_planner.robot import load_robot
 from grasp_planner.sim import Simulator
 from grasp_planner.trials import run_clearing
 
-FALL = 0.05  # m from the hand's last touch, which is more than toppling over
+FALL, FALLING = 0.05, 0.5  # m and s from the hand's last touch, which is more than toppling over
 
 
 class Attempts:
@@ -39,8 +39,9 @@ class Attempts:
         for item in self.sim.scene.objects:
             height = spatial.transform_points(self.sim.object_pose(item.name), item.shape.center_of_mass)[2]
             if self.sim.is_in_hand(item.name):
-                self._left_at[item.name] = height
-            elif self._left_at.get(item.name, -np.inf) > height + FALL:
+                self._left_at[item.name] = height, self.sim.time
+            before, when = self._left_at.get(item.name, (height, 0.0))
+            if before > height + FALL and self.sim.time < when + FALLING:
                 self.falls += 1
                 del self._left_at[item.name]
 

@@ -15,10 +15,11 @@ from grasp_planner.geometry.surface import solid_hull
 from grasp_planner.perception.completion import Patch
 from grasp_planner.perception.containers import Container
 from grasp_planner.perception.support import Plane
-from grasp_planner.perception.view import View
+from grasp_planner.perception.view import Space, View
 from grasp_planner.spatial import Array
 
 _OBSTACLE_SPACING = 0.005  # m
+_SMALL = 0.03  # m of an object's size
 _BRUSH = 0.015  # m to the side, within which a lift may push a loose thing away
 _HULL_POINTS, _GOLDEN = 300, (5**0.5 - 1) / 2
 
@@ -126,6 +127,18 @@ class Heap:
     def ceiling(self) -> float:
         """The height above which a hole in the depth hides nothing. With no support, holes were cut out."""
         return self.top if self.support else -np.inf
+
+    @property
+    def hidden_share(self) -> float:
+        """Of its containers' floors, where a small object would be out of sight."""
+        if not (self.view and self.containers):
+            return 0.0
+        unit, spaces = np.mgrid[-0.5:0.5:30j, -0.5:0.5:30j].reshape(2, -1).T, []
+        for each in self.containers:
+            p_B = np.column_stack([unit * each.size[:2], np.full(len(unit), _SMALL)])
+            p_W = spatial.transform_points(each.X_WB, p_B)
+            spaces += self.view.classify(p_W[each.locate(p_W)[0] > _SMALL / 2]).tolist()
+        return spaces.count(Space.UNSEEN) / max(len(spaces), 1)
 
     @property
     def why_empty(self) -> str:

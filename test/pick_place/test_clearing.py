@@ -128,3 +128,27 @@ def test_what_is_too_heavy_for_its_seen_size_goes_to_the_middle_unless_the_other
     assert run_clearing(sim, planner("panda")).success
     near, far = sorted(np.linalg.norm(sim.object_pose(cube.name)[:2, 3] - [0.47, 0.22]) for cube in cubes)
     assert near < 0.01 and far > 0.04
+
+
+def test_a_bin_that_is_empty_because_its_object_fell_outside_is_no_success():
+    sim = Simulator(load_robot("panda"), SCENE.with_objects(lying("cube", [0.04] * 3, -0.22)))
+
+    def fumble(progress):
+        if (
+            progress.phase in ("clearance", "pre_place")
+            and sim.link_pose()[1, 3] > 0.0
+            and sim.is_in_hand("cube")
+        ):
+            sim.command_gripper(0.08)
+            sim.step(0.3)
+            sim.command_gripper(0.0)
+
+    result = run_clearing(sim, planner("panda"), watch=fumble).result
+    assert (result.outcome, result.left) == (Outcome.DROPPED, []), result.message
+
+
+@pytest.mark.parametrize(("eye", "is_hidden"), [((0.47, -0.25, 0.78), False), ((1.0, -0.25, 0.5), True)])
+def test_a_floor_that_a_wall_hides_is_not_called_empty(eye, is_hidden):
+    camera = dataclasses.replace(SCENE.cameras[0], X_WC=look_at(eye, [0.47, -0.22, 0.01]))
+    sim = Simulator(load_robot("panda"), dataclasses.replace(SCENE, cameras=(camera,), objects=()))
+    assert ("out of the camera's sight" in run_clearing(sim, planner("panda")).result.message) == is_hidden

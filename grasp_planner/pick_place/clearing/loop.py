@@ -33,6 +33,7 @@ _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
 _PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
 _HIGH = 0.04  # m above its spot, where a bump is no set-down
+_NOTABLE = 0.03  # of a bin's floor
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -78,7 +79,7 @@ class Clearing:
         self._left: list[Leftover] = []
         self._pushed: list[Array] = []
         self._full: Stop | None = None
-        self._fallen = 0
+        self._fallen, self._hidden = 0, 0.0
         self._excesses: list[float] = []  # each weighed mass, over the assumed one
 
     def run(self) -> ClearResult:
@@ -138,7 +139,9 @@ class Clearing:
             return Outcome.CONTAINER_FULL, f"{placed}; {len(self._left)} left, since {self._full}"
         if self._left:
             return Outcome.NO_GRASP, f"{placed}; {len(self._left)} left. The first: {self._left[0].reason}"
-        return Outcome.SUCCEEDED, placed + self._assumption()
+        if self._hidden > _NOTABLE:
+            placed += f"; {self._hidden:.0%} of the floor is out of the camera's sight, and may not be empty"
+        return Outcome.DROPPED if self._fallen else Outcome.SUCCEEDED, placed + self._assumption()
 
     def _assumption(self) -> str:
         low, high = self._planner.density.density_range
@@ -175,7 +178,7 @@ class Clearing:
                 return survey.pick
             if survey.pick or not survey.left:
                 break
-        self._full = survey.full
+        self._full, self._hidden = survey.full, survey.heap.hidden_share
         self._left = survey.left or [Leftover(p, "too many picks have failed") for p in survey.waiting]
         self._update_world(survey.heap)
         return None
