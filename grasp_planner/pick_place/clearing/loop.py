@@ -34,6 +34,7 @@ _LOOKS = 2  # that must each find no pick, since the noise differs from frame to
 _PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
 _HIGH = 0.04  # m above its spot, where a bump is no set-down
 _NOTABLE = 0.03  # of a bin's floor
+_HEMMED_IN = (Outcome.ARM_BLOCKED, Outcome.NO_MOTION, Outcome.CONTACT)
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -239,7 +240,7 @@ class Clearing:
         is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
         if is_bumped and result.holding and Site.PLACE in sites:
             result = recovery.set_down_here(pick, result, self._step)
-        is_only_hemmed_in = result.outcome in (Outcome.ARM_BLOCKED, Outcome.NO_MOTION) and not result.holding
+        is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding
         if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
             return Outcome.SUCCEEDED, result.message
