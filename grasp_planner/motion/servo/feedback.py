@@ -5,12 +5,14 @@ from it, however long they last, until one comes that is back where the arm was.
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from grasp_planner.motion.servo.output import CLOCK_SLACK
+from grasp_planner.motion.status import Reason
 from grasp_planner.robot.arm import Arm
 from grasp_planner.spatial import Array
 
@@ -129,7 +131,20 @@ class JointFeedback:
         self.complete_at = self.measured_at = min(self._arrivals)
         return True
 
-    def silent_since(self, time: float) -> list[str]:
+    def faults(self, now: float, timeout: float, is_moving: bool) -> dict[str, str]:
+        """Why the positions cannot be relied on, if so. A moving arm rides out a jump for up to `timeout`."""
+        is_stale = now - self.complete_at > timeout
+        if self.complete_at == -math.inf:
+            return {Reason.NO_JOINT_STATES: ", ".join(self._silent_since(-sys.float_info.max))}
+        if self.doubted_since <= now and (is_stale or not is_moving):
+            return {Reason.IMPLAUSIBLE_JOINT_STATES: ", ".join(self.doubted)}
+        if is_stale:
+            return {Reason.STALE_JOINT_STATES: ", ".join(self._silent_since(now - timeout))}
+        if self.is_frozen:
+            return {Reason.IMPLAUSIBLE_JOINT_STATES: "they differ from the controller's own"}
+        return {}
+
+    def _silent_since(self, time: float) -> list[str]:
         """The joints with no believed report since then."""
         return [name for name, index in self._index.items() if self._arrivals[index] < time]
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import sys
 from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
@@ -19,10 +18,11 @@ from grasp_planner.motion.servo.commands import Command, JogCommand, PoseCommand
 from grasp_planner.motion.servo.feedback import JointFeedback
 from grasp_planner.motion.servo.output import JointCommand, Waypoint
 from grasp_planner.motion.servo.reflex import alarm, sensor_fault
+from grasp_planner.motion.servo.report import summary
 from grasp_planner.motion.servo.stream import REST_TIME, Stream
 from grasp_planner.motion.servo.watchdog import WatchdogOptions
 from grasp_planner.motion.solver.diff_ik import DiffIK
-from grasp_planner.motion.solver.step_solver import FULL_SPEED, Solution
+from grasp_planner.motion.solver.step_solver import Solution
 from grasp_planner.motion.status import Reason, State, Status
 from grasp_planner.motion.touch.admittance import Compliance, CompliantCommand
 from grasp_planner.motion.touch.contact import USUAL_POLICY, ContactPolicy
@@ -39,9 +39,7 @@ _STALL = 0.1  # s between steps, or three periods if that is more. By then the w
 _JUMP_CONFIRMED = 0.2  # s for which reports that jumped must last, at rest, to be believed
 _WATCHDOG_DELAY = WatchdogOptions().timeout + 2 / WatchdogOptions().rate
 _OTHER_SENDER_SHOWN = 0.5  # s for which the status tells of a command that was ignored
-_BLOCKED = 0.02  # of the commanded speed. An approach to a limit slows for ever, and never reaches zero.
 _PRESSING = {Reason.CONTACT, Reason.NOT_FOLLOWING, Reason.SATURATED_WRENCH}  # faults that a retreat answers
-_RATE_LIMITS = {Reason.JOINT_ACCELERATION, Reason.JOINT_VELOCITY, Reason.CARTESIAN_SPEED}
 
 
 class Servo:
@@ -280,10 +278,8 @@ class Servo:
         except Exception as error:
             self.fail(error)
             self.abandon_trajectory(f"{Reason.INTERNAL_ERROR} ({error!r})")
-            self.last_error, wanted = (
-                error,
-                None if was_quiet else stream.guard.braking(stream.reference.q, dt),
-            )
+            self.last_error = error
+            wanted = None if was_quiet else stream.guard.braking(stream.reference.q, dt)
         if wanted is None:
             return None
         command = stream.send(wanted, dt, now)
@@ -301,38 +297,21 @@ class Servo:
     @property
     def status(self) -> Status:
         """As of the last step."""
-        now, heard = self._now, self._feedback.complete_at
-        faults = self._faults(now)
-        reasons = faults | self._ended | (self._solution.reasons() if self._solution else {})
-        fraction = self._solution.speed_fraction if self._solution else 0.0
-        if heard == -math.inf or Reason.NO_WORLD in faults:
-            state = State.WAITING
-        elif faults or self._ended.keys() - {Reason.COMMAND_TIMEOUT} or Reason.SOLVER_FAILED in reasons:
-            state = State.HALTED
-        elif self._solution is None:
-            state = State.IDLE
-        elif fraction >= FULL_SPEED:
-            state = State.TRACKING
-        else:
-            state = (
-                State.BLOCKED
-                if abs(fraction) < _BLOCKED and not reasons.keys() & _RATE_LIMITS
-                else State.SLOWED
-            )
-        if not self._is_quiet and (joints := self._stream.reference.not_following()):
+        now, reference = self._now, self._stream.reference
+        scale = self._speed_scale * (1.0 if self._is_quiet else reference.speed_factor)
+        state, reasons, fraction = summary(self._faults(now) | self._ended, self._solution, scale)
+        if not self._is_quiet and (joints := reference.not_following()):
             reasons.setdefault(Reason.NOT_FOLLOWING, ", ".join(joints))
         if self._solution and self._speed_scale < 1:
             reasons[Reason.SPEED_SCALE] = f"{self._speed_scale:g}"
-        speed_factor = 1.0 if self._is_quiet else self._stream.reference.speed_factor
-        if self._solution and (scale := self._speed_scale * speed_factor) < 1:
-            state, fraction = State.SLOWED if state is State.TRACKING else state, fraction * scale
         if self.touch.fault:
             reasons.setdefault(self.touch.fault, "")
         if self._is_unsteady:
             reasons[Reason.UNSTEADY_JOINT_STATES] = "the arm must be still before commands start"
         if now - self._other_sender_heard < _OTHER_SENDER_SHOWN:
             reasons[Reason.OTHER_SENDER] = "commands are ignored while a trajectory or a goal has the arm"
-        ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in (self._arrival, heard)]
+        heard = self._arrival, self._feedback.complete_at
+        ages = [max(now - time, 0.0) if time > -math.inf else math.inf for time in heard]
         return Status(state, reasons, fraction, *ages)
 
     def is_stalled(self, now: float) -> bool:
@@ -461,9 +440,8 @@ class Servo:
 
     def _watch_handover(self, handover: Handover, now: float, dt: float) -> None:
         self._solution = handover.step(self.solver, self._feedback, self._speed_scale, now, dt)
-        if (
-            handover.is_at_rest
-        ):  # the next command starts from a measurement, once the arm has had time to stop
+        # The next command starts from a measurement, once the arm has had time to stop.
+        if handover.is_at_rest:
             self._finish(handover, handover.trail)
             self._stream = Stream(self.arm, self.options, self._feedback)
             reference = self._stream.reference
@@ -471,18 +449,8 @@ class Servo:
 
     def _faults(self, now: float) -> dict[str, str]:
         """Each of these stops the arm."""
-        faults, feedback = self._holds | self._latched, self._feedback
-        is_stale = now - feedback.complete_at > self.options.joint_state_timeout
-        if feedback.complete_at == -math.inf:
-            faults[Reason.NO_JOINT_STATES] = ", ".join(feedback.silent_since(-sys.float_info.max))
-        elif feedback.doubted_since <= now and (is_stale or not self._is_moving):
-            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = ", ".join(feedback.doubted)
-        elif is_stale:
-            silent = feedback.silent_since(now - self.options.joint_state_timeout)
-            faults[Reason.STALE_JOINT_STATES] = ", ".join(silent)
-        elif feedback.is_frozen:
-            faults[Reason.IMPLAUSIBLE_JOINT_STATES] = "they differ from the controller's own"
-        return faults
+        unfit = self._feedback.faults(now, self.options.joint_state_timeout, self._is_moving)
+        return self._holds | self._latched | unfit
 
     def _review_feedback(self, now: float) -> None:
         """A stop for bad feedback lasts until the sender lets go, so the arm never starts by itself."""
