@@ -35,6 +35,7 @@ _PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
 _HIGH = 0.04  # m above its spot, where a bump is no set-down
 _NOTABLE = 0.03  # of a bin's floor
 _HEMMED_IN = (Outcome.ARM_BLOCKED, Outcome.NO_MOTION, Outcome.CONTACT)
+_BUMPED = (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
 
 
@@ -201,34 +202,47 @@ class Clearing:
             raise Stop(result.outcome, result.message)
 
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:
-        plan, surroundings, recovery = pick.attempt.planned(), self._ports.surroundings, self._recovery
-        sites: list[Site] = [Site.TRANSFER]
-        looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
-
-        def report(progress: Progress) -> None:
-            sites.extend(filter(None, [progress.site]))
-            self._report(progress.phase, progress.plan)
-            is_placing = progress.site is Site.PLACE
-            if looks_ahead and not self._ahead and is_placing and progress.plan and progress.plan.releases:
-                placed = progress.plan.releases[-1].effect.applied_to(surroundings.world)
-                state, failed = progress.plan.end._replace(world=placed), tuple(self._failed)
-                self._ahead = self._hooks.submit(lambda: self._planner.survey(self._look(), state, failed))
-
-        def stop_if_larger(progress: Progress) -> None:
-            if progress.site is Site.TRANSFER and self._is_partly_seen(plan):
-                raise Stop(Outcome.NO_MOTION, "the object is larger than it seemed")
-            report(progress)
-
-        surroundings.edit(pick.surroundings)
+        self._ports.surroundings.edit(pick.surroundings)
         self._progress = dataclasses.replace(self._progress, attempts=self._progress.attempts + 1)
-        executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
-        result = executor.run(
-            pick.attempt.goal, Hooks(self._hooks.services, report=stop_if_larger), plan=plan
-        )
+        sites = [Site.TRANSFER]  # where the hand has been, in order
+        result = self._execute(pick, sites)
         self._planning = result.planning or pick.attempt
         if result.outcome is not Outcome.SUCCEEDED and self._ahead:  # it started where the arm will not be
             self._ahead.exception()
             self._ahead = None
+        result = self._finish_by_touch(pick, result, sites)
+        is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding
+        if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
+            self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
+            return Outcome.SUCCEEDED, result.message
+        return self._give_up(pick, result, sites)
+
+    def _execute(self, pick: NextPick, sites: list[Site]) -> PickResult:
+        """It stops after the lift if the object is larger than it seemed, and looks ahead as it places."""
+        plan = pick.attempt.planned()
+        looks_ahead = self._goal.look_from is None and self._progress.cleared + 1 != self._goal.max_picks
+
+        def report(progress: Progress) -> None:
+            if progress.site is Site.TRANSFER and self._is_partly_seen(plan):
+                raise Stop(Outcome.NO_MOTION, "the object is larger than it seemed")
+            sites.extend(filter(None, [progress.site]))
+            self._report(progress.phase, progress.plan)
+            if looks_ahead and not self._ahead and progress.site is Site.PLACE and progress.plan:
+                self._look_ahead(progress.plan)
+
+        executor = Executor(pick.planner.with_options(max_attempts=1), self._ports)
+        return executor.run(pick.attempt.goal, Hooks(self._hooks.services, report=report), plan=plan)
+
+    def _look_ahead(self, plan: Plan) -> None:
+        """Start to plan the next pick, from where that plan ends."""
+        if plan.releases:
+            placed = plan.releases[-1].effect.applied_to(self._ports.surroundings.world)
+            state, failed = plan.end._replace(world=placed), tuple(self._failed)
+            self._ahead = self._hooks.submit(lambda: self._planner.survey(self._look(), state, failed))
+
+    def _finish_by_touch(self, pick: NextPick, result: PickResult, sites: list[Site]) -> PickResult:
+        """For an object that was too large for its plan, or that bumped at the destination."""
+        plan, recovery = pick.attempt.planned(), self._recovery
         is_larger = result.outcome is Outcome.NO_MOTION and self._is_partly_seen(plan)
         if result.measured_mass:
             self._excesses.append(result.measured_mass / plan.grips[0].held.holding.mass)
@@ -237,27 +251,22 @@ class Clearing:
         if is_larger:
             sites.append(Site.TRANSFER)
             result = recovery.place_in_the_middle(pick, self._step)
-        is_bumped = result.outcome in (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
-        if is_bumped and result.holding and Site.PLACE in sites:
-            result = recovery.set_down_here(pick, result, self._step)
-        is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding
-        if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
-            self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
-            return Outcome.SUCCEEDED, result.message
+        if result.outcome in _BUMPED and result.holding and Site.PLACE in sites:
+            return recovery.set_down_here(pick, result, self._step)
+        return result
+
+    def _give_up(self, pick: NextPick, result: PickResult, sites: list[Site]) -> tuple[Outcome, str]:
+        """Note a failed pick. It is only a miss if the object is back in the heap."""
+        plan, is_in_heap = pick.attempt.planned(), sites[-1] is Site.PICK
         self._failed.append(plan.grips[0].grasp)
-        self._fallen += result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
+        self._fallen += result.outcome is Outcome.DROPPED and not is_in_heap
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
-            surroundings.edit(plan.releases[-1].effect)
+            self._ports.surroundings.edit(plan.releases[-1].effect)
         is_wedged = result.outcome is Outcome.NO_MOTION and result.holding
-        if (
-            (is_bumped or is_wedged)
-            and sites[-1] is Site.PICK
-            and (
-                not result.holding
-                or recovery.set_down_here(pick, result, self._step).outcome is Outcome.SUCCEEDED
-            )
-        ):
-            return Outcome.MISSED, f"the hand met something: {result.message}"
+        if is_in_heap and (result.outcome in _BUMPED or is_wedged):
+            put_back = self._recovery.set_down_here(pick, result, self._step) if result.holding else None
+            if put_back is None or put_back.outcome is Outcome.SUCCEEDED:
+                return Outcome.MISSED, f"the hand met something: {result.message}"
         if result.outcome is Outcome.NO_GRASP and not result.holding:  # it was weighed, and put back
             return Outcome.MISSED, result.message
         return result.outcome, result.message
