@@ -98,10 +98,8 @@ def attempt(planner, check, problem, given):
         figures |= {"OMPL, ms": 1000 * (time.thread_time() - start), "OMPL, solved": path is not None}
         if path is not None:
             figures |= {"OMPL, length": length(path), "OMPL, collides": check.collides_on(obstacles, path)}
-        best, steep = (
-            toppra_duration(planner.arm, result.curves),
-            quickest(planner.arm, result.curves, Pace(), False),
-        )
+        best = toppra_duration(planner.arm, result.curves)
+        steep = quickest(planner.arm, result.curves, Pace(), False)
         figures["duration over toppra's"] = steep.trajectory.duration / best
         figures["the same, jerk limited"] = trajectory.duration / best
     return figures

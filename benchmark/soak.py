@@ -66,10 +66,8 @@ class Soak(PickClient):
         self.create_timer(1.0, self.ask_scorer)
 
     def on_joints(self, message):
-        self.speed, self.joint_time = (
-            max(map(abs, message.velocity[:7])),
-            seconds_from_message(message.header.stamp),
-        )
+        self.speed = max(map(abs, message.velocity[:7]))
+        self.joint_time = seconds_from_message(message.header.stamp)
 
     def ask_scorer(self):
         def check(reply):
@@ -134,9 +132,8 @@ class Soak(PickClient):
         halted = [False]
 
         def on_status(status):
-            if (
-                status.state == ServoStatus.HALTED and not halted[0] and self.is_picking
-            ):  # a reset is a real jump
+            # A reset is a real jump.
+            if status.state == ServoStatus.HALTED and not halted[0] and self.is_picking:
                 self.faults.append(f"a false stop: {list(status.reasons)}")
             halted[0] = status.state == ServoStatus.HALTED
 

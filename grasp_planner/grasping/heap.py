@@ -284,10 +284,8 @@ def _qualities(task: HeapTask, found: Candidates) -> Array:
 def _moved(grasp: Grasp, X_FW: Array) -> Grasp:
     contacts, R_FW = list(map(copy.copy, grasp.contacts)), X_FW[:3, :3]
     for contact in contacts:
-        contact.vertices, contact.normal = (
-            spatial.transform_points(X_FW, contact.vertices),
-            R_FW @ contact.normal,
-        )
+        contact.vertices = spatial.transform_points(X_FW, contact.vertices)
+        contact.normal = R_FW @ contact.normal
     wrenches = np.array([spatial.reexpress(R_FW, wrench) for wrench in grasp.contact_wrenches])
     return dataclasses.replace(
         grasp,

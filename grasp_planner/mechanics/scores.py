@@ -152,11 +152,9 @@ def _named(indices: NDArray[np.intp], ids: Sequence[str] | None) -> str:
 
 
 def _cup_reason(outcome: int, cups: CupVerdicts, grasp: int) -> str:
-    needed, limit, failure = (
-        cups.required_vacuum[grasp] / 1e3,
-        cups.max_vacuum[grasp] / 1e3,
-        cups.failures[grasp],
-    )
+    needed = cups.required_vacuum[grasp] / 1e3
+    limit = cups.max_vacuum[grasp] / 1e3
+    failure = cups.failures[grasp]
     if failure and outcome == ForceOutcome.HOLDS:
         return f"holds with {needed:.4g} kPa of the {limit:.4g} kPa allowed; it would fail by {failure}"
     if failure and outcome == ForceOutcome.TOO_HEAVY:

@@ -20,9 +20,8 @@ from grasp_planner.spatial import Array
 _SPACING, _COARSE = 0.006, 0.02  # m between points
 _SEARCH = (0.15, 0.1, 0.1, 0.06, 0.06, 0.04, 0.04, 0.025)  # m within which two points pair up, at each step
 _REFINING = (0.02, 0.015, 0.01, 0.008, 0.006, 0.006, 0.006, 0.006)
-_TURNS = 0.15 * np.array(
-    [[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]
-)  # rad, of each first guess
+# The rotation vector of each first guess.
+_TURNS = 0.15 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 _FACING, _PIXEL, _BEHIND = 0.35, 0.02, 0.015  # the least cosine; x/z and m of the test for what is hidden
 _LEAST_POINTS, _LEAST_SHARE, _MOST_RESIDUAL = 500, 0.5, 0.003
 _LEAST_HOLD = 0.03  # of a motion of the camera that must show along the normals, whatever its direction
@@ -93,10 +92,8 @@ class _Pair:
 
     def __init__(self, sighting: Sighting, spacing: float) -> None:
         view = sighting.view
-        self._view, self._points = (
-            view.moved(spatial.invert(view.X_WC)),
-            thinned(view.p_C[view.is_seen], spacing),
-        )
+        self._view = view.moved(spatial.invert(view.X_WC))
+        self._points = thinned(view.p_C[view.is_seen], spacing)
         self._arm = sighting.arm.take(
             np.arange(0, len(sighting.arm.points), round((spacing / _SPACING) ** 2))
         )

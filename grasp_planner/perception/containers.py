@@ -64,10 +64,8 @@ class Container:
             (x, y), axis, foot = walls.OUTWARD[side], side // 2, self.feet[side]
             R_BF = spatial.rotation_from_rotvec(np.arctan2(foot, height) * np.array([-y, x, 0]))
             size, middle = np.r_[self.size[:2] + 2 * margin, np.hypot(height, foot) + margin], np.zeros(3)
-            size[axis], middle[axis] = (
-                self.wall + 2 * margin,
-                (x + y) * (self.size[axis] - self.wall - foot) / 2,
-            )
+            size[axis] = self.wall + 2 * margin
+            middle[axis] = (x + y) * (self.size[axis] - self.wall - foot) / 2
             middle[2] = (height + margin) / 2
             label = f"{name}/wall{'+-'[side % 2]}{'xy'[axis]}"
             found.append(Obstacle(label, Box(size), self.X_WB @ spatial.pose(middle, R_BF)))

@@ -73,11 +73,9 @@ def creases(points: Array, eye: Array, where: np.ndarray, reach: int, depth: flo
                 chord2 = along = off2 = ray_along = ray_off = 0.0
                 for axis in range(3):
                     a, b, p = points[r + i, c + j, axis], points[r - i, c - j, axis], points[r, c, axis]
-                    chord2, along, off2 = (
-                        chord2 + (b - a) ** 2,
-                        along + (p - a) * (b - a),
-                        off2 + (p - a) ** 2,
-                    )
+                    chord2 = chord2 + (b - a) ** 2
+                    along = along + (p - a) * (b - a)
+                    off2 = off2 + (p - a) ** 2
                     ray_along += (p - eye[axis]) * (b - a)
                     ray_off += (p - eye[axis]) * (p - a)
                 is_deep = off2 * chord2 - along * along > depth * depth * chord2 * (2 if i and j else 1)

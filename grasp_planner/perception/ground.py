@@ -32,9 +32,8 @@ def heights_and_bands(view: View, support: Plane) -> tuple[Array, Array]:
     shape = tuple(np.rint(at).max(axis=1).astype(int) + 1)
     cells, errors = np.ravel_multi_index(tuple(np.rint(at).astype(int)), shape), heights
     for _ in range(_ROUNDS):
-        is_ground = (errors < band) & (
-            errors > -2 * band
-        )  # nothing lies beneath it, so it sinks more readily
+        # Nothing lies beneath it, so it sinks more readily.
+        is_ground = (errors < band) & (errors > -2 * band)
         ground = _smoothed(cells[is_ground], heights[is_ground], shape)
         errors = heights - ndimage.map_coordinates(ground, at, order=1, mode="nearest")
     seen = np.flatnonzero(view.is_seen)

@@ -73,11 +73,9 @@ def perceive(
         else _singled_out(labels, target)
     )
 
-    sorter, objects, is_fixed = (
-        Sorter(view, labels, options, support, containers, ground, known),
-        [],
-        raised.copy(),
-    )
+    sorter = Sorter(view, labels, options, support, containers, ground, known)
+    objects = []
+    is_fixed = raised.copy()
     for rows, columns in _largest_first(
         labels, max((options.min_object_size / spacing) ** 2, _FEWEST_PIXELS)
     ):

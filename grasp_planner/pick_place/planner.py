@@ -38,12 +38,10 @@ class PickPlanner:
     """Planning is pure: the same arguments give the same plan, and threads may plan at once."""
 
     def __init__(self, robot: RobotPreset, urdf: str, options: PickOptions | None = None) -> None:
-        self.robot, self.urdf, self.gripper, self.options = (
-            robot,
-            urdf,
-            robot.gripper,
-            options or PickOptions(),
-        )
+        self.robot = robot
+        self.urdf = urdf
+        self.gripper = robot.gripper
+        self.options = options or PickOptions()
         self.arm = Arm(urdf, robot.base_frame, robot.flange_frame, robot.joints, robot.X_FG, robot.driver)
         if (level := self.arm.tree.level_frame(robot.base_frame)) != robot.base_frame:
             raise InputError(

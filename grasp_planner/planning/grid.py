@@ -56,15 +56,12 @@ def _fill(
         P, first, growth = curves[curve], speeds[curve, 0], speeds[curve, 1] - speeds[curve, 0]
         for index in range(2 * counts[curve]):
             cell, end, w = grid.first_cells[curve] + index // 2, index % 2, (index + 1) // 2 / counts[curve]
-            q, slope, bend, ds = (
-                grid.q[cell, end],
-                grid.slope[cell, end],
-                grid.bend[cell, end],
-                first + growth * w,
-            )
-            grid.lengths[cell] = (ds - growth / (2 * counts[curve])) / counts[
-                curve
-            ]  # right at the cell's end
+            q = grid.q[cell, end]
+            slope = grid.slope[cell, end]
+            bend = grid.bend[cell, end]
+            ds = first + growth * w
+            # Right at the cell's end.
+            grid.lengths[cell] = (ds - growth / (2 * counts[curve])) / counts[curve]
             for k in range(len(q)):
                 c1, c2 = 3 * (P[1, k] - P[0, k]), 3 * (P[2, k] - 2 * P[1, k] + P[0, k])
                 c3 = P[3, k] - P[0, k] - c1 - c2

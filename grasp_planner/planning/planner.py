@@ -88,10 +88,8 @@ class MotionPlanner:
         """
         arm, options = self.arm, self.options
         start = spatial.as_array(start, (len(arm.joint_names),), "the start")
-        goals, rng = (
-            endpoints.read_goal(arm, start, goal),
-            np.random.default_rng(abs(values.as_integer(seed))),
-        )
+        goals = endpoints.read_goal(arm, start, goal)
+        rng = np.random.default_rng(abs(values.as_integer(seed)))
         load_kernels()  # so that compiling them does not count against the time limit
         collision, deadline = self._in_world(world), time.monotonic() + options.time_limit
 

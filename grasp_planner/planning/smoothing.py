@@ -104,10 +104,8 @@ def _try_shortcut(
 ) -> int:
     """Between two random points. A partial one straightens only about half of the joints."""
     total = _cost(weights, path, count)
-    low, high = (
-        total * max(1.2 * min(draw[0], draw[1]) - 0.2, 0.0),
-        total * min(1.2 * max(draw[0], draw[1]), 1.0),
-    )
+    low = total * max(1.2 * min(draw[0], draw[1]) - 0.2, 0.0)
+    high = total * min(1.2 * max(draw[0], draw[1]), 1.0)
     first, last, size, along = 0, 0, 1, 0.0
     for edge in range(count - 1):
         span = _edge_cost(weights, path[edge], path[edge + 1]) + 1e-30
@@ -152,10 +150,8 @@ def _try_moving(checker: Checker, path: Array, new: Array, count: int, draw: Arr
     corner = 1 + int(draw[0] * (count - 2))
     before, old, after = path[corner - 1], path[corner], path[corner + 1]
     for joint in range(len(new)):
-        moved, near = (
-            old[joint] + _MOVE * draw[1] * (2 * draw[2 + joint] - 1),
-            (before[joint], old[joint], after[joint]),
-        )
+        moved = old[joint] + _MOVE * draw[1] * (2 * draw[2 + joint] - 1)
+        near = (before[joint], old[joint], after[joint])
         new[joint] = moved if min(near) <= moved <= max(near) else old[joint]  # so within the joint's limits
     saved = (
         _cost(weights, path[corner - 1 :], 3)

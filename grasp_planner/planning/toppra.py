@@ -86,9 +86,8 @@ def _overload(arm: Arm, grid: Grid, held: Body) -> str:
     if shares.max() <= 1 - _LEAST_TORQUE:
         return ""
     q, limit = grid.q[cell, end], arm.limits.torque[joint]
-    if (
-        abs(arm.dynamics(q, 0 * q)[1][joint]) > limit
-    ):  # even with an empty hand, so the URDF's figures are wrong
+    # If an empty hand overloads it too, the URDF's figures are wrong.
+    if abs(arm.dynamics(q, 0 * q)[1][joint]) > limit:
         return ""
     unit = "N" if arm.slides[joint] else "N·m"
     return (

@@ -25,6 +25,7 @@ COLORS = {
     "place": "#009e73",
 }
 
+# They differ from the colours that show a chance.
 _REASON_COLORS = (
     "#882255",
     "#332288",
@@ -33,7 +34,7 @@ _REASON_COLORS = (
     "#555555",
     "#6699cc",
     "#000000",
-)  # none means a chance
+)
 _CONE_SIDES = 16
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _EDGES = np.array([pair for pair in itertools.combinations(_CORNERS, 2) if (pair[0] != pair[1]).sum() == 1])

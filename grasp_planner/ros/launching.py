@@ -90,10 +90,8 @@ class _Stack:
             (f"/{name}", f"{root}/{name}") for name in ("clock", "tf", "tf_static") if simulated
         ]
         self._remappings += [(name, f"{root}/{name}") for name in _SHARED_NAMES if self._robot.arm]
-        self._root, self._part = (
-            root,
-            values.as_choice(given["nodes"], ("all", "control", "planning"), "nodes"),
-        )
+        self._root = root
+        self._part = values.as_choice(given["nodes"], ("all", "control", "planning"), "nodes")
 
     def shared_actions(self) -> list[Action]:
         """The nodes of which a cell has one."""
@@ -116,9 +114,8 @@ class _Stack:
         if self._simulated:  # its sensor is a bare one, whatever the real arm has
             settings |= {**vars(WrenchSource()), "payload_service": "", "wrench_range": _SIMULATED_RANGE}
             settings = {name: value for name, value in settings.items() if value != ()}
-        if settings.pop(
-            "trajectory_controllers", ()
-        ):  # then `output` is set only by a user who has chosen one
+        # With those, `output` is set only by a user who has chosen one.
+        if settings.pop("trajectory_controllers", ()):
             del settings["output"], settings["command_topic"]
             settings["controllers"] = [str(route) for route in driver.routes]
         X_FG = robot.X_FG

@@ -118,11 +118,9 @@ class CupDrive(HandDrive):
         if body not in self._undersides:
             self._undersides[body] = _Underside(self._shapes[body])
         R_WG, R_WB = data.xmat[self._body].reshape(3, 3), data.xmat[body].reshape(3, 3)
-        starts, axis, under = (
-            self._starts @ R_WG.T + data.xpos[self._body],
-            R_WG[:, 2],
-            self._undersides[body],
-        )
+        starts = self._starts @ R_WG.T + data.xpos[self._body]
+        axis = R_WG[:, 2]
+        under = self._undersides[body]
         ranges = under.ranges((starts - data.xpos[body]) @ R_WB, axis @ R_WB)
         ring, depths = starts + ranges[:, None] * axis, 2 * cup.stroke - ranges
         if depths.min() > -_LEAK:

@@ -76,10 +76,8 @@ class PadRubber:
         """Add its springs on the free body that has that geom. Returns whether they touch."""
         R_WB, R_WO, p_WO = data.xmat[self._body].reshape(3, 3), data.xmat[body].reshape(3, 3), data.xpos[body]
         R_WP, X_OP = R_WB.dot(self._R_BP), np.empty((3, 4))
-        X_OP[:, :3], X_OP[:, 3] = (
-            R_WO.T.dot(R_WP),
-            (R_WB.dot(self._p_BP) + data.xpos[self._body] - p_WO).dot(R_WO),
-        )
+        X_OP[:, :3] = R_WO.T.dot(R_WP)
+        X_OP[:, 3] = (R_WB.dot(self._p_BP) + data.xpos[self._body] - p_WO).dot(R_WO)
         pressed = self._pressed.pop(body, None)
         if pressed is None or _distance(X_OP, pressed.X_OP) > _UNMOVED:
             if (patch := self._integrate(self._samples(body, X_OP), X_OP[:, :3].T, X_OP[:, 3])) is None:

@@ -128,10 +128,8 @@ class Simulator:
         run, efforts, count = self._run, np.zeros(self.model.nv), 0
         run.owed += values.as_number(duration)
         controllers = [controller for each in self._all for controller in each.controllers]
-        grippers, sensors = (
-            [each.gripper for each in self._all],
-            [each.sensor for each in self._all if each.sensor],
-        )
+        grippers = [each.gripper for each in self._all]
+        sensors = [each.sensor for each in self._all if each.sensor]
         while due := int(max(run.owed, 0) / TIME_STEP + 1e-6):
             steps = min(due, _LONGEST_STRIDE) if all(each.is_steady for each in controllers) else 1
             for controller in controllers:

@@ -49,11 +49,9 @@ class Springs:
         for _ in range(len(forces)):
             mujoco.mj_addContact(self._model, data, self._blank)
         contacts = data.contact
-        contacts.solimp[new], contacts.solref[new], contacts.friction[new] = (
-            self._solimp,
-            self._solref,
-            self._friction,
-        )
+        contacts.solimp[new] = self._solimp
+        contacts.solref[new] = self._solref
+        contacts.friction[new] = self._friction
         contacts.pos[new], contacts.frame[new] = positions, self._frames.dot(R_WS.T).reshape(-1, 9)
         contacts.dist[new] = forces * self._distance_per_newton
 

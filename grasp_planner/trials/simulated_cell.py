@@ -67,10 +67,8 @@ class SimulatedCell:
 
     def report_joints(self) -> None:
         sim, fingers = self.simulator, self.simulator.gripper_positions | self.simulator.neighbours_positions
-        names, positions = (
-            [*self.servo.arm.joint_names, *fingers],
-            [*sim.joint_state().position, *fingers.values()],
-        )
+        names = [*self.servo.arm.joint_names, *fingers]
+        positions = [*sim.joint_state().position, *fingers.values()]
         self.servo.update_joints(names, positions, sim.time)
         if (wrench := sim.wrench()) is not None:
             self.servo.touch.update_wrench(wrench, sim.time)

@@ -69,11 +69,9 @@ def _offer_found(page: Page, grasps: list[Grasp], hand: Hand, X_WO: Array, used:
         grasps = [*grasps[:row], used, *grasps[row + 1 :]]
     page.heading = ["Grasp", "Chance", "Force (N)", "Width (mm)"] if grasps else []
     for rank, grasp in enumerate(grasps, 1):
-        name, chance, force = (
-            f"{rank}{' (used)' * (grasp is used)}",
-            f"{grasp.robustness:.0%}",
-            f"{grasp.required_force:.2f}",
-        )
+        name = f"{rank}{' (used)' * (grasp is used)}"
+        chance = f"{grasp.robustness:.0%}"
+        force = f"{grasp.required_force:.2f}"
         lines = [(sketch.fork_lines(hand, grasp.X_OG, grasp.open_posture), sketch.COLORS["gripper"])]
         lines.append((sketch.gripper_lines(hand, grasp.X_OG, grasp.closed_posture), sketch.COLORS["gripper"]))
         contacts = sketch.contact_lines(grasp.contacts, grasp.contact_wrenches)

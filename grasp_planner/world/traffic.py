@@ -57,10 +57,8 @@ class Traffic:
     def reserve(self, arm: str, cells: np.ndarray, end: Mapping[str, float]) -> None:
         """Behind all others, in place of any that it has."""
         self.release(arm)
-        self._queue[arm], self._counts[arm] = (
-            _Reservation(cells, end, self._now()),
-            self._counts.get(arm, 0) + 1,
-        )
+        self._queue[arm] = _Reservation(cells, end, self._now())
+        self._counts[arm] = self._counts.get(arm, 0) + 1
 
     def advance(self, arm: str, rest: np.ndarray | None = None, entering: np.ndarray | None = None) -> Turn:
         """Renew the reservation, keep only the `rest` of it, and ask for the cells that it is `entering`."""

@@ -78,10 +78,11 @@ def test_an_existing_preset_is_left_alone(tmp_path):
 def test_real_descriptions_give_presets_that_load(real_data, tmp_path):
     for urdf in sorted((real_data / "urdf").glob("*.urdf")):
         preset = tmp_path / f"{urdf.stem}.yaml"
+        # The meshes are not there.
         assert main(["check-robot", str(urdf), "-o", str(preset)]) == (
             "puma" in urdf.name
             or "<mesh" in re.sub(r"(?s)<visual.*?</visual>|<!--.*?-->", "", urdf.read_text())
-        )  # the meshes are not there
+        )
         preset.write_text(preset.read_text().replace("FILL_IN", "1"))
         robot = load_robot(preset)
         Arm(urdf.read_text(), robot.base_frame, robot.flange_frame, robot.joints, limits=robot.driver)

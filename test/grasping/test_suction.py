@@ -50,9 +50,8 @@ def test_one_noisy_view_of_a_carton_is_enough(viewpoint):
     top = points[normals[:, 2] > 0.5]
     top[:, 2] += np.random.default_rng(0).normal(0, 0.0007, len(top))
     best = plan(PointCloud(top, viewpoint=viewpoint)).grasps[0]
-    assert best.contacts[0].position == pytest.approx(
-        [0, 0, 0.03], abs=0.012
-    )  # its centre of mass is a guess
+    # Its centre of mass is a guess.
+    assert best.contacts[0].position == pytest.approx([0, 0, 0.03], abs=0.012)
     assert best.X_OG[2, 2] < -0.998
 
 

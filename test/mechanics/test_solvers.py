@@ -85,11 +85,9 @@ def test_a_breakdown_is_never_a_score(failing_checks, monkeypatch):
 def test_the_force_check_rejects_false_answers():
     """The check's own source, run by Python on a pinch's answer and on corruptions of it."""
     work = compiled._simplex(GraspBatch.from_contacts([pinch()]))
-    work.generators[:], work.coupled[:], work.owners[:] = (
-        Cones.of_contacts(pinch()).generators,
-        (1, 1, 0),
-        (0, 1),
-    )
+    work.generators[:] = Cones.of_contacts(pinch()).generators
+    work.coupled[:] = (1, 1, 0)
+    work.owners[:] = (0, 1)
     work.target[2] = work.twist[2] = 1
 
     def proved_by(*amounts):

@@ -180,11 +180,9 @@ def test_an_arm_that_falls_behind_is_reported_and_does_not_lunge_when_it_recover
 @pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize("noise", [0.0, 0.001])
 def test_an_arm_that_does_not_follow_is_stopped_until_the_sender_lets_go(output, noise):
-    rig, rng, jog = (
-        Rig(*preset_arm("ur5e"), output=output, rate=100),
-        np.random.default_rng(0),
-        {"elbow_joint": 0.3},
-    )
+    rig = Rig(*preset_arm("ur5e"), output=output, rate=100)
+    rng = np.random.default_rng(0)
+    jog = {"elbow_joint": 0.3}
     rig.report = lambda: rig.servo.update_joints(rig.arm.joint_names, rng.normal(rig.plant.q, noise), rig.now)
     rig.plant.speed_cap = 0.0
     assert str(rig.jog(jog, 3.0)) == "halted: not_following (elbow_joint)"

@@ -49,10 +49,8 @@ def test_a_bin_is_measured_and_never_taken_for_an_object(yaw, height, wall):
 
 
 def test_what_lies_on_top_is_told_from_what_it_covers_and_is_grasped_first():
-    under, over = (
-        solid((-0.025, 0.025), (-0.07, 0.07), (0, 0.04)),
-        solid((-0.06, 0.06), (-0.018, 0.018), (0.04, 0.07)),
-    )
+    under = solid((-0.025, 0.025), (-0.07, 0.07), (0, 0.04))
+    over = solid((-0.06, 0.06), (-0.018, 0.018), (0.04, 0.07))
     heap = perceive(view_of([TABLE, under, over]))
     plan = plan_heap(heap, HAND)
     on_top = heap.objects[plan.object_indices[0]]
@@ -62,10 +60,8 @@ def test_what_lies_on_top_is_told_from_what_it_covers_and_is_grasped_first():
 
 @pytest.mark.parametrize("gripper", ["panda", "robotiq_2f85", "suction_cup"])
 def test_no_hand_enters_a_solid_between_close_neighbours(gripper):
-    hand, boxes = (
-        load_robot(f"panda+{gripper}").gripper,
-        [TABLE, BLOCK, solid((-0.06, 0.06), (0.028, 0.15), (0, 0.09))],
-    )
+    hand = load_robot(f"panda+{gripper}").gripper
+    boxes = [TABLE, BLOCK, solid((-0.06, 0.06), (0.028, 0.15), (0, 0.09))]
     heap = perceive(view_of(boxes))
     grasps = plan_heap(heap, hand, among=[1]).grasps + plan_heap(heap, hand).grasps
     assert grasps

@@ -60,10 +60,8 @@ def test_a_carry_keeps_the_torque_limits_with_its_load(name, mass):
     chosen = planner(name, full_speed=True)
     poses = {"X_WO": spatial.pose([0.68, -0.3, 0.03]), "X_WO_placed": spatial.pose([0.5, 0.5, 0.03])}
     goal = PickGoal(shape=Box([0.06, 0.05, 0.06]), mass=mass, friction=1.0, **poses)
-    plan, model = (
-        chosen.plan_goal(World([TABLE]), chosen.robot.home, goal),
-        pin.buildModelFromXML(chosen.urdf),
-    )
+    plan = chosen.plan_goal(World([TABLE]), chosen.robot.home, goal)
+    model = pin.buildModelFromXML(chosen.urdf)
     others = [row for row, joint in enumerate(model.names) if row and joint not in chosen.arm.joint_names]
     model = pin.buildReducedModel(model, others, pin.neutral(model))
     frame = model.frames[model.getFrameId("grasp_frame")]

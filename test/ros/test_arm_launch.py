@@ -76,9 +76,8 @@ def test_it_says_what_it_waits_for_and_then_picks_within_the_drivers_rules(name)
         assert carried[-1] == pytest.approx(result.grip_force)
         assert placed - picked == pytest.approx(CARRY, abs=0.004)
 
-        for controller, output in list(real.controllers.items())[
-            1:
-        ]:  # as the user of an earlier release does
+        # As the user of an earlier release does.
+        for controller, output in list(real.controllers.items())[1:]:
             driver.switch_to(controller)
             driver.wait_for(lambda output=output: f"Sending {output} commands" in launch.output, "the switch")
             moves = ActionClient(driver, MoveTo, "pick_place/move_to")

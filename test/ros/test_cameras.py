@@ -24,10 +24,8 @@ FAR_OFF_AXIS = solid((0.3, 0.36), (0.1, 0.16), (0, 0.05))
 def camera_of(name, **parameters):
     given = [Parameter(key, value=value) for key, value in parameters.items()]
     with contextlib.closing(Probe(namespace=name, parameter_overrides=given)) as node:
-        mock, camera = (
-            MockCamera(node, DRIVERS[name], [TABLE, FAR_OFF_AXIS]),
-            RosCamera(node, frames := Frames(node), time.time),
-        )
+        mock = MockCamera(node, DRIVERS[name], [TABLE, FAR_OFF_AXIS])
+        camera = RosCamera(node, frames := Frames(node), time.time)
         node.wait_for(
             lambda: node.count_publishers(mock.infos.topic_name) and frames.rigid_chain("optical")[1:]
         )

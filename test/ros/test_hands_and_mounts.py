@@ -112,10 +112,8 @@ def test_two_arms_take_turns_in_one_bin():
         Client("right") as right,
         contextlib.closing(PickClient()) as sim,
     ):
-        arms, lying = (
-            {"left": left, "right": right},
-            {each.name: each.pose for each in sim.next_state().objects},
-        )
+        arms = {"left": left, "right": right}
+        lying = {each.name: each.pose for each in sim.next_state().objects}
         left.add(
             *(
                 Obstacle(o.name, o.shape, pose_from_message(lying[o.name]))

@@ -41,10 +41,8 @@ class Cell(PickClient):
     def __init__(self, launch):
         super().__init__()
         self.launch = launch
-        self.worlds, self.statuses = (
-            self.record(WorldState, "world/state", LATCHED),
-            self.record(ServoStatus, "diff_ik/status", 1),
-        )
+        self.worlds = self.record(WorldState, "world/state", LATCHED)
+        self.statuses = self.record(ServoStatus, "diff_ik/status", 1)
         self.markers = {
             n: self.record(MarkerArray, f"{n}/markers", LATCHED)
             for n in ("world", "pick_place", "grasp_scorer")

@@ -71,10 +71,8 @@ def test_preflight_a_twist_a_move_and_a_cancel(name, slider, tmp_path):
                 check.output
             )
 
-        start, twist = (
-            arm.tool_pose(operator.q),
-            TwistStamped(twist=twist_message(np.array([0, 0.05, 0, 0, 0, 0]))),
-        )
+        start = arm.tool_pose(operator.q)
+        twist = TwistStamped(twist=twist_message(np.array([0, 0.05, 0, 0, 0, 0])))
         sender = operator.create_timer(0.02, lambda: operator.twists.publish(twist))
         operator.wait_for(lambda: (arm.tool_pose(operator.q) - start)[1, 3] > 0.04, "the tool to move")
         operator.destroy_timer(sender)

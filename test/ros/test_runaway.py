@@ -15,10 +15,8 @@ def test_an_arm_that_runs_on_an_old_command_is_ramped_to_rest():
         started(executable("command_watchdog"), "--ros-args", "-r", *settings),
         contextlib.closing(Probe(namespace="runaway")) as driver,
     ):
-        commands, states = (
-            driver.record(Float64MultiArray, "commands"),
-            driver.create_publisher(JointState, "joint_states", 1),
-        )
+        commands = driver.record(Float64MultiArray, "commands")
+        states = driver.create_publisher(JointState, "joint_states", 1)
         driver.wait_for(lambda: driver.count_publishers("commands"), "the watchdog")
         driver.create_timer(0.01, lambda: states.publish(JointState(name=["a", "b"], velocity=[1.0, -0.5])))
         driver.wait_for(lambda: commands and not any(commands[-1].data), "zeros")

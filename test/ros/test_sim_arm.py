@@ -132,14 +132,10 @@ def test_a_reset_is_seeded_and_never_turns_the_clock_back(sim):
 
 def test_tf_the_description_the_poses_and_the_cloud_agree(sim):
     frames, brick = Frames(sim), pose_from_message(sim.states[-1].objects[0].pose)
-    descriptions, scenes = (
-        sim.record(String, "robot_description", LATCHED),
-        sim.record(MarkerArray, "sim_arm/scene", LATCHED),
-    )
-    poses, clouds = (
-        sim.record(PoseStamped, "sim_arm/objects/brick/pose"),
-        sim.record(PointCloud2, "sim_arm/points", 1),
-    )
+    descriptions = sim.record(String, "robot_description", LATCHED)
+    scenes = sim.record(MarkerArray, "sim_arm/scene", LATCHED)
+    poses = sim.record(PoseStamped, "sim_arm/objects/brick/pose")
+    clouds = sim.record(PointCloud2, "sim_arm/points", 1)
     sim.wait_for(lambda: descriptions and scenes and poses and clouds)
 
     def has_tf():

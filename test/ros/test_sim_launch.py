@@ -109,9 +109,8 @@ def test_the_keyboard_moves_the_tool_and_closes_the_gripper_and_gives_the_termin
     with started(executable("teleop_keyboard"), "--ros-args", "-r", "__ns:=/left", stdin=terminal) as teleop:
         side.probe.wait_for(lambda: "Hold a key" in teleop.output)
         hold(b"F", lambda: side.position[2] < start[2] - 0.02)
-        hold(
-            b"c\x1b[D", lambda: side.states[-1].gripper_width < 0.07
-        )  # with the left arrow, which is no key of ours
+        # With the left arrow, which is no key of ours.
+        hold(b"c\x1b[D", lambda: side.states[-1].gripper_width < 0.07)
         side.wait_until_idle()
         assert side.position[:2] == pytest.approx(start[:2], abs=0.001)
         assert teleop.interrupt() == 0

@@ -105,10 +105,8 @@ def test_the_best_grasp_of_the_heap_is_on_what_lies_on_top(cell):
 
 @pytest.mark.parametrize("form", ["16UC1", "32FC1", "cloud", "mask"])
 def test_a_camera_that_has_moved_since_is_read_at_the_frames_own_stamp(cell, form):
-    block, large = (
-        solid((-0.33, -0.27), (-0.32, -0.28), (0, 0.06)),
-        solid((-0.2, -0.1), (-0.4, -0.35), (0, 0.08)),
-    )
+    block = solid((-0.33, -0.27), (-0.32, -0.28), (0, 0.06))
+    large = solid((-0.2, -0.1), (-0.4, -0.35), (0, 0.08))
     then, now = (camera_at((x, -0.5, 0.5), (x, -0.3, 0)) for x in (-0.3, -0.1))
     moves = [
         TransformStamped(
@@ -118,10 +116,8 @@ def test_a_camera_that_has_moved_since_is_read_at_the_frames_own_stamp(cell, for
         )
         for t, camera in ((1e6, then), (1e6 + 1, now))
     ]
-    header, z = (
-        Header(stamp=time_message(1e6), frame_id="wrist"),
-        depth_of([TABLE, block, *[large] * (form == "mask")], then),
-    )
+    header = Header(stamp=time_message(1e6), frame_id="wrist")
+    z = depth_of([TABLE, block, *[large] * (form == "mask")], then)
     points = unproject(z, then.sensor.K)
     fields = dict(
         zip(
@@ -132,11 +128,9 @@ def test_a_camera_that_has_moved_since_is_read_at_the_frames_own_stamp(cell, for
     )
     if form == "32FC1":
         image = fields["depth"]
-        image.encoding, image.step, image.data = (
-            form,
-            4 * image.width,
-            array.array("B", z.astype("<f4").tobytes()),
-        )
+        image.encoding = form
+        image.step = 4 * image.width
+        image.data = array.array("B", z.astype("<f4").tobytes())
     elif form == "cloud":
         fields = {"object": PlacedShape(cloud=cloud_message(PointCloud(points.reshape(-1, 3)), header))}
     elif form == "mask":

@@ -61,10 +61,8 @@ def test_noise_grows_as_depth_squared_and_neighbours_share_it():
 
 
 def test_an_edge_drops_out_and_flies_and_a_grazed_surface_has_no_depth():
-    sensor, rng = (
-        Sensor(width=160, height=1200, noise=0, range_noise=0, warp=0, baseline=0, holes=0),
-        np.random.default_rng(0),
-    )
+    sensor = Sensor(width=160, height=1200, noise=0, range_noise=0, warp=0, baseline=0, holes=0)
+    rng = np.random.default_rng(0)
     step = with_faults(np.tile(np.repeat([0.5, 0.6], 80), (1200, 1)), sensor, rng)
     assert np.mean(step[:, 79:81] == 0) == pytest.approx(0.4, abs=0.04)
     assert np.mean(np.abs(step[:, 79:81] - 0.55) < 0.0499) == pytest.approx(0.15, abs=0.03)

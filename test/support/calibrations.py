@@ -21,10 +21,8 @@ BIN = SCENE.bins[0].X_WB[:3, 3]
 def calibrated(name, seed, is_on_wrist, count=10):
     """The result, and its error at the bin in m and rad. A wrist camera looks at the bin from home."""
     rng, chosen = np.random.default_rng(seed), planner(name)
-    sim, mount = (
-        Simulator(chosen.robot, SCENE, seed),
-        chosen.robot.flange_frame if is_on_wrist else chosen.robot.base_frame,
-    )
+    sim = Simulator(chosen.robot, SCENE, seed)
+    mount = chosen.robot.flange_frame if is_on_wrist else chosen.robot.base_frame
     camera = Camera(look_at(rng.uniform([0.6, -0.45, 0.75], [0.95, -0.05, 0.95]), BIN), SENSOR)
     camera = Camera(spatial.pose([0.09, 0, 0.04]), SENSOR, mount) if is_on_wrist else camera
     surface, sightings = RobotSurface(chosen.urdf, "collision"), []

@@ -105,12 +105,10 @@ def pack(arm, sizes, seed, choice=1, tote=TOTE, **fields):
         for k, size in enumerate(np.array(sizes))
     ]
     scene = Scene((feeder,), (tote,), tuple(waiting))
-    sim, place, placed, result = (
-        Simulator(planner(arm).robot, scene, seed),
-        Place(surface=tote.name, **fields),
-        {},
-        None,
-    )
+    sim = Simulator(planner(arm).robot, scene, seed)
+    place = Place(surface=tote.name, **fields)
+    placed = {}
+    result = None
     ports = SimulatedCell(sim, planner(arm)).ports(World(scene.obstacles))
     executor = Executor(planner(arm), ports)
     while waiting:

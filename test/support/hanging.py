@@ -24,10 +24,8 @@ def hanging(robot_name, shape, X_OG, force=None, friction=0.5):
 
 def load_at_letting_go(sim, p_OC, wrench_O, scales, spin_axis=2):
     """The first of `scales` times a wrench, which acts at `p_OC` and turns with the object, that it loses."""
-    start, arm = (
-        spatial.invert(sim.object_pose("part")) @ sim.link_pose(),
-        p_OC - sim.scene.objects[0].shape.center_of_mass,
-    )
+    start = spatial.invert(sim.object_pose("part")) @ sim.link_pose()
+    arm = p_OC - sim.scene.objects[0].shape.center_of_mass
     for scale in scales:
         force, torque = scale * np.reshape(wrench_O, (2, 3)) @ sim.object_pose("part")[:3, :3].T
         sim.data.xfrc_applied[-1] = *force, *(torque + np.cross(sim.object_pose("part")[:3, :3] @ arm, force))

@@ -51,11 +51,9 @@ class Robotiq(Fingers):
         self._server = self._serve(ParallelGripperCommand, self.real.action, self._command)
 
     async def _command(self, handle):
-        real, (position,), (effort,) = (
-            self.real,
-            handle.request.command.position,
-            handle.request.command.effort,
-        )
+        real = self.real
+        (position,) = handle.request.command.position
+        (effort,) = handle.request.command.effort
         self.driver.require(0 <= position <= max(real.positions), "keep within the gripper's stroke")
         self.driver.require(0 <= effort <= real.top_effort, "keep within the gripper's efforts")
         force = 235.0 if real.ignores_force else np.interp(effort, (0, real.top_effort), (20, 235))

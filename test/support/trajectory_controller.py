@@ -88,10 +88,8 @@ def _sample(times, positions, velocities, time):
     if time >= times[-1]:
         return positions[-1]
     row = max(np.searchsorted(times, time, side="right") - 1, 0)
-    span, (q0, q1), (v0, v1) = (
-        times[row + 1] - times[row],
-        positions[row : row + 2],
-        velocities[row : row + 2],
-    )
+    span = times[row + 1] - times[row]
+    (q0, q1) = positions[row : row + 2]
+    (v0, v1) = velocities[row : row + 2]
     s = (time - times[row]) / span
     return q0 + (q1 - q0) * s * s * (3 - 2 * s) + span * s * (1 - s) * (v0 * (1 - s) - v1 * s)

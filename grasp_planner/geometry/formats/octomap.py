@@ -12,9 +12,8 @@ from grasp_planner.spatial import Array
 MAX_CELLS = 200_000
 _DEPTH = 16
 _OCCUPIED, _PARENT = 2, 3  # of a child's two bits, in the binary form
-_CORNERS = np.array(
-    [corner[::-1] for corner in itertools.product((0, 1), repeat=3)]
-)  # in the children's order
+# In the children's order.
+_CORNERS = np.array([corner[::-1] for corner in itertools.product((0, 1), repeat=3)])
 _SIDES = {  # the direction of each, and its two triangles
     (-1, 0, 0): (0, 4, 6, 0, 6, 2), (1, 0, 0): (1, 3, 7, 1, 7, 5), (0, -1, 0): (0, 1, 5, 0, 5, 4),
     (0, 1, 0): (2, 6, 7, 2, 7, 3), (0, 0, -1): (0, 2, 3, 0, 3, 1), (0, 0, 1): (4, 5, 7, 4, 7, 6),

@@ -33,9 +33,8 @@ class Pieces(NamedTuple):
     centers: Array  # of each node's bounding box
     halves: Array  # that box's half sizes
     points: Array
-    edge_starts: NDArray[
-        np.int32
-    ]  # a hull's point p has the neighbours edges[edge_starts[p]:edge_starts[p + 1]]
+    # A hull's point p has the neighbours edges[edge_starts[p]:edge_starts[p + 1]].
+    edge_starts: NDArray[np.int32]
     edges: NDArray[np.int32]  # counted from the hull's first point
 
 

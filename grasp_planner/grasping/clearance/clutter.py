@@ -48,11 +48,9 @@ def _grouped(points: Array, normals: Array, labels: Indices) -> tuple[Blocks, In
 
 def _points_and_boxes(obstacles: Sequence[Obstacle], within: Array) -> tuple[Array, Array, Array]:
     """The points of those that are no boxes, inside some bounds; and the boxes' poses and half sizes."""
-    points, middle, radius = (
-        [np.empty((0, 3))],
-        within.mean(axis=0),
-        np.linalg.norm(np.ptp(within, axis=0)) / 2,
-    )
+    points = [np.empty((0, 3))]
+    middle = within.mean(axis=0)
+    radius = np.linalg.norm(np.ptp(within, axis=0)) / 2
     for each in (each for each in obstacles if not isinstance(each.shape, Box)):
         near = spatial.transform_points(spatial.invert(each.X_WO), middle) + np.array([[-radius], [radius]])
         points.append(spatial.transform_points(each.X_WO, each.shape.obstacle_points(SPACING, near)))

@@ -204,10 +204,8 @@ def _touch_and_clear(
 def _keep_apart(hand: Skeleton, work: _Scratch) -> None:
     for pair in range(len(hand.pairs)):
         a, b = hand.pairs[pair, 0], hand.pairs[pair, 1]
-        apart, least = (
-            minus(row(work.balls, a), row(work.balls, b)),
-            hand.radii[a] + hand.radii[b] + _BETWEEN_FINGERS,
-        )
+        apart = minus(row(work.balls, a), row(work.balls, b))
+        least = hand.radii[a] + hand.radii[b] + _BETWEEN_FINGERS
         if 0 < dot(apart, apart) < least**2:
             _follow(hand, a, times(apart, 1 / length(apart)), work)
             _follow(hand, b, times(apart, -1 / length(apart)), work)

@@ -64,10 +64,8 @@ class FingerSearch:
     def grasps(self) -> list[Grasp]:
         """Best first, in the object's frame."""
         options, found = self.space.options, list[Grasp]()
-        rng, count = (
-            np.random.default_rng(options.seed),
-            max(options.search_points // _POINTS_PER_SEED, _FEWEST_SEEDS),
-        )
+        rng = np.random.default_rng(options.seed)
+        count = max(options.search_points // _POINTS_PER_SEED, _FEWEST_SEEDS)
         for envelops in _ROUNDS:
             seeds = seeds_round(self.space, self._hand, count, envelops, rng)
             for X_LG, check in self._checks(seeds, is_palm_free=True):
@@ -143,9 +141,8 @@ class FingerSearch:
             & (model.balls.radii > 0)
             & ~(model.is_palm & space.is_cloud)
         )
-        near = near[
-            np.argsort(gaps[near] - (near < model.tip_count))
-        ]  # of each link: its tip, or its nearest
+        # Of each link: its tip, or its nearest.
+        near = near[np.argsort(gaps[near] - (near < model.tip_count))]
         near = np.sort(near[np.unique(joints[near], return_index=True)[1]])
         fingers = set(model.finger_of[joints[near]].tolist())
         if len(fingers) < min(3, model.tip_count):

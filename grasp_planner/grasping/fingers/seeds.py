@@ -57,9 +57,8 @@ def seeds_round(
     is_near = np.abs(points @ np.cross(y, z).T) < hand.max_opening / 3
     along = points @ y.T
     low, high = (f(along, axis=0, where=is_near, initial=0.0) for f in (np.min, np.max))
-    steepest = np.clip(
-        1 - space.thickness / hand.max_opening, -0.2, 0.8
-    )  # a low thing has the table beside it
+    # A low thing has the table beside it.
+    steepest = np.clip(1 - space.thickness / hand.max_opening, -0.2, 0.8)
     weights = np.exp(-(high - low) / _NARROW) * np.where(z @ space.up > -steepest, 0.02, 1.0) + 1e-12
     rows = rng.choice(drawn, count, replace=False, p=weights / weights.sum())
     y, z, low, high = y[rows], z[rows], low[rows], high[rows]

@@ -69,11 +69,9 @@ class JawFitter(Fitter):
 
     def poses_on(self, contacts: Sequence[Contact]) -> list[HandPose]:
         """The hand is turned about a pair of contacts, from the approach axis outward."""
-        ends, gripper, approach = (
-            np.array([c.position for c in contacts]),
-            self.space.gripper,
-            self.space.cone_axis,
-        )
+        ends = np.array([c.position for c in contacts])
+        gripper = self.space.gripper
+        approach = self.space.cone_axis
         if len(ends) != 2 or (width := float(np.linalg.norm(ends[1] - ends[0]))) < 1e-6:
             return []
         y = (ends[1] - ends[0]) / width

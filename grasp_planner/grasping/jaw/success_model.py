@@ -58,9 +58,8 @@ def hazards(
         "sideways": np.abs(patches.center[..., 0]).mean(axis=1) / (gripper.pad_size[0] / 2),
         "lever": np.linalg.norm(lever, axis=1) / 0.05,  # it swings as it is lifted
         "thin": np.maximum(1 - patches.width / 0.028, 0),  # an edge, or only a sliver of something
-        "wide": np.clip(
-            1 - (gripper.max_opening - 0.005 - patches.width) / 0.02, 0, 1
-        ),  # a finger lands on it
+        # A finger lands on it.
+        "wide": np.clip(1 - (gripper.max_opening - 0.005 - patches.width) / 0.02, 0, 1),
         "cramped": np.minimum(shortfall / 0.015, 1),  # or on a neighbour
         "two_objects": 1 - is_one,
         "covered": np.array([2 * thing.covered for thing in things])[found.objects],

@@ -79,10 +79,8 @@ class CupFitter(Fitter):
         ]
 
     def misplaced(self, fits: Candidates, frames: Array, friction: Array) -> tuple[Candidates, Mask]:
-        seals, is_unblocked = (
-            find_seals(self.space, self._cup, frames),
-            self.space.is_unblocked(frames, self._rigid(len(frames))),
-        )
+        seals = find_seals(self.space, self._cup, frames)
+        is_unblocked = self.space.is_unblocked(frames, self._rigid(len(frames)))
         return self._as_candidates(frames, seals), seals.is_tight & (seals.farthest <= 0) & is_unblocked
 
     def warnings(self, grasps: Sequence[Grasp]) -> list[str]:

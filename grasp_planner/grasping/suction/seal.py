@@ -157,21 +157,17 @@ def _has_walls(frames: Array, faces: Array, radius: float, depths: Array, stroke
                 continue
             for k in range(3):
                 corners[k, 0], corners[k, 1], corners[k, 2] = in_frame(frames, f, face, k)
-            top, bottom = (
-                min(corners[0, 2], corners[1, 2], corners[2, 2]),
-                max(corners[0, 2], corners[1, 2], corners[2, 2]),
-            )
+            top = min(corners[0, 2], corners[1, 2], corners[2, 2])
+            bottom = max(corners[0, 2], corners[1, 2], corners[2, 2])
             if bottom - top <= _ROUGHNESS or top > depths[f] + _ROUGHNESS or bottom < depths[f] - stroke:
                 continue
             for k in range(3):  # each edge, as far as it lies at the surface
                 a, b = (k, k - 1) if corners[k, 2] <= corners[k - 1, 2] else (k - 1, k)
                 room, rise = depths[f] + _ROUGHNESS - corners[a, 2], corners[b, 2] - corners[a, 2]
-                x, y, dx, dy = (
-                    corners[a, 0],
-                    corners[a, 1],
-                    corners[b, 0] - corners[a, 0],
-                    corners[b, 1] - corners[a, 1],
-                )
+                x = corners[a, 0]
+                y = corners[a, 1]
+                dx = corners[b, 0] - corners[a, 0]
+                dy = corners[b, 1] - corners[a, 1]
                 share = min(
                     max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0, room / (rise + 1e-12)
                 )

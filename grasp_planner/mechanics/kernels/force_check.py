@@ -38,10 +38,8 @@ def upper_bound(work: Simplex, points: int, residual: float) -> float:
         pressed[work.owners[p]] += amounts[p, 0]
         largest = max(largest, pressed[work.owners[p]])
     for p in range(points):
-        allowed, coupled = (
-            (pressed[work.owners[p]] if work.is_passive[p] else amounts[p, 0]) * (1 + 1e-12),
-            0.0,
-        )
+        allowed = (pressed[work.owners[p]] if work.is_passive[p] else amounts[p, 0]) * (1 + 1e-12)
+        coupled = 0.0
         for k in range(3):
             coupled += work.coupled[p, k] * amounts[p, 1 + k] * amounts[p, 1 + k]
             if not abs(amounts[p, 1 + k]) <= allowed:

@@ -172,10 +172,8 @@ class Handover(Execution):
 
     def _watch_arm(self, q: Array, arm: Arm, measured_at: float, is_frozen: bool, dt: float) -> None:
         """It must be on the path, and no further behind the set point than its lag explains."""
-        positions, lag = (
-            self.trajectory.positions,
-            self._options.max_lag + max(self._seen_at - measured_at, 0),
-        )
+        positions = self.trajectory.positions
+        lag = self._options.max_lag + max(self._seen_at - measured_at, 0)
         errors = np.abs(q - positions(max(self.time, self._seen_path_time - lag * self._top_rate)))
         due = self._seen_path_time + self._slider * self._rate * max(measured_at - self._seen_at, 0)
         behind = np.abs(q - positions(max(self.time, due)))

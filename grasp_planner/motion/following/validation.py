@@ -17,10 +17,8 @@ from grasp_planner.world import World
 START_TOLERANCE = 0.02  # rad between the arm and a trajectory's first point
 _MOST_EXCESS = 1.5  # of a joint's limit: cubics through points at the limit overshoot it, but not by this
 _CREEPING = 1e-3  # rad/s that is always allowed, or a trajectory could not end at a limit
-_TOOL_SAMPLING, _MOST_TOOL_SAMPLES = (
-    0.02,
-    2000,
-)  # s. They bound the time that a long trajectory takes to check.
+_TOOL_SAMPLING = 0.02  # s
+_MOST_TOOL_SAMPLES = 2000  # which bounds the time that a long trajectory takes to check
 
 
 class Admitted(NamedTuple):

@@ -56,10 +56,8 @@ def straight_path(arm: Arm, q: Array, X_WB: Array) -> JointPath | str:
         np.array([arm.limits.lower + _SERVO.joint_margin, arm.limits.upper - _SERVO.joint_margin]) / scales
     )
     least = np.linalg.svd(arm.jacobian(q) * scales, compute_uv=False)[-1]
-    chain, conditioning = (
-        arm.chain._replace(coupling=arm.coupling * scales),
-        min(0.999 * least, _SERVO.singularity_margin),
-    )
+    chain = arm.chain._replace(coupling=arm.coupling * scales)
+    conditioning = min(0.999 * least, _SERVO.singularity_margin)
     ending, joint = newton.follow_line(
         chain, new_placement(chain), np.array([X_WB]), bounds, _SERVO.centering, conditioning, points
     )

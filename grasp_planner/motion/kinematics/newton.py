@@ -99,11 +99,9 @@ def follow_line(
         for _ in range(_NEWTON_STEPS):
             _bounded_step(J, error, _DAMPING, room, H, change)
             for k in range(count):
-                q[k], room[0, k], room[1, k] = (
-                    q[k] + change[k],
-                    room[0, k] - change[k],
-                    room[1, k] - change[k],
-                )
+                q[k] = q[k] + change[k]
+                room[0, k] = room[0, k] - change[k]
+                room[1, k] = room[1, k] - change[k]
                 change[k] = 0.0
             now = place_chain(chain, q, at)
             fill_jacobian(chain, at, J)

@@ -65,10 +65,8 @@ class CommandGuard:
         joint, limit = self._next_command(self._newest, dt)
         self._steps += 1
         self.position, self.velocity = state.position.copy(), state.velocity.copy()
-        self.unsmoothed, self.violation = (
-            state.before.copy(),
-            "" if limit == _NONE else self._describe(joint, limit),
-        )
+        self.unsmoothed = state.before.copy()
+        self.violation = "" if limit == _NONE else self._describe(joint, limit)
 
     def braking(self, q: Array, dt: float) -> Array:
         """The velocity to ask for, when the solver has none."""

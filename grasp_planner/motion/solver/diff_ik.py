@@ -76,11 +76,9 @@ class DiffIK:
         self._q, self._v = np.zeros((2, count))
         state = JointState(self._q, self._v, braking.limit_records(arm.limits, options.joint_margin))
         tracking = new_tracking(arm.chain, state, options)
-        self._tracking, self._twist, self._linearize = (
-            tracking.value,
-            tracking.value.twist,
-            tracking.bind(linearize),
-        )
+        self._tracking = tracking.value
+        self._twist = tracking.value.twist
+        self._linearize = tracking.bind(linearize)
         self._closed_form, task = CLOSED_FORMS.get(options.method), tracking.value.task
         if self._closed_form:  # its answer is followed as a jog is, but within the singularity guard
             task = joint_task(count)._replace(A=task.A, upper=task.upper)
@@ -137,10 +135,8 @@ class DiffIK:
         time_to_stop = self.stop_time(q, v)
         bounds = self._joint_solver.bounds(time_to_stop, dt)
         velocity = np.minimum(np.maximum(velocity, bounds.hard_lower), bounds.hard_upper)
-        step, q_stop = (
-            self._joint_step(q, v, velocity, dt, time_to_stop),
-            q + velocity * (dt + time_to_stop / 2),
-        )
+        step = self._joint_step(q, v, velocity, dt, time_to_stop)
+        q_stop = q + velocity * (dt + time_to_stop / 2)
         for constraint in self._on_checked_path:
             rows = constraint.rows(step)
             is_violated = rows and (rows.A @ velocity > rows.upper + _STILL).any()

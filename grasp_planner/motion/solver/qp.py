@@ -218,11 +218,9 @@ def _set_braking_on_line(J: Array, along: Array, bounds: Bounds, program: Progra
         for k in range(i + 1):
             H[i, k] = _STRAIGHTENING * (H[i, k] - along[i] * along[k])
         H[i, i] += 1.0
-        program.f[i], program.lower[i], program.upper[i] = (
-            -bounds.brake[i],
-            bounds.hard_lower[i],
-            bounds.hard_upper[i],
-        )
+        program.f[i] = -bounds.brake[i]
+        program.lower[i] = bounds.hard_lower[i]
+        program.upper[i] = bounds.hard_upper[i]
 
 
 @small_step

@@ -32,18 +32,16 @@ from grasp_planner.robot.kinematics import Chain, Placement, inverse_dynamics, n
 from grasp_planner.spatial import Array
 
 # The columns of `history`. `READING` has six, and the other vectors three.
-TIME, HEIGHT, SPEED, ACCELERATION, SPREAD, U, OMEGA, ALPHA, READING, _COLUMNS = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    8,
-    11,
-    14,
-    20,
-)
+TIME = 0
+HEIGHT = 1
+SPEED = 2
+ACCELERATION = 3
+SPREAD = 4
+U = 5
+OMEGA = 8
+ALPHA = 11
+READING = 14
+_COLUMNS = 20
 # Of `load`: the undeclared mass; that, as the lift ended; the height at rest; 1 during a lift; and its limit.
 UNDECLARED, _LIFTED, _REST_HEIGHT, _IS_LIFTING, MAX_LOAD = range(5)
 RESTING, MOVING, TOUCHING = range(3)  # the modes
@@ -173,11 +171,9 @@ def _record(state: Residual, newest: int, now: float) -> tuple[float, bool]:
     history[newest, TIME], history[newest, HEIGHT] = now, dot(X_BT[3], up)
     history[newest, SPEED], history[newest, ACCELERATION] = length(rates.velocity), length(rates.acceleration)
     for i in range(3):
-        history[newest, U + i], history[newest, OMEGA + i], history[newest, ALPHA + i] = (
-            u[i],
-            omega[i],
-            alpha[i],
-        )
+        history[newest, U + i] = u[i]
+        history[newest, OMEGA + i] = omega[i]
+        history[newest, ALPHA + i] = alpha[i]
     for i in range(6):
         total = 0.0
         for k in range(6):
@@ -195,10 +191,8 @@ def _set_external(state: Residual, newest: int, late: int, force: Vector) -> Non
         moment, plus(cross(h, _vector(history, late, U)), _spin_moment(history, late, state.inertia))
     )
     X_BT = pose_at(state.placement.X_BT, 0)
-    force, moment = (
-        rotate(X_BT, minus(force, _force(history, late, state.carried[0], h))),
-        rotate(X_BT, moment),
-    )
+    force = rotate(X_BT, minus(force, _force(history, late, state.carried[0], h)))
+    moment = rotate(X_BT, moment)
     for i in range(3):
         state.external[i], state.external[3 + i] = force[i], moment[i]
 

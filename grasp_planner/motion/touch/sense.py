@@ -69,9 +69,8 @@ class Touch:
         tool, inertia = described_tool(arm, arm.tool_frame)
         is_raw = source == "sensor"
         self._state.inertia[...], self._zero = inertia * is_raw, ToolFilter(tool * is_raw, wander)
-        self._unmodelled = (
-            0.0 if is_raw or self._observer else tool[0]
-        )  # its weight is removed, not its inertia
+        # Its weight is removed, not its inertia.
+        self._unmodelled = 0.0 if is_raw or self._observer else tool[0]
         self._payload, self._driver_payload = np.zeros(4), np.zeros(4)
         self._readings: list[list[float]] = []
         self._steps = self._spell_start = 0

@@ -50,10 +50,8 @@ def weigh(history: Array, first: int, zero: ToolFilter, inertia: Array) -> Weigh
     covariance = inverse * np.mean((b - A @ fitted) ** 2)
 
     mean_Y = Y.mean(axis=0)
-    gravity, of_zero = (
-        np.linalg.norm(mean_Y[:3, 0]),
-        zero.covariance(mean_Y) / (mean_Y[:3, 0] @ mean_Y[:3, 0]),
-    )
+    gravity = np.linalg.norm(mean_Y[:3, 0])
+    of_zero = zero.covariance(mean_Y) / (mean_Y[:3, 0] @ mean_Y[:3, 0])
     down, mass = mean_Y[:3, 0] / gravity, max(float(fitted[0]), 0.0)
     sideways = np.eye(3) - np.outer(down, down)
     mass_error = 2 * np.sqrt(covariance[0, 0] + down @ of_zero[:3, :3] @ down + (_GAIN_ERROR * mass) ** 2)

@@ -118,10 +118,8 @@ class ClearPlanner:
             for index in self._best_fitting(start, found):
                 if isinstance(pick := self._pick(start, found, index), NextPick):
                     return Survey(heap, in_view, pick, [])
-                reasons[index], has_room = (
-                    pick or "it does not fit in the destination",
-                    has_room or bool(pick),
-                )
+                reasons[index] = pick or "it does not fit in the destination"
+                has_room = has_room or bool(pick)
                 waiting.remove(index)
             if not found.grasps:
                 break

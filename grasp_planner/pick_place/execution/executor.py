@@ -89,10 +89,8 @@ class Executor:
                     Outcome.SENSOR_UNAVAILABLE, f"{field} needs a force sensor, and the arm reports none"
                 )
             self._holding.notice_emptied_hand()
-            outcome, message = (
-                Outcome.SUCCEEDED,
-                self._preview(goal) if plan_only else self._carry_out(goal, plan),
-            )
+            outcome = Outcome.SUCCEEDED
+            message = self._preview(goal) if plan_only else self._carry_out(goal, plan)
         except (Stop, Diverged) as stop:
             outcome, message = stop.outcome, str(stop)
         except HandError as error:

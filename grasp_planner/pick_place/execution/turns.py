@@ -21,12 +21,10 @@ _NEXT_GOAL = 5.0  # s in which an arm that has stopped may be given one
 
 class Turns:
     def __init__(self, planner: PickPlanner, ports: Ports) -> None:
-        self._planner, self._ports, self._traffic, self._arm = (
-            planner,
-            ports,
-            ports.traffic,
-            planner.robot.arm,
-        )
+        self._planner = planner
+        self._ports = ports
+        self._traffic = ports.traffic
+        self._arm = planner.robot.arm
         self._stretches: list[
             tuple[int, float, np.ndarray]
         ] = []  # a motion's row, when it ends, and its cells

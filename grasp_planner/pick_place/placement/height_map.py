@@ -76,10 +76,8 @@ class HeightMap:
 
     def _top_of(self, body: Body, X_CO: Array, ceiling: float) -> tuple[tuple[slice, slice], Array] | None:
         """Some cells, and the body's top in each."""
-        middle, reach = (
-            spatial.transform_points(X_CO, body.shape.bounds.mean(axis=0)),
-            np.abs(X_CO[:3, :3]) @ body.shape.extents / 2,
-        )
+        middle = spatial.transform_points(X_CO, body.shape.bounds.mean(axis=0))
+        reach = np.abs(X_CO[:3, :3]) @ body.shape.extents / 2
         low, high = np.clip(
             [self.cell_of((middle - reach)[:2]), self.cell_of((middle + reach)[:2]) + 1], 0, self.shape
         )

@@ -155,10 +155,8 @@ class Packer:
         X_WC = self._area.X_WC
         R_CO = X_WC[:3, :3].T @ item.X_WO[:3, :3]
         axes = bounding_rectangle(item.hull @ R_CO[:2].T).axes
-        swing, stances = (
-            turn_between(spatial.transform_points(item.X_WO, item.p_OM), X_WC[:3, 3], self._pivot),
-            [],
-        )
+        swing = turn_between(spatial.transform_points(item.X_WO, item.p_OM), X_WC[:3, 3], self._pivot)
+        stances = []
         for yaw in np.arange(4) * np.pi / 2 - np.arctan2(axes[1, 0], axes[0, 0]):
             R = spatial.rotation_from_rpy([0, 0, yaw]) @ R_CO
             points = item.hull @ R.T

@@ -106,9 +106,8 @@ def _motion(context: Context, legs: Sequence[Leg]) -> Follow | Fault:
             contact = dataclasses.replace(contact, pressing=pressing, during=(at_pick[0].start, end))
             is_on_heap = context.options.brush_force and context.state.can_feel
             if is_on_heap and context.hand.pressing_force and not legs[0].stage.held:
-                contact = dataclasses.replace(
-                    contact, stop_at=context.hand.pressing_force
-                )  # it has bottomed out
+                # At that force the cup has bottomed out.
+                contact = dataclasses.replace(contact, stop_at=context.hand.pressing_force)
         elif legs[0].stage.held and legs[0].site is Site.PICK:
             contact = dataclasses.replace(contact, pressing=_SETTLING_FORCE, during=(0.0, _LIFT_OFF))
         return dataclasses.replace(step, contact=contact)

@@ -85,10 +85,8 @@ class Spots:
             return
         R_WO = resting_rotation(hull := held.shape.hull_points(), hold.p_OM, hold.X_WO_picked[:3, :3])
         self._item = Item(hull, hold.p_OM, spatial.pose(hold.X_WO_picked[:3, 3], R_WO))
-        area, near = (
-            area_of(goal.surface, goal.region, context.obstacles),
-            context.arm.tool_pose(context.q)[:3, 3],
-        )
+        area = area_of(goal.surface, goal.region, context.obstacles)
+        near = context.arm.tool_pose(context.q)[:3, 3]
         gap = SEEN_GAP if isinstance(held.shape, PointCloud) else GAP
         self._packer = Packer(
             area, context.obstacles, near, context.pivot, np.ptp(hull @ R_WO[2]), goal.pattern, gap=gap
@@ -142,13 +140,11 @@ class Placing:
 
     def __init__(self, stage: Stage, transfers: Transfers, goal: Place, spot: Spot) -> None:
         assert stage.held is not None
-        self.spot, self._carry, self._held, self._transfers, self._goal = (
-            spot,
-            stage,
-            stage.held,
-            transfers,
-            goal,
-        )
+        self.spot = spot
+        self._carry = stage
+        self._held = stage.held
+        self._transfers = transfers
+        self._goal = goal
         self._context = context = stage.context.hiding(spot.gone)
         self._descent = Stage.carrying(context, self._held) if spot.gone else stage
         self._X_WG = spot.X_WO @ spatial.invert(self._held.X_WO)

@@ -25,10 +25,8 @@ _MOST_TIPPED = np.radians(125)  # between two stable poses that one grasp might 
 _ALIKE = 0.1  # rad between two ways down
 _MOST_POSES, _MOST_PLANS = 12, 30
 _ROOM = 0.17  # m round a set-down, for a tilted hand
-_REACHES, _BEARINGS = (
-    (0.5, 0.4, 0.6),
-    np.radians([0, 25, -25, 50, -50, 75, -75]),
-)  # of places to try, from the base
+_REACHES = (0.5, 0.4, 0.6)  # m from the base, of places to try
+_BEARINGS = np.radians([0, 25, -25, 50, -50, 75, -75])
 _FEELER, _LEVEL = 0.005, 0.002  # m
 
 

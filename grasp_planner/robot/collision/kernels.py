@@ -82,10 +82,8 @@ def near_pairs(
         if radii[b] < radii[a]:
             a, b = b, a
         first, second = linkage.joints[a], linkage.joints[b]
-        shift, turn = (
-            minus(row(shifts, first), row(shifts, second)),
-            minus(row(turns, first), row(turns, second)),
-        )
+        shift = minus(row(shifts, first), row(shifts, second))
+        turn = minus(row(turns, first), row(turns, second))
         cutoff = within + (self_clearance if is_self[pair] else clearance)
         cutoff += length(minus(shift, cross(row(centers, a), turn))) + length(turn) * radii[a]
         between, reach = minus(row(centers, a), row(centers, b)), radii[a] + radii[b] + max(cutoff, 0.0)
@@ -115,10 +113,8 @@ def near_pairs(
                 for k in range(len(q)):
                     gradients[kept, k] += coupling[joint - 1, k] * (power if side else -power)
                 joint = linkage.parents[joint]
-        close[kept], distances[kept] = (
-            close[i],
-            distances[i] - (self_clearance if is_self[close[i]] else clearance),
-        )
+        close[kept] = close[i]
+        distances[kept] = distances[i] - (self_clearance if is_self[close[i]] else clearance)
         kept += 1
     return (close[:kept], distances[:kept], gradients[:kept]) if kept else None
 

@@ -86,10 +86,8 @@ class CollisionModel:
         self.warnings, self._other_positions = robot.warnings, robot.other_positions
         self._none_near = NearPairs(np.empty(0, np.int64), np.empty(0), np.empty((0, len(arm.joint_names))))
         self.set_joints({})
-        self._touching, self._allowed = (
-            frozenset(robot.neighbours()),
-            frozenset(map(frozenset, allowed_pairs)),
-        )
+        self._touching = frozenset(robot.neighbours())
+        self._allowed = frozenset(map(frozenset, allowed_pairs))
         self._layout = Layout(arm, robot, World(), self._touching, self._allowed, None)
         self._newest = [self._layout]  # of this model and all its copies, which share the list
         self._touching |= self._mostly_touching()
@@ -269,9 +267,8 @@ class CollisionModel:
         positions = np.vstack([extremes, *ends]) @ coupling.T + self._rest
         levers[: len(layout.carried)] = self._robot.levers(layout.carried, positions)
         first, second = levers[layout.pairs.T]
-        relative = np.where(first * second, 0.0, first + second) @ np.abs(
-            coupling
-        )  # a shared joint moves both
+        # A shared joint moves both.
+        relative = np.where(first * second, 0.0, first + second) @ np.abs(coupling)
 
         joint, X_JF = self._robot.mounts[arm.tool_frame]
         up_in_joint = (X_JF @ arm.tool_offset)[:3, :3] @ (arm.up @ arm.tool_pose(ends[0])[:3, :3])

@@ -127,11 +127,9 @@ def is_curve_free(checker: Checker, start: Array, middle: Array, end: Array) -> 
         proved = min(proved, spare_angle / (turning + 1e-12))
         if proved < half and level < _LEVELS:
             for first, last in ((low, u - proved), (u + proved, high)):
-                c.stretches[height, 0], c.stretches[height, 1], c.stretches[height, 2] = (
-                    first,
-                    last,
-                    level + 1,
-                )
+                c.stretches[height, 0] = first
+                c.stretches[height, 1] = last
+                c.stretches[height, 2] = level + 1
                 height += 1
     return True
 
@@ -186,10 +184,8 @@ def _look(c: Checker, level: int, half: float) -> float:
     for index in range(1, c.open_pairs[level, 0] + 1):
         pair = c.open_pairs[level, index]
         a, b, limit, motion = c.pairs[pair, 0], c.pairs[pair, 1], c.limits[pair], c.rates[pair] * half
-        X_AB, enough = (
-            relative(pose_at(c.X_WS, a), pose_at(c.X_WS, b)),
-            limit + max(motion - c.slacks[pair], 0.0),
-        )
+        X_AB = relative(pose_at(c.X_WS, a), pose_at(c.X_WS, b))
+        enough = limit + max(motion - c.slacks[pair], 0.0)
         gap = box_gap(shapes.pieces, shapes.roots[a], shapes.roots[b], X_AB)
         if gap <= max(limit if motion > _COARSE else enough, 0.0):
             gap = nearest(shapes, a, b, X_AB, limit, min(enough, limit + _COARSE), c.workspace)[0]

@@ -47,10 +47,8 @@ class RosCamera:
         self._node, self._frames, self._stamp = node, frames, stamp
         choice = declare_options(node, CameraChoice)
         preset = load_camera(choice.camera) if choice.camera else CameraOptions()
-        self._options, self._timeout = (
-            declare_options(node, CameraOptions, **vars(preset)),
-            choice.camera_timeout,
-        )
+        self._options = declare_options(node, CameraOptions, **vars(preset))
+        self._timeout = choice.camera_timeout
         given = {
             s.name: getattr(self._options, s.name) for s in specs(CameraOptions) if is_given(node, s.name)
         }

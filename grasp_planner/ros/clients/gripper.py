@@ -134,9 +134,8 @@ class _FrankaHand:
         self._node, self._gripper = node, gripper
         self._prefix = node.resolve_topic_name(gripper.action).rpartition("/")[0]
         self._clients: dict[str, ActionClient] = {}
-        if importlib.util.find_spec(
-            "franka_msgs"
-        ):  # it comes with that driver, and others have no need of it
+        # It comes with that driver, and others have no need of it.
+        if importlib.util.find_spec("franka_msgs"):
             self._types = importlib.import_module("franka_msgs.action")
             for name, kind in (("grasp", self._types.Grasp), ("move", self._types.Move)):
                 self._clients[name] = ActionClient(node, kind, f"{self._prefix}/{name}")

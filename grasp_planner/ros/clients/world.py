@@ -55,10 +55,8 @@ class WorldFollower:
         robot: RobotPreset | None = None,
     ) -> None:
         options = declare_options(node, FollowerOptions, arm=robot.arm if robot else "")
-        self._is_required, tool = (
-            options.require_world or bool(options.arm),
-            (robot.flange_frame, robot.X_FG) if robot else (),
-        )
+        self._is_required = options.require_world or bool(options.arm)
+        tool = (robot.flange_frame, robot.X_FG) if robot else ()
         self._view = ArmsView(options.arm, *tool) if options.arm else None
         self._locate, self._on_change, self._host = locate, on_change, host or node
         self._replica, self._lock = Replica(), threading.RLock()

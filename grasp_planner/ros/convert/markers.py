@@ -71,16 +71,12 @@ class WorldMarkers:
         marker, X_FO = shape_marker(body.shape), body.X_WO
         if body.is_held and self._robot:
             frame, X_FO = self._robot.flange_frame, self._robot.X_FG @ X_FO
-        marker.ns, marker.id, marker.color = (
-            body.name,
-            next(self._ids) % 2**31,
-            _color(_STATE_COLORS[body.state], 0.7),
-        )
-        marker.header.frame_id, marker.pose, marker.frame_locked = (
-            body.link or frame,
-            pose_message(X_FO),
-            body.is_carried,
-        )
+        marker.ns = body.name
+        marker.id = next(self._ids) % 2**31
+        marker.color = _color(_STATE_COLORS[body.state], 0.7)
+        marker.header.frame_id = body.link or frame
+        marker.pose = pose_message(X_FO)
+        marker.frame_locked = body.is_carried
         return marker
 
 

@@ -94,9 +94,8 @@ def grasp_message(
         grasp_pose=stamped_pose_message(X_WG @ spatial.invert(X_LG), frame),
         grasp_quality=grasp.quality,
         pre_grasp_posture=_posture(hand.posture(grasp.open_posture), []),
-        grasp_posture=_posture(
-            hand.posture(grasp.squeeze(force)), effort
-        ),  # a gripper that arrives at the width does not squeeze
+        # A gripper that arrives at the width does not squeeze.
+        grasp_posture=_posture(hand.posture(grasp.squeeze(force)), effort),
         pre_grasp_approach=along(X_WG[:3, 2]),
         post_grasp_retreat=along(np.array([0.0, 0.0, 1.0])),
         post_place_retreat=along(-X_WG[:3, 2]),

@@ -248,9 +248,8 @@ class DiffIKNode(Node):
         return response
 
     def _on_speed(self, options: SpeedOptions) -> None:
-        if (
-            abs(self._speed_scale - options.speed_scale) > 0
-        ):  # the world keeps a change, so that it outlives this node
+        # The world keeps a change, so that it outlives this node.
+        if abs(self._speed_scale - options.speed_scale) > 0:
             self._surroundings.follower.edit(Edit(speed_scale=options.speed_scale))
         self._speed_scale = options.speed_scale
         if self._inputs.servo:

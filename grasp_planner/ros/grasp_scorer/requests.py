@@ -55,18 +55,12 @@ class ScoreRequests:
         options = messages.options_from_message(request.settings, self.options)
         scores = self._score(request, messages.batch_from_arrays(request, options.fidelity), options)
         response.message, response.warnings = _summary(scores), scores.warnings()
-        response.order, response.outcomes = (
-            standard.flat_array(scores.order, "I"),
-            standard.flat_array(scores.outcomes, "B"),
-        )
-        response.required_force, response.max_mass = (
-            standard.flat_array(scores.required_force),
-            standard.flat_array(scores.max_mass),
-        )
-        response.epsilon, response.escape_twists = (
-            standard.flat_array(scores.epsilon),
-            standard.flat_array(scores.escape_twists),
-        )
+        response.order = standard.flat_array(scores.order, "I")
+        response.outcomes = standard.flat_array(scores.outcomes, "B")
+        response.required_force = standard.flat_array(scores.required_force)
+        response.max_mass = standard.flat_array(scores.max_mass)
+        response.epsilon = standard.flat_array(scores.epsilon)
+        response.escape_twists = standard.flat_array(scores.escape_twists)
         response.contact_wrenches = standard.flat_array(scores.equilibria.contact_wrenches)
         response.metric_names = list(scores.metrics)
         response.metric_values = standard.flat_array(list(scores.metrics.values()))

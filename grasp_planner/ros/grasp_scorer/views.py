@@ -65,10 +65,8 @@ class Views:
         tabletop: TabletopOptions,
     ) -> None:
         self._frames, self._frame, self._follower, self._reach = frames, world_frame, follower, reach
-        self._options, self.density = (
-            declare_options(node, HeapOptions),
-            declare_options(node, DensityOptions),
-        )
+        self._options = declare_options(node, HeapOptions)
+        self.density = declare_options(node, DensityOptions)
         self._tabletop, self._logger = tabletop, node.get_logger()
         self._camera = camera.RosCamera(node, frames, OnDemandClock(node).stamp)
 

@@ -52,10 +52,8 @@ class HandStates(Node):
             if time.monotonic() < self._asked_at + _PATIENCE:
                 return
             self._client.remove_pending_request(self._asked)
-        self._asked, self._asked_at = (
-            self._client.call_async(self._client.srv_type.Request()),
-            time.monotonic(),
-        )
+        self._asked = self._client.call_async(self._client.srv_type.Request())
+        self._asked_at = time.monotonic()
         self._asked.add_done_callback(self._publish)
 
     def _publish(self, reply: Future) -> None:

@@ -91,9 +91,8 @@ class RosArm:
 
     def read(self) -> ArmReading:
         now, q, status = self._link.listen(), self._link.q, self._link.status
-        is_fresh = (
-            seconds_from_message(status.header.stamp) > self._weighing_since
-        )  # else it is the last object's
+        # An older weight is the last object's.
+        is_fresh = seconds_from_message(status.header.stamp) > self._weighing_since
         weight = next(map(weight_from_message, status.weight), None) if is_fresh else None
         return ArmReading(
             now,
@@ -267,10 +266,8 @@ class RosTraffic:
 
     def __init__(self, link: Link) -> None:
         self._link, self._client = link, link.node.create_client(TakeTurns, "world/_turns")
-        renewal, steady = (
-            TakeTurns.Request(verb=TakeTurns.Request.ADVANCE, arm=link.robot.arm),
-            Clock(clock_type=ClockType.STEADY_TIME),
-        )
+        renewal = TakeTurns.Request(verb=TakeTurns.Request.ADVANCE, arm=link.robot.arm)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._renewing = link.node.create_timer(
             LEASE / 6, lambda: self._client.call_async(renewal), clock=steady, autostart=False
         )

@@ -97,10 +97,8 @@ def _controller(robot: RobotPreset, seen: Observed) -> Iterator[str]:
     output, topic = route = seen.route or robot.driver.routes[0]
     if not seen.has_listener:
         yield f"nothing takes {output} commands on {topic}; load the controller, or set command_topic"
-    name, wanted = (
-        route.controller,
-        [robot.joints[i] for i in split_joints(robot.joints, robot.driver.axes)[0]],
-    )
+    name = route.controller
+    wanted = [robot.joints[i] for i in split_joints(robot.joints, robot.driver.axes)[0]]
     controller = next((each for each in seen.controllers or () if each.name == name), None)
     if controller is None:
         if seen.controllers is not None and not seen.has_listener:

@@ -39,10 +39,8 @@ class Frames:
 
     def __init__(self, node: Node) -> None:
         kept = QoSProfile(depth=_QUEUE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._static_queue, self._queue = (
-            queue(node, TFMessage, "/tf_static", kept),
-            queue(node, TFMessage, "/tf", _QUEUE),
-        )
+        self._static_queue = queue(node, TFMessage, "/tf_static", kept)
+        self._queue = queue(node, TFMessage, "/tf", _QUEUE)
         self._static: dict[str, TransformStamped] = {}
         self._history: dict[
             tuple[int, bytes], deque[tuple[float, bytes]]
@@ -84,10 +82,8 @@ class Frames:
 
     def _at(self, target: str, source: str, stamp: Stamp) -> TransformStamped:
         """A camera's frame often comes before its transform."""
-        when, deadline = (
-            Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec),
-            time.monotonic() + _PATIENCE,
-        )
+        when = Time(nanoseconds=max(stamp.sec, 0) * 10**9 + stamp.nanosec)
+        deadline = time.monotonic() + _PATIENCE
         while True:
             self._read()
             try:

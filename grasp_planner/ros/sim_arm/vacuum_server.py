@@ -29,11 +29,9 @@ class SimVacuumServer:
         sensor = self._cup.part_present
         if sensor is None or abs(self._sim.time - self._told_at) < _SENSOR_PERIOD:
             return
-        self._told_at, has_part, message = (
-            self._sim.time,
-            self._sim.gripper_width > 0,
-            self._reading(),
-        )
+        self._told_at = self._sim.time
+        has_part = self._sim.gripper_width > 0
+        message = self._reading()
         if sensor.type == "io_states":
             from ur_msgs.msg import Digital
 

@@ -31,11 +31,9 @@ class DetectionOptions(Options):
 
 class DetectionInput:
     def __init__(self, node: Node, inlet: Inlet) -> None:
-        self._inlet, self._logger, self._options = (
-            inlet,
-            node.get_logger(),
-            declare_options(node, DetectionOptions),
-        )
+        self._inlet = inlet
+        self._logger = node.get_logger()
+        self._options = declare_options(node, DetectionOptions)
         node.create_subscription(Detection3DArray, "~/detections", self._on_detections, NEWEST)
 
     def _on_detections(self, message: Detection3DArray) -> None:

@@ -55,10 +55,8 @@ class WorldNode(Node):
         self._frames = Frames(self)
         self._states = self.create_publisher(WorldState, "~/state", LATCHED)
         self._packed = self.create_publisher(UInt8MultiArray, f"{self._states.topic_name}/_packed", LATCHED)
-        self._writer, self._drawing = (
-            StateWriter(),
-            WorldMarkers(self._robot if self._robot and not self._robot.arm else None),
-        )
+        self._writer = StateWriter()
+        self._drawing = WorldMarkers(self._robot if self._robot and not self._robot.arm else None)
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
         self.create_service(FetchBody, "~/_body", self._writer.answer)
         self._publish()
