@@ -94,6 +94,8 @@ class Heap:
     """None when the objects are known from all round."""
     support: Plane | None = None
     containers: Sequence[Container] = ()
+    doubtful: Sequence[Array] = ()
+    """The centre of each thing on a container's floor that is too low to tell from a swell of that floor."""
 
     @classmethod
     def of_clouds(

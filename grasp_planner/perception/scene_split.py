@@ -96,7 +96,7 @@ def perceive(
         rest.append(_off_the_plane(view, support, view.is_seen & ~raised, containers, spacing))
         rest.append(standing_in_holes(view, support, np.abs(heights) < bands, spacing))
     slabs = _floors(view, support, containers, margin / 3) + walls  # a tilt moves the floors little
-    return Heap(objects, slabs, np.vstack(rest), view, support, containers)
+    return Heap(objects, slabs, np.vstack(rest), view, support, containers, sorter.doubtful)
 
 
 def _largest_first(labels: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -22,6 +22,7 @@ _LONGEST_CUT_OFF = 0.2  # m: anything longer that leaves the picture is furnitur
 _SLIVER = 0.01  # m from a wall: what lies wholly within it is the wall's noise
 _LOW = 0.008  # m above the noise, below which only an edge or a colour makes an object
 _EDGE, _SHARP = 1.2, 0.55  # times the noise, and of its height, by which a low object steps up at its edge
+_SWELL = 0.006  # m: the swells of real, empty bins were lower
 _OTHER_COLOR = 0.2  # in RGB from 0 to 1
 _SHEET, _BESIDE_WALL = 0.02, 0.05  # m: so thin a piece, so high and so near a wall, is a part of that
 _UPRIGHT = 0.7  # the most upward part of such a piece's normal
@@ -67,6 +68,7 @@ class Sorter:
         self._labels, self._options, self._known = labels, options, known
         self._heights, self._bands = ground or (np.zeros(labels.shape), np.zeros(labels.shape))
         self._furniture = _Furniture()
+        self.doubtful: list[Array] = []
 
     def object_at(self, rows: np.ndarray, columns: np.ndarray, is_chosen: bool) -> SeenObject | None:
         view, points = self._view, self._view.points[rows, columns]
@@ -112,7 +114,11 @@ class Sorter:
         floor = support.local(holder.X_WB[:3, 3])[2] if holder else 0.0
         heights, band = self._heights[rows, columns] - floor, float(np.median(self._bands[rows, columns]))
         top = float(np.percentile(heights, 90))
-        if top < 1.5 * band or (top < band + _LOW and not self._stands_out(rows, columns, top, band)):
+        if top < 1.5 * band:
+            return False
+        if top < band + _LOW and not self._stands_out(rows, columns, top, band):
+            if top > _SWELL and len(rows) >= _FEWEST_LOW and self._is_on_a_floor(points, holder):
+                self.doubtful.append(points.mean(axis=0))
             return False
         if holder:
             reach = np.percentile(holder.locate(points)[0], 90) - holder.ribs
@@ -130,6 +136,12 @@ class Sorter:
             return False  # what was taken for a table is the floor of this bin and of its neighbours
         is_over = np.mean(inset(support.outline, support.local(points)) > -_OVERHANG) > 0.3
         return bool(is_over) and not self._furniture.has(points[::4])
+
+    def _is_on_a_floor(self, points: Array, holder: Container | None) -> bool:
+        """Of a container, and clear of its walls."""
+        if holder:
+            return bool(np.median(holder.locate(points)[0]) - holder.ribs > _SLIVER)
+        return is_over_floor(np.median(points, axis=0), self._known)
 
     def _stands_out(self, rows: np.ndarray, columns: np.ndarray, top: float, band: float) -> bool:
         """Whether a low thing has a step round most of its outline, or another colour than the ground."""

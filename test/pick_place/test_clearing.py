@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 from support.views import TABLE, camera_at, depth_of, penetration, solid
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, PointCloud
+from grasp_planner.geometry import Box, Mesh, PointCloud
 from grasp_planner.perception.lens import unproject
 from grasp_planner.pick_place import Outcome, Pick, PickOptions, PickPlanner
+from grasp_planner.pick_place.goal import Goal
+from grasp_planner.pick_place.placement.hand_room import hand_room
 from grasp_planner.robot import load_robot
 from grasp_planner.sim import SceneObject, Simulator, load_scene, look_at
 from grasp_planner.trials import run_clearing
-from grasp_planner.world import World
+from grasp_planner.world import Body, BodyState, World
 
 SCENE = load_scene(Path(__file__).with_name("scenes") / "small_heap.yaml")
 
@@ -152,3 +155,36 @@ def test_a_floor_that_a_wall_hides_is_not_called_empty(eye, is_hidden):
     camera = dataclasses.replace(SCENE.cameras[0], X_WC=look_at(eye, [0.47, -0.22, 0.01]))
     sim = Simulator(load_robot("panda"), dataclasses.replace(SCENE, cameras=(camera,), objects=()))
     assert ("out of the camera's sight" in run_clearing(sim, planner("panda")).result.message) == is_hidden
+
+
+def test_fingers_that_reach_below_an_object_stop_short_of_the_floor():
+    post = lying("post", [0.022, 0.022, 0.04], -0.22, 0.3)
+    lid = SceneObject("lid", Box([0.06, 0.06, 0.008]), 0.03, X_WO=spatial.pose([0.47, -0.22, 0.0542]))
+    sim = Simulator(load_robot("panda"), SCENE.with_objects(post, lid))
+    trial = run_clearing(sim, planner("panda"), max_picks=1)
+    assert (trial.result.outcome, trial.cleared, trial.collisions) == (Outcome.SUCCEEDED, 1, [])
+
+
+def test_a_hand_is_stopped_above_a_rim_and_above_the_floor():
+    picks, target = planner("panda"), SCENE.bins[1]
+    context = picks.context(picks.state(World(SCENE.obstacles), picks.robot.home), Goal())
+    held, down = Body("crumb", Box([0.01] * 3), np.eye(4), BodyState.HELD), np.diag([1.0, -1, -1])
+    over_middle = target.X_WB @ spatial.pose([0, 0, 0.2], down)
+    middle = hand_room(context, held, over_middle, 0.3)
+    assert middle.ends_at_floor and 0.2 - middle.depth == pytest.approx(0.009 + 0.003, abs=0.002)
+
+    over_edge = over_middle @ spatial.pose([0, target.size[1] / 2 - 0.07, 0])  # the palm is 0.2 m wide
+    edge = hand_room(context, held, over_edge, 0.3)
+    assert not edge.ends_at_floor and edge.depth < middle.depth - 0.01
+
+
+def test_a_bin_is_not_called_empty_with_something_flat_in_it():
+    ridge = trimesh.convex.convex_hull(
+        [[x, y, z] for x in (-0.08, 0.08) for y, z in ((-0.03, 0), (0.03, 0), (0, 0.014))]
+    )
+    flat = SceneObject(
+        "flat", Mesh(ridge.vertices, ridge.faces), 0.05, X_WO=spatial.pose([0.47, -0.22, 0.0101])
+    )
+    result = run_clearing(Simulator(load_robot("panda"), SCENE.with_objects(flat)), planner("panda")).result
+    assert result.outcome is Outcome.NO_GRASP and "too flat" in result.left[0].reason
+    assert result.left[0].position[:2] == pytest.approx([0.47, -0.22], abs=0.02)

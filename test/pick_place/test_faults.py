@@ -127,3 +127,19 @@ def test_a_doubtful_grasp_is_gripped_with_the_force_that_its_robustness_assumes(
     cell = Cell(mass=0.05)
     cell.planner = Judging(cell.sim.robot, cell.sim.robot.description())
     assert cell.run(cell.pick_place(), plan_only=True).plan.grips[0].force == force
+
+
+@pytest.mark.parametrize(
+    ("room", "outcome"), [(0.008, Outcome.SUCCEEDED), (0.0, Outcome.GRIPPER_UNAVAILABLE)]
+)
+def test_a_jaw_that_cannot_open_fully_has_released_only_if_it_opened_a_little(room, outcome):
+    cell = Cell()
+    command = cell.sim.command_gripper
+
+    def hem_in():
+        widest = cell.sim.gripper_width + room
+        cell.sim.command_gripper = lambda width, force: command(min(width, widest) if room else 0.0, force)
+
+    cell.once_in("place", hem_in)
+    result = cell.run(cell.pick_place())
+    assert (result.outcome, result.holding) == (outcome, cell.sim.is_in_hand("brick")), result.message

@@ -41,7 +41,7 @@ def test_a_thing_that_seemed_too_tall_is_still_set_down():
     held = cell.ports.surroundings.world.held
     taller = PointCloud(np.vstack([held.shape.points, held.shape.points - [0, 0, 0.012]]))
     cell.ports.surroundings.edit(Edit(add=(dataclasses.replace(held, shape=taller),)))
-    assert cell.run(Place(surface="source")).outcome is Outcome.SUCCEEDED
+    assert cell.run(Place(surface="source")).outcome is Outcome.SUCCEEDED and not cell.sim.collisions
 
 
 def test_a_goal_in_its_own_frame_moves_as_its_body_does():

@@ -31,6 +31,7 @@ from grasp_planner.world.edit import VIEW, Edit
 
 _MOST_FAILURES = 6  # in a row
 _LOOKS = 2  # that must each find no pick, since the noise differs from frame to frame
+_RISES = 2  # by touch, to be clear of the guessed shapes round the hand
 _PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
 _HIGH = 0.04  # m above its spot, where a bump is no set-down
 _NOTABLE = 0.03  # of a bin's floor
@@ -248,12 +249,14 @@ class Clearing:
             self._excesses.append(result.measured_mass / plan.grips[0].held.holding.mass)
         if result.outcome is Outcome.CONTACT and result.holding and self._is_aloft(sites[-1], result):
             is_larger = recovery.feel_way_up(self._step)
-        if is_larger:
-            sites.append(Site.TRANSFER)
-            result = recovery.place_in_the_middle(pick, self._step)
-        if result.outcome in _BUMPED and result.holding and Site.PLACE in sites:
-            return recovery.set_down_here(pick, result, self._step)
-        return result
+        if not is_larger and result.outcome in _BUMPED and result.holding and Site.PLACE in sites:
+            result = recovery.set_down_here(pick, result, self._step)
+            # At a wall the hand may lack the room to follow it down.
+            is_larger = result.outcome in _BUMPED and result.holding and not self._goal.pattern
+        if not is_larger:
+            return result
+        sites.append(Site.TRANSFER)
+        return recovery.place_in_the_middle(pick, self._step)
 
     def _give_up(self, pick: NextPick, result: PickResult, sites: list[Site]) -> tuple[Outcome, str]:
         """Note a failed pick. It is only a miss if the object is back in the heap."""
@@ -264,9 +267,10 @@ class Clearing:
             self._ports.surroundings.edit(plan.releases[-1].effect)
         is_wedged = result.outcome is Outcome.NO_MOTION and result.holding
         if is_in_heap and (result.outcome in _BUMPED or is_wedged):
-            put_back = self._recovery.set_down_here(pick, result, self._step) if result.holding else None
-            if put_back is None or put_back.outcome is Outcome.SUCCEEDED:
-                return Outcome.MISSED, f"the hand met something: {result.message}"
+            put_back = self._recovery.set_down_here(pick, result, self._step) if result.holding else result
+            if put_back.holding:
+                return put_back.outcome, put_back.message
+            return Outcome.MISSED, f"the hand met something: {result.message}"
         if result.outcome is Outcome.NO_GRASP and not result.holding:  # it was weighed, and put back
             return Outcome.MISSED, result.message
         return result.outcome, result.message
@@ -295,8 +299,10 @@ class Clearing:
         if self._progress.attempts or self._pushed:  # the hand may be among the objects
             goals.insert(0, dataclasses.replace(goals[0], retreat=Straight(UP, RISE)))
         result = self._first_that_moves(goals)
-        is_caught = result.outcome in (Outcome.NO_MOTION, Outcome.CONTACT) and self._progress.attempts
-        if is_caught and self._recovery.feel_way_up(self._step):
+        for _ in range(_RISES if self._progress.attempts else 0):
+            is_caught = result.outcome in (Outcome.NO_MOTION, Outcome.CONTACT)
+            if not (is_caught and self._recovery.feel_way_up(self._step)):
+                break
             result = self._first_that_moves(goals)
         if result.outcome is not Outcome.SUCCEEDED:
             self._planning = result.planning

@@ -49,6 +49,7 @@ _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
 _SEEN_HEIGHT = 0.02  # m by which it may hang lower, or what it lands on may stand higher
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
 _UNFELT = "it may lie on others, and setting it down needs a force sensor; or set allow_drop"
+_TOO_LOW = "something may lie there that is too flat to tell from the floor"
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
@@ -128,6 +129,7 @@ class ClearPlanner:
             if push := self._push(start, index, pushed):
                 return Survey(heap, in_view, push, [])
         left = [Leftover(heap.objects[index].center_of_mass, reasons[index]) for index in sorted(reasons)]
+        left += [Leftover(p, _TOO_LOW) for p in heap.doubtful if not is_in_box(p[None], _around(room)).any()]
         full = packer.refusal() if len(waiting) < len(reasons) and not has_room else None
         return Survey(
             heap, in_view, None, left, full if full and full.outcome is Outcome.CONTAINER_FULL else None

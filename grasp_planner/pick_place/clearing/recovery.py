@@ -1,7 +1,7 @@
 """What to do among loose things when their guessed shapes turn out wrong."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from grasp_planner.pick_place.clearing.planner import BRUSH_FORCE, NextPick
 from grasp_planner.pick_place.execution.executor import state_of
 from grasp_planner.pick_place.execution.ports import Ports
 from grasp_planner.pick_place.goal import AnyGoal, MoveTo, OpenHand, PickGoal, Straight
-from grasp_planner.pick_place.outcome import Outcome, PickResult
+from grasp_planner.pick_place.outcome import Outcome, PickResult, Stop
 from grasp_planner.pick_place.placement.area import Area
+from grasp_planner.pick_place.placement.hand_room import hand_room
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
 from grasp_planner.spatial import Array
@@ -25,7 +26,9 @@ _FEELINGS = (0.07, 0.035)  # m down, in which an object must meet something; the
 _FEELING_SPEED = 0.05  # m/s
 _SEEN_LOOSE = f"{VIEW}/object", f"{VIEW}/points"
 _UNLIFTED = 0.006  # m from its grasp, within which an object still rests where it lay
-_OVER_FLOOR = (0.015, 0.05)  # m of the grasp frame, down to which to feel
+_OVER_FLOOR = (0.0, 0.05)  # m of the grasp frame, down to which to feel
+_OVER_HEAP = 0.02  # m of the object's seen underside, from which to feel
+_LEAST_FEELING = 0.003  # m
 _UNSEATED = "the object is larger than it seemed, and could not be set down in the middle of the destination"
 
 Run = Callable[[AnyGoal, PickPlanner], PickResult]
@@ -58,22 +61,22 @@ class Recovery:
             return dataclasses.replace(moved, outcome=Outcome.DROPPED, message="the object fell on the way")
         if moved.outcome is not Outcome.SUCCEEDED:
             return moved
-        floor, start = room.X_WC[2, 3], X_WA[2, 3] - top - RISE
-        ends = (X_WA[2, 3] - floor - height for height in _OVER_FLOOR)
-        if not any(self._has_touched(X_WA, start, end, pick, run) for end in ends if end > start):
-            return dataclasses.replace(moved, outcome=Outcome.NOT_SEATED, message=_UNSEATED)
-        return run(OpenHand(allow_drop=True, **self._goal.settings), pick.planner)
+        hull = spatial.transform_points(X_WA @ self._held.X_WO, self._held.shape.hull_points())
+        start = max(min(X_WA[2, 3] - RISE, hull[:, 2].min() - _OVER_HEAP) - top, 0.0)
+        X_WS = spatial.pose(-start * UP) @ X_WA
+        ends = [X_WS[2, 3] - room.X_WC[2, 3] - height for height in _OVER_FLOOR]
+        unseated = dataclasses.replace(moved, outcome=Outcome.NOT_SEATED, message=_UNSEATED)
+        return self._set_down(X_WS, ends, pick, run) or unseated
 
     def set_down_here(self, pick: NextPick, stopped: PickResult, run: Run) -> PickResult:
         """After a bump in a bin: lower the object until it touches, and release it. Else it stays held."""
         X_WG = self._tool_pose
-        if stopped.outcome is Outcome.NOT_SEATED and (held := self._ports.surroundings.world.held):
-            self._ports.surroundings.edit(Edit(add=(_without_underside(held, X_WG),)))
+        if stopped.outcome is Outcome.NOT_SEATED:
+            self._ports.surroundings.edit(Edit(add=(_without_underside(self._held, X_WG),)))
         X_WP = stopped.plan.X_WG if stopped.plan else None
-        is_unlifted = X_WP is not None and np.linalg.norm((X_WG - X_WP)[:3, 3]) < _UNLIFTED
-        if not (is_unlifted or any(self._has_touched(X_WG, 0.0, end, pick, run) for end in _FEELINGS)):
-            return stopped
-        return run(OpenHand(allow_drop=True, **self._goal.settings), pick.planner)
+        if X_WP is not None and np.linalg.norm((X_WG - X_WP)[:3, 3]) < _UNLIFTED:
+            return self._release(pick, run)
+        return self._set_down(X_WG, _FEELINGS, pick, run) or stopped
 
     def feel_way_up(self, run: Run) -> bool:
         """Rise slowly out of loose objects, whose shapes are estimates. The force sensor guards it."""
@@ -94,11 +97,26 @@ class Recovery:
         finally:
             surroundings.edit(Edit(add=loose))
 
-    def _has_touched(self, X_WG: Array, start: float, end: float, pick: NextPick, run: Run) -> bool:
-        """Feels its way from `start` to `end`, in m below that pose."""
-        X_WD, way = spatial.pose(-end * UP) @ X_WG, Straight(-UP, end - start)
-        down = MoveTo(X_WG=X_WD, approach=way, until_contact=True, **self._goal.settings)
-        return run(down, pick.planner).outcome is Outcome.SUCCEEDED
+    def _set_down(self, X_WG: Array, depths: Sequence[float], pick: NextPick, run: Run) -> PickResult | None:
+        """Feels down from that pose, by the first of `depths` that the arm can. None: it touched nothing."""
+        context = pick.planner.context(state_of(pick.planner, self._ports), self._goal)
+        for most in depths:
+            room = hand_room(context, self._held, X_WG, most)
+            if room.depth < _LEAST_FEELING:
+                return self._release(pick, run) if room.ends_at_floor else None
+            X_WD, way = spatial.pose(-room.depth * UP) @ X_WG, Straight(-UP, room.depth)
+            felt = run(
+                MoveTo(X_WG=X_WD, approach=way, until_contact=True, **self._goal.settings), pick.planner
+            )
+            is_untouched = felt.outcome is Outcome.NOT_SEATED
+            if felt.outcome is Outcome.SUCCEEDED or (is_untouched and room.ends_at_floor):
+                return self._release(pick, run)
+            if felt.outcome is not Outcome.NO_MOTION:
+                return None if is_untouched else felt
+        return None
+
+    def _release(self, pick: NextPick, run: Run) -> PickResult:
+        return run(OpenHand(allow_drop=True, **self._goal.settings), pick.planner)
 
     def _destination(self) -> tuple[Area, float]:
         """With the height of what has been placed, or else of its floor."""
@@ -107,6 +125,13 @@ class Recovery:
         placed = (body for body in world.obstacles if body.state is BodyState.FREE)
         tops = (spatial.transform_points(body.X_WO, body.shape.hull_points())[:, 2].max() for body in placed)
         return room, float(max([room.X_WC[2, 3], *tops]))
+
+    @property
+    def _held(self) -> Body:
+        held = self._ports.surroundings.world.held
+        if held is None:
+            raise Stop(Outcome.DROPPED, "the held object was removed from the world")
+        return held
 
     @property
     def _tool_pose(self) -> Array:

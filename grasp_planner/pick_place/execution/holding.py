@@ -17,6 +17,7 @@ from grasp_planner.world.finger_grip import Posture, Postures
 
 EMPTY_HAND = Edit(clear=frozenset([HAND]))
 _TURNED = 0.003  # m by which a held object's width may change
+_LET_GO = 0.005  # m by which a jaw must open
 _UNMOVED, _DEAD_TIME = 0.001, 1.0  # m and s: a slow driver's fingers may not have started yet
 
 
@@ -126,7 +127,7 @@ class Holding:
         if held is None and step.X_WO is not None:
             raise Stop(Outcome.DROPPED, "the held object was removed from the world")
         force = held.holding.grip_force if held else self._planner.gripper.min_force
-        fit = _Opening(held, step.opening)
+        fit, closed = _Opening(held, step.opening), self._port.read().width
         self.control.start_opening(fit, force)
         try:
             self.control.finish_opening(fit, force)
@@ -134,6 +135,9 @@ class Holding:
             if stop.outcome is Outcome.CANCELED:  # the fingers go on opening
                 self._empty(step.effect)
             raise
+        except HandError:  # a neighbour may keep a jaw from opening fully
+            if not held or held.holding.fingers or self._port.read().width < closed + _LET_GO:
+                raise
         self._empty(step.effect)
 
     def _empty(self, edit: Edit) -> None:

@@ -18,6 +18,7 @@ from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.outcome import Clash, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.area import area_of
+from grasp_planner.pick_place.placement.hand_room import HandRoom, hand_room
 from grasp_planner.pick_place.placement.opening import least_opening, opening_collision
 from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
@@ -102,7 +103,11 @@ class Spots:
         item = self._item._replace(
             X_OG=spatial.invert(held.X_WO), boxes=hand_boxes(self._context.hand, held.holding)
         )
-        return self._packed(item.down_to_the_hand() if isinstance(held.shape, PointCloud) else item)
+        if not isinstance(held.shape, PointCloud):
+            return self._packed(item)
+        item = item.down_to_the_hand()
+        roomy = self._packed(item._replace(shortfall=release.UNSEEN_FOOT))  # it may be shorter than it seemed
+        return itertools.chain(itertools.islice(roomy, MOST_SPOTS // 2), self._packed(item))
 
     def refusal(self, faults: Sequence[Fault], otherwise: Callable[[Sequence[Fault]], Stop]) -> Stop:
         """If nothing but the place was at fault, the area has no room."""
@@ -226,8 +231,12 @@ class Placing:
         X_WA = moved(X_WG, self._touch_height(route.q) * UP)
         if self._context.arm.tool_pose(route.q)[2, 3] > X_WA[2, 3] or not self._comes_from_above:
             route = route.straight(stage, "place", X_WA, goal.approach, manner)
-        X_WB = moved(X_WG, -depth * UP)
-        return self._let_go(until_touch(route, stage, "place", X_WG, X_WB, must_touch=not goal.allow_drop))
+        is_guess = isinstance(self._held.shape, PointCloud)
+        room = hand_room(self._context, self._held, X_WG, depth) if is_guess else HandRoom(depth)
+        must_touch = not (goal.allow_drop or room.ends_at_floor)
+        return self._let_go(
+            until_touch(route, stage, "place", X_WG, moved(X_WG, -room.depth * UP), must_touch)
+        )
 
     @property
     def _comes_from_above(self) -> bool:

@@ -1,0 +1,36 @@
+"""How far a hand may follow an object down, when a camera could only guess where that object ends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_planner.geometry import Box, PointCloud
+from grasp_planner.pick_place.context import Context
+from grasp_planner.pick_place.placement.release import landing_of
+from grasp_planner.pick_place.routes.keyframes import UP, moved
+from grasp_planner.pick_place.routes.route import Stage
+from grasp_planner.spatial import Array
+from grasp_planner.world import Body
+
+_STEP = 0.002  # m between looks, and at least between the hand and what stops it
+_POINT = Box([0.001] * 3)
+
+
+class HandRoom(NamedTuple):
+    depth: float  # m
+    ends_at_floor: bool = False
+    """The fingertips are then just above what lies beneath them, so the object has nowhere to fall."""
+
+
+def hand_room(context: Context, held: Body, X_WG: Array, most: float) -> HandRoom:
+    """Straight down from that pose, up to `most` m. Only bodies whose shapes are known stop the hand.
+
+    Without this, a hand that landed on a rim would be taken for the object's touch.
+    """
+    context = context.hiding([body for body in context.obstacles if isinstance(body.shape, PointCloud)])
+    collision = Stage.carrying(context, held).collision
+    for depth in np.arange(_STEP, most + _STEP, _STEP):
+        if hit := collision.tool_collision(moved(X_WG, -depth * UP)):
+            below = landing_of(context, _POINT, X_WG)
+            return HandRoom(max(depth - 2 * _STEP, 0.0), bool(below and below.obstacle.name == hit.second))
+    return HandRoom(most)
