@@ -1,6 +1,6 @@
-"""Bins of ten with the whole arm, at full speed, judged by the simulator.
+"""Bins of ten with the whole arm, judged by the simulator.
 
-./run python benchmark/clutter/whole_arm.py ROBOT bin|cartons FIRST_SEED BINS [--push] [--log FILE]
+./run python benchmark/clutter/whole_arm.py ROBOT bin|cartons FIRST_SEED BINS [--push] [--full-speed] [--log FILE]
 """
 
 import argparse
@@ -75,11 +75,12 @@ def main():
     for name, kind in (("robot", str), ("kind", str), ("first", int), ("count", int)):
         parser.add_argument(name, type=kind)
     parser.add_argument("--push", action="store_true")
+    parser.add_argument("--full-speed", action="store_true")
     parser.add_argument("--tuning", action="store_true", help="use the scans that are for tuning")
     parser.add_argument("--log", type=Path, help="add each attempt to this file, for fit_success.py")
     given, total = parser.parse_args(), Counter()
     robot = load_robot(given.robot)
-    picks = PickPlanner(robot, robot.description(), PickOptions(full_speed=True))
+    picks = PickPlanner(robot, robot.description(), PickOptions(full_speed=given.full_speed))
     planner.warm_up(robot.gripper)
     heap.warm_up(robot.gripper)
     load_kernels()

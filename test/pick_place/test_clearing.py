@@ -188,3 +188,24 @@ def test_a_bin_is_not_called_empty_with_something_flat_in_it():
     result = run_clearing(Simulator(load_robot("panda"), SCENE.with_objects(flat)), planner("panda")).result
     assert result.outcome is Outcome.NO_GRASP and "too flat" in result.left[0].reason
     assert result.left[0].position[:2] == pytest.approx([0.47, -0.22], abs=0.02)
+
+
+def test_after_a_fall_the_next_object_is_lowered_slowly_from_higher_up():
+    cubes = lying("first", [0.04] * 3, -0.27), lying("second", [0.04] * 3, -0.17)
+    sim, heights, fumbled = Simulator(load_robot("panda"), SCENE.with_objects(*cubes)), [], []
+
+    def fumble_the_first(progress):
+        if progress.phase == "place" and progress.attempts == 1 and not fumbled:
+            fumbled.append(True)
+            sim.command_velocity(np.zeros(7))
+            sim.command_gripper(0.08)
+            sim.step(0.6)
+            sim.command_gripper(0.0)
+            sim.step(1.0)
+        elif progress.phase == "place" and progress.attempts == 2:
+            heights.append((sim.time, sim.link_pose()[2, 3]))
+
+    result = run_clearing(sim, planner("panda"), watch=fumble_the_first).result
+    assert (result.outcome, result.cleared) == (Outcome.DROPPED, 1), result.message
+    times, z = np.transpose(heights)
+    assert np.abs(np.gradient(z, times))[z < 0.09].max() < 0.02

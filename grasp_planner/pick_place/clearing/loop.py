@@ -212,6 +212,10 @@ class Clearing:
             self._ahead.exception()
             self._ahead = None
         result = self._finish_by_touch(pick, result, sites)
+        if self._recovery.has_left_a_stray or (
+            result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
+        ):
+            self._planner = dataclasses.replace(self._planner, has_strays=True)
         is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding
         if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
             self._progress = dataclasses.replace(self._progress, cleared=self._progress.cleared + 1)
@@ -252,7 +256,8 @@ class Clearing:
         if not is_larger and result.outcome in _BUMPED and result.holding and Site.PLACE in sites:
             result = recovery.set_down_here(pick, result, self._step)
             # At a wall the hand may lack the room to follow it down.
-            is_larger = result.outcome in _BUMPED and result.holding and not self._goal.pattern
+            is_cramped = result.outcome in _BUMPED and result.holding and not self._goal.pattern
+            is_larger = is_cramped and recovery.feel_way_up(self._step)
         if not is_larger:
             return result
         sites.append(Site.TRANSFER)

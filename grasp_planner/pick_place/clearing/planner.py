@@ -47,6 +47,7 @@ _RIGHTED = 0.4  # rad by which an object may be turned to lie flat
 BRUSH_FORCE, _TOUCH_FORCE = 40.0, 70.0  # N, among loose things
 _DEEPEST_TOUCH = 0.06  # m by which an object may be shorter than it seemed
 _SEEN_HEIGHT = 0.02  # m by which it may hang lower, or what it lands on may stand higher
+_STRAY_HEIGHT = 0.07  # m of an object that has toppled
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
 _UNFELT = "it may lie on others, and setting it down needs a force sensor; or set allow_drop"
 _TOO_LOW = "something may lie there that is too flat to tell from the floor"
@@ -89,6 +90,8 @@ class ClearPlanner:
     services: Services
     options: HeapOptions
     density: DensityOptions
+    has_strays: bool = False
+    """An object may lie anywhere in the destination, so each place feels its way from higher up."""
 
     def survey(
         self, sight: View | Heap, state: CellState, failed: Sequence[Grasp], pushed: Sequence[Array] = ()
@@ -293,7 +296,7 @@ class ClearPlanner:
         options, usual = self.planner.options, PickOptions()
         deepest = float(np.clip(X_WG[2, 3] - bottom - 2 * _FINGER, _DEEPEST_TOUCH, _LONGEST_APPROACH))
         among_loose = {"brush_force": BRUSH_FORCE, "touch_force": _TOUCH_FORCE, "max_drop": deepest}
-        among_loose["touch_distance"] = _SEEN_HEIGHT
+        among_loose["touch_distance"] = _STRAY_HEIGHT if self.has_strays else _SEEN_HEIGHT
         unset = {
             name: value
             for name, value in among_loose.items()

@@ -23,11 +23,12 @@ from grasp_planner.world.edit import PLACED, VIEW, Edit, Key
 
 RISE = 0.1  # m that takes a hand out of a heap
 _FEELINGS = (0.07, 0.035)  # m down, in which an object must meet something; the wrist may lack room for both
-_FEELING_SPEED = 0.05  # m/s
+_FEELING_SPEED, _WARY_SPEED = 0.05, 0.02  # m/s up, and down
 _SEEN_LOOSE = f"{VIEW}/object", f"{VIEW}/points"
 _UNLIFTED = 0.006  # m from its grasp, within which an object still rests where it lay
 _OVER_FLOOR = (0.0, 0.05)  # m of the grasp frame, down to which to feel
 _OVER_HEAP = 0.02  # m of the object's seen underside, from which to feel
+_TALL = 0.08  # m of the grasp frame over the floor
 _LEAST_FEELING = 0.003  # m
 _UNSEATED = "the object is larger than it seemed, and could not be set down in the middle of the destination"
 
@@ -38,6 +39,8 @@ Run = Callable[[AnyGoal, PickPlanner], PickResult]
 class Recovery:
     def __init__(self, planner: PickPlanner, ports: Ports, goal: ClearBin) -> None:
         self._planner, self._ports, self._goal = planner, ports, goal
+        self.has_left_a_stray = False
+        """Whether an object was released so high in the destination that it may have toppled."""
 
     def over_destination(self, X_WG: Array) -> Array:
         """Well above its middle, with that pose's rotation as the arm would swing it there."""
@@ -55,15 +58,17 @@ class Recovery:
             lift = pick.planner.options.lift_height + RISE
             return run(goal.place, pick.planner.with_options(lift_height=lift))
         X_WA, (room, top) = self.over_destination(X_WG), self._destination()
+        hull = spatial.transform_points(self._held.X_WO, self._held.shape.hull_points()) @ X_WA[:3, :3].T
+        X_WA[:2, 3] -= (hull.min(axis=0) + hull.max(axis=0))[:2] / 4  # the hand needs room too
         retreat = Straight(UP, max(X_WA[2, 3] - X_WG[2, 3] - RISE / 2, _UNLIFTED))
         moved = run(MoveTo(X_WG=X_WA, retreat=retreat, **self._goal.settings), pick.planner)
+        if moved.outcome is Outcome.SUCCEEDED:
+            moved = self._sink(top, _OVER_HEAP - hull[:, 2].min(), pick, run) or moved
         if not moved.holding:
             return dataclasses.replace(moved, outcome=Outcome.DROPPED, message="the object fell on the way")
         if moved.outcome is not Outcome.SUCCEEDED:
             return moved
-        hull = spatial.transform_points(X_WA @ self._held.X_WO, self._held.shape.hull_points())
-        start = max(min(X_WA[2, 3] - RISE, hull[:, 2].min() - _OVER_HEAP) - top, 0.0)
-        X_WS = spatial.pose(-start * UP) @ X_WA
+        X_WS = self._tool_pose
         ends = [X_WS[2, 3] - room.X_WC[2, 3] - height for height in _OVER_FLOOR]
         unseated = dataclasses.replace(moved, outcome=Outcome.NOT_SEATED, message=_UNSEATED)
         return self._set_down(X_WS, ends, pick, run) or unseated
@@ -97,6 +102,20 @@ class Recovery:
         finally:
             surroundings.edit(Edit(add=loose))
 
+    def _sink(self, top: float, least: float, pick: NextPick, run: Run) -> PickResult | None:
+        """Toward that height, but `least` m above it. Returns a failure, unless it is only an early bump."""
+        wary = min(_WARY_SPEED, self._goal.speed or _WARY_SPEED)  # where a long object may hang
+        for height, speed in ((2 * RISE, self._goal.speed), (RISE, wary)):
+            X_WG = self._tool_pose
+            if (depth := X_WG[2, 3] - top - max(height, least)) < _LEAST_FEELING:
+                continue
+            X_WD, settings = spatial.pose(-depth * UP) @ X_WG, self._goal.settings | {"speed": speed}
+            moved = run(MoveTo(X_WG=X_WD, approach=Straight(-UP, depth), **settings), pick.planner)
+            if moved.outcome is not Outcome.SUCCEEDED:
+                is_near = moved.holding and moved.outcome in (Outcome.CONTACT, Outcome.NO_MOTION)
+                return None if is_near else moved
+        return None
+
     def _set_down(self, X_WG: Array, depths: Sequence[float], pick: NextPick, run: Run) -> PickResult | None:
         """Feels down from that pose, by the first of `depths` that the arm can. None: it touched nothing."""
         context = pick.planner.context(state_of(pick.planner, self._ports), self._goal)
@@ -116,6 +135,9 @@ class Recovery:
         return None
 
     def _release(self, pick: NextPick, run: Run) -> PickResult:
+        room = self._destination()[0]
+        p_CG = (spatial.invert(room.X_WC) @ self._tool_pose)[:3, 3]
+        self.has_left_a_stray |= bool((np.abs(p_CG[:2]) < room.half).all() and p_CG[2] > _TALL)
         return run(OpenHand(allow_drop=True, **self._goal.settings), pick.planner)
 
     def _destination(self) -> tuple[Area, float]:
