@@ -1,6 +1,6 @@
 """Bins of ten with the whole arm, judged by the simulator.
 
-./run python benchmark/clutter/whole_arm.py ROBOT bin|cartons FIRST_SEED BINS [--push] [--full-speed] [--log FILE]
+./run python benchmark/clutter/whole_arm.py ROBOT bin|cartons FIRST_SEED BINS [OPTION...]
 """
 
 import argparse

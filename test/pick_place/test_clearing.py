@@ -171,7 +171,7 @@ def test_a_hand_is_stopped_above_a_rim_and_above_the_floor():
     held, down = Body("crumb", Box([0.01] * 3), np.eye(4), BodyState.HELD), np.diag([1.0, -1, -1])
     over_middle = target.X_WB @ spatial.pose([0, 0, 0.2], down)
     middle = hand_room(context, held, over_middle, 0.3)
-    assert middle.ends_at_floor and 0.2 - middle.depth == pytest.approx(0.009 + 0.003, abs=0.002)
+    assert middle.ends_at_floor and 0.2 - middle.depth == pytest.approx(0.009 + 0.001, abs=0.001)
 
     over_edge = over_middle @ spatial.pose([0, target.size[1] / 2 - 0.07, 0])  # the palm is 0.2 m wide
     edge = hand_room(context, held, over_edge, 0.3)

@@ -91,3 +91,8 @@ def test_a_pad_that_swings_on_an_arc_does_not_open_through_a_rim():
     """Fully open, this Robotiq's pad would be above the rim. At 72 mm it would be in the wall."""
     placed, _, _, collisions = sequence_of_places("ur5e", 1040, "shape")
     assert (placed, collisions) == (5, 0)
+
+
+def test_a_spot_by_a_rim_leaves_the_hand_room_to_feel_the_touch():
+    placed, _, _, collisions = sequence_of_places("panda", 4004, "clear_bin")
+    assert (placed, collisions) == (5, 0)

@@ -191,7 +191,7 @@ class Clearing:
         self._is_mass_assumed |= not self._goal.mass and not all(thing.mass for thing in survey.heap.objects)
 
     def _push(self, pick: NextPick) -> None:
-        """One that is stopped by contact is only a push that failed."""
+        """One that is stopped or blocked is only a push that failed."""
         assert pick.push is not None
         self._pushed.append(pick.push)
         self._ports.surroundings.edit(pick.surroundings)
@@ -199,7 +199,7 @@ class Clearing:
             self._hooks.services, report=lambda progress: self._report(progress.phase, progress.plan)
         )
         result = Executor(pick.planner, self._ports).run(pick.attempt.goal, hooks, plan=pick.attempt.plan)
-        if result.outcome not in (Outcome.SUCCEEDED, Outcome.CONTACT, Outcome.NOT_SEATED):
+        if result.outcome not in (Outcome.SUCCEEDED, *_BUMPED):
             raise Stop(result.outcome, result.message)
 
     def _carry(self, pick: NextPick) -> tuple[Outcome, str]:

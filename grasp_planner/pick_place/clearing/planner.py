@@ -23,6 +23,7 @@ from grasp_planner.pick_place.context import Services
 from grasp_planner.pick_place.goal import Pick, PickGoal
 from grasp_planner.pick_place.options import PickOptions
 from grasp_planner.pick_place.outcome import Attempt, Outcome, Stop
+from grasp_planner.pick_place.placement.hand_room import LEAST_ROOM
 from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packed, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
 from grasp_planner.pick_place.plan import CellState, Follow, Site
@@ -201,11 +202,12 @@ class ClearPlanner:
         item = Item(hull, thing.center_of_mass, flat if is_righted else np.eye(4))
         if grasp is None:
             return start.packer.spots(item)
-        item = item._replace(X_OG=grasp.X_OG, boxes=hand_boxes(self.planner.gripper, grasp))
+        boxes = hand_boxes(self.planner.gripper, grasp)
+        item = item._replace(X_OG=grasp.X_OG, boxes=boxes, shortfall=LEAST_ROOM)
         if not (start.heap.view and start.state.can_feel):
             return start.packer.spots(item)
         # It may end just below the fingers, and then the hand must follow it down.
-        short = item._replace(shortfall=max(grasp.X_OG[2, 3] - hull[:, 2].min(), 0.0))
+        short = item._replace(shortfall=max(grasp.X_OG[2, 3] - hull[:, 2].min(), LEAST_ROOM))
         roomy = start.packer.spots(short._replace(margin=_HIDDEN_PART * (not self.goal.pattern)))
         tight = start.packer.spots(short if self._may_fall(start, index) else item)
         return itertools.chain(itertools.islice(roomy, _SPOTS_TRIED - 1), tight)

@@ -8,11 +8,12 @@ from grasp_planner.geometry import Box, PointCloud
 from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.placement.release import landing_of
 from grasp_planner.pick_place.routes.keyframes import UP, moved
-from grasp_planner.pick_place.routes.route import Stage
+from grasp_planner.pick_place.routes.route import GRAZE, Stage
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body
 
-_STEP = 0.002  # m between looks, and at least between the hand and what stops it
+LEAST_ROOM = 0.005  # m that a spot should leave the hand, for the object's touch to be felt
+_STEP = 0.001  # m between looks
 _POINT = Box([0.001] * 3)
 
 
@@ -30,7 +31,7 @@ def hand_room(context: Context, held: Body, X_WG: Array, most: float) -> HandRoo
     context = context.hiding([body for body in context.obstacles if isinstance(body.shape, PointCloud)])
     collision = Stage.carrying(context, held).collision
     for depth in np.arange(_STEP, most + _STEP, _STEP):
-        if hit := collision.tool_collision(moved(X_WG, -depth * UP)):
+        if hit := collision.tool_collision(moved(X_WG, -depth * UP), GRAZE):
             below = landing_of(context, _POINT, X_WG)
-            return HandRoom(max(depth - 2 * _STEP, 0.0), bool(below and below.obstacle.name == hit.second))
+            return HandRoom(float(depth - _STEP), bool(below and below.obstacle.name == hit.second))
     return HandRoom(most)

@@ -18,7 +18,7 @@ from grasp_planner.pick_place.goal import Place
 from grasp_planner.pick_place.outcome import Clash, Fault, Outcome, Stop, no_motion
 from grasp_planner.pick_place.placement import release
 from grasp_planner.pick_place.placement.area import area_of
-from grasp_planner.pick_place.placement.hand_room import HandRoom, hand_room
+from grasp_planner.pick_place.placement.hand_room import LEAST_ROOM, HandRoom, hand_room
 from grasp_planner.pick_place.placement.opening import least_opening, opening_collision
 from grasp_planner.pick_place.placement.packing import GAP, SEEN_GAP, Item, Packer
 from grasp_planner.pick_place.placement.resting import resting_rotation
@@ -105,7 +105,7 @@ class Spots:
         )
         if not isinstance(held.shape, PointCloud):
             return self._packed(item)
-        item = item.down_to_the_hand()
+        item = item.down_to_the_hand()._replace(shortfall=LEAST_ROOM)
         roomy = self._packed(item._replace(shortfall=release.UNSEEN_FOOT))  # it may be shorter than it seemed
         return itertools.chain(itertools.islice(roomy, MOST_SPOTS // 2), self._packed(item))
 
