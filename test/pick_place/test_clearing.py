@@ -10,7 +10,7 @@ import trimesh
 from support.views import TABLE, camera_at, depth_of, penetration, solid
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Mesh, PointCloud
+from grasp_planner.geometry import Box, Mesh, Obstacle, PointCloud
 from grasp_planner.perception.lens import unproject
 from grasp_planner.pick_place import Outcome, Pick, PickOptions, PickPlanner
 from grasp_planner.pick_place.goal import Goal
@@ -175,7 +175,11 @@ def test_a_hand_is_stopped_above_a_rim_and_above_the_floor():
 
     over_edge = over_middle @ spatial.pose([0, target.size[1] / 2 - 0.07, 0])  # the palm is 0.2 m wide
     edge = hand_room(context, held, over_edge, 0.3)
-    assert not edge.ends_at_floor and edge.depth < middle.depth - 0.01
+    assert not edge.ends_at_floor and edge.depth < middle.depth - 0.015
+
+    seen = Obstacle("view/support", Box([1, 1, 0.02]), target.X_WB @ spatial.pose([0.505, 0, -0.002]))
+    both = picks.context(picks.state(World([seen, *SCENE.obstacles]), picks.robot.home), Goal())
+    assert hand_room(both, held, over_middle, 0.3).ends_at_floor
 
 
 def test_a_bin_is_not_called_empty_with_something_flat_in_it():

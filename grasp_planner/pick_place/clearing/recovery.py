@@ -109,8 +109,9 @@ class Recovery:
             X_WG = self._tool_pose
             if (depth := X_WG[2, 3] - top - max(height, least)) < _LEAST_FEELING:
                 continue
-            X_WD, settings = spatial.pose(-depth * UP) @ X_WG, self._goal.settings | {"speed": speed}
-            moved = run(MoveTo(X_WG=X_WD, approach=Straight(-UP, depth), **settings), pick.planner)
+            X_WD = spatial.pose(-depth * UP) @ X_WG
+            down = MoveTo(X_WG=X_WD, approach=Straight(-UP, depth), **self._goal.settings)
+            moved = run(dataclasses.replace(down, speed=speed), pick.planner)
             if moved.outcome is not Outcome.SUCCEEDED:
                 is_near = moved.holding and moved.outcome in (Outcome.CONTACT, Outcome.NO_MOTION)
                 return None if is_near else moved

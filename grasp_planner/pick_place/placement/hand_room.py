@@ -9,11 +9,13 @@ from grasp_planner.pick_place.context import Context
 from grasp_planner.pick_place.placement.release import landing_of
 from grasp_planner.pick_place.routes.keyframes import UP, moved
 from grasp_planner.pick_place.routes.route import GRAZE, Stage
+from grasp_planner.robot import CollisionModel
 from grasp_planner.spatial import Array
-from grasp_planner.world import Body
+from grasp_planner.world import Body, World
 
 LEAST_ROOM = 0.005  # m that a spot should leave the hand, for the object's touch to be felt
 _STEP = 0.001  # m between looks
+_SAME_FLOOR = 0.015  # m by which a floor that a camera saw may lie over the known one
 _POINT = Box([0.001] * 3)
 
 
@@ -30,8 +32,17 @@ def hand_room(context: Context, held: Body, X_WG: Array, most: float) -> HandRoo
     """
     context = context.hiding([body for body in context.obstacles if isinstance(body.shape, PointCloud)])
     collision = Stage.carrying(context, held).collision
-    for depth in np.arange(_STEP, most + _STEP, _STEP):
-        if hit := collision.tool_collision(moved(X_WG, -depth * UP), GRAZE):
-            below = landing_of(context, _POINT, X_WG)
-            return HandRoom(float(depth - _STEP), bool(below and below.obstacle.name == hit.second))
-    return HandRoom(most)
+    if (depth := _free_depth(collision, X_WG, most)) is None:
+        return HandRoom(most)
+    if (below := landing_of(context, _POINT, X_WG)) is None:
+        return HandRoom(depth)
+    floor = collision.in_world(World([below.obstacle]))
+    return HandRoom(depth, _free_depth(floor, moved(X_WG, -depth * UP), _SAME_FLOOR) is not None)
+
+
+def _free_depth(collision: CollisionModel, X_WG: Array, most: float) -> float | None:
+    """None if the hand meets nothing."""
+    depths = np.arange(0.0, most, _STEP)
+    return next(
+        (float(d) for d in depths if collision.tool_collision(moved(X_WG, -(d + _STEP) * UP), GRAZE)), None
+    )
