@@ -89,7 +89,7 @@ def _sample(times, positions, velocities, time):
         return positions[-1]
     row = max(np.searchsorted(times, time, side="right") - 1, 0)
     span = times[row + 1] - times[row]
-    (q0, q1) = positions[row : row + 2]
-    (v0, v1) = velocities[row : row + 2]
+    q0, q1 = positions[row : row + 2]
+    v0, v1 = velocities[row : row + 2]
     s = (time - times[row]) / span
     return q0 + (q1 - q0) * s * s * (3 - 2 * s) + span * s * (1 - s) * (v0 * (1 - s) - v1 * s)

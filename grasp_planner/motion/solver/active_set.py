@@ -46,8 +46,8 @@ class ActiveSet(NamedTuple):
 def new_program(unknowns: int, rows: int) -> Program:
     """All zeros, with room for `rows` rows, the identity's included."""
     square = np.zeros((unknowns, unknowns))
-    (f, x) = np.zeros((2, unknowns))
-    (lower, upper) = np.zeros((2, rows))
+    f, x = np.zeros((2, unknowns))
+    lower, upper = np.zeros((2, rows))
     return Program(square, f, np.eye(rows, unknowns), lower, upper, x, np.zeros(rows, np.int64))
 
 

@@ -212,9 +212,8 @@ class Clearing:
             self._ahead.exception()
             self._ahead = None
         result = self._finish_by_touch(pick, result, sites)
-        if self._recovery.has_left_a_stray or (
-            result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
-        ):
+        self._fallen += result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
+        if self._fallen or self._recovery.has_left_a_stray:
             self._planner = dataclasses.replace(self._planner, has_strays=True)
         is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding
         if result.outcome is Outcome.SUCCEEDED or (is_only_hemmed_in and Site.PLACE in sites):
@@ -267,7 +266,6 @@ class Clearing:
         """Note a failed pick. It is only a miss if the object is back in the heap."""
         plan, is_in_heap = pick.attempt.planned(), sites[-1] is Site.PICK
         self._failed.append(plan.grips[0].grasp)
-        self._fallen += result.outcome is Outcome.DROPPED and not is_in_heap
         if Site.PLACE in sites and not result.holding:  # it may have fallen there
             self._ports.surroundings.edit(plan.releases[-1].effect)
         is_wedged = result.outcome is Outcome.NO_MOTION and result.holding

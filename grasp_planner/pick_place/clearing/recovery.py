@@ -17,13 +17,14 @@ from grasp_planner.pick_place.placement.area import Area
 from grasp_planner.pick_place.placement.hand_room import hand_room
 from grasp_planner.pick_place.planner import PickPlanner
 from grasp_planner.pick_place.routes.keyframes import UP, turn_between
+from grasp_planner.pick_place.skills.place import WARY_SPEED
 from grasp_planner.spatial import Array
 from grasp_planner.world import Body, BodyState, World
 from grasp_planner.world.edit import PLACED, VIEW, Edit, Key
 
 RISE = 0.1  # m that takes a hand out of a heap
 _FEELINGS = (0.07, 0.035)  # m down, in which an object must meet something; the wrist may lack room for both
-_FEELING_SPEED, _WARY_SPEED = 0.05, 0.02  # m/s up, and down
+_FEELING_SPEED = 0.05  # m/s
 _SEEN_LOOSE = f"{VIEW}/object", f"{VIEW}/points"
 _UNLIFTED = 0.006  # m from its grasp, within which an object still rests where it lay
 _OVER_FLOOR = (0.0, 0.05)  # m of the grasp frame, down to which to feel
@@ -104,7 +105,7 @@ class Recovery:
 
     def _sink(self, top: float, least: float, pick: NextPick, run: Run) -> PickResult | None:
         """Toward that height, but `least` m above it. Returns a failure, unless it is only an early bump."""
-        wary = min(_WARY_SPEED, self._goal.speed or _WARY_SPEED)  # where a long object may hang
+        wary = min(WARY_SPEED, self._goal.speed or WARY_SPEED)  # where a long object may hang
         for height, speed in ((2 * RISE, self._goal.speed), (RISE, wary)):
             X_WG = self._tool_pose
             if (depth := X_WG[2, 3] - top - max(height, least)) < _LEAST_FEELING:

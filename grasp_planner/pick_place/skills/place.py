@@ -39,7 +39,7 @@ _WRIST = np.array([[[-0.05, -0.05, -0.1], [0.05, 0.05, 0.0]]])  # a box for it, 
 _ON_THE_LINE = 0.002  # m from the approach's line, within which the arm needs no transfer
 _FELT = 0.001  # m of a touch's travel past the surface, by which it is felt
 _STEEP = 0.7  # the cosine from straight down of an approach that comes from above
-_WARY_SPEED = 0.02  # m/s, into the place of an object that should have gone
+WARY_SPEED = 0.02  # m/s, where something may be that the world does not show
 
 
 class Spot(NamedTuple):
@@ -225,7 +225,7 @@ class Placing:
         route, stage, goal, X_WG = route.at(Site.PLACE), self._descent, self._goal, self._X_WG
         if goal.insert:
             return self._let_go(insert.seated(route, stage, X_WG, goal.approach), may_be_clamped=True)
-        manner = Manner(_WARY_SPEED) if self.spot.gone else None
+        manner = Manner(WARY_SPEED) if self.spot.gone else None
         if (depth := self._touch_depth) is None or route.fault:
             return self._let_go(route.straight(stage, "place", X_WG, goal.approach, manner))
         X_WA = moved(X_WG, self._touch_height(route.q) * UP)

@@ -94,7 +94,7 @@ class Calibrate(Node):
     def _run(self) -> int:
         optical = self._camera.frame(self._robot.base_frame).header.frame_id
         sightings = Sightings(self._robot, self._urdf, self._frames, optical)
-        (parent, root) = self._root(optical)
+        parent, root = self._root(optical)
         with Client(self.get_namespace()) as self._cell:
             count = self._gather(self._cell, sightings)
         found = sightings.calibration() if count >= _LEAST_VIEWS else None
