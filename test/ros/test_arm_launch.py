@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import signal
 
 import numpy as np
@@ -106,8 +105,8 @@ def test_the_watchdog_cancels_a_controllers_goal_when_diff_ik_is_killed():
         swing = Trajectory([0, 6], [robot.home, robot.home + np.eye(6)[0]])
         client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory_message(swing, robot.joints)))
         driver.wait_for(lambda: driver.q[0] > robot.home[0] + 0.1, "the swing")
-        (pid,) = re.findall(r"diff_ik-\d+\]: process started with pid \[(\d+)\]", launch.output)
-        os.kill(int(pid), signal.SIGKILL)
+        (pid,) = launch.pids("diff_ik")
+        os.kill(pid, signal.SIGKILL)
         driver.statuses = [ServoStatus(header=Header(stamp=time_message(1e6)))]  # its clock then runs on
         driver.wait_for(lambda: driver.plant.controller.cancels, "the watchdog's cancel")
         assert driver.q[0] < robot.home[0] + 0.5

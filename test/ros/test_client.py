@@ -166,8 +166,8 @@ def test_calibrate_writes_the_cameras_true_pose(cell, truth, tmp_path):
 def test_a_node_that_dies_raises_an_error_and_the_client_works_once_it_is_back(cell, truth, launch):
     task = cell.move_to("home", speed=0.01, wait=False)
     truth.wait_for(lambda: task.feedback and task.feedback.phase != "planning", "feedback")
-    (pid,) = re.findall(r"pick_place-\d+\]: process started with pid \[(\d+)\]", launch.output)
-    os.kill(int(pid), signal.SIGKILL)
+    (pid,) = launch.pids("pick_place")
+    os.kill(pid, signal.SIGKILL)
     with pytest.raises(NodeUnavailable):
         task.result()
     with Client(namespace="cell") as again:

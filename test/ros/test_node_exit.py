@@ -1,10 +1,13 @@
-"""A node's process ends, whatever its teardown does."""
+"""A node's process ends, whatever its teardown does, and leaves nothing in the way of the next."""
 
+import contextlib
 import signal
 import sys
 
-from support.launched import started
-from support.ros_graph import PATIENCE
+import psutil
+import pytest
+from support.launched import executable, started
+from support.ros_graph import PATIENCE, Probe
 
 STUCK = """
 import ctypes, sys
@@ -29,3 +32,13 @@ def test_a_deadlock_in_native_teardown_ends_the_process_and_says_where():
     with started(sys.executable, "-c", STUCK) as run:
         assert run.process.wait(PATIENCE) == -signal.SIGALRM
         assert "in destroy_node" in run.output
+
+
+@pytest.mark.parametrize("chosen", [{}, {"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT"}])
+def test_a_node_listens_on_no_shared_memory_unless_the_user_chooses_that(chosen, monkeypatch):
+    for name, value in chosen.items():
+        monkeypatch.setenv(name, value)
+    with contextlib.closing(Probe()) as probe, started(executable("command_watchdog")) as run:
+        probe.wait_for(lambda: "Watching" in run.output, "the node")
+        files = [each.path for each in psutil.Process(run.process.pid).open_files()]
+    assert any(path.startswith("/dev/shm/fastrtps_port") for path in files) == bool(chosen)

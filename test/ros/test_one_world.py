@@ -4,7 +4,6 @@ import contextlib
 import copy
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -89,13 +88,9 @@ class Cell(PickClient):
 
     def kill(self, node):
         """Until the launch has started another."""
-
-        def pids():
-            return re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", self.launch.output)
-
-        before = pids()
-        os.kill(int(before[-1]), signal.SIGKILL)
-        self.wait_for(lambda: pids() != before, f"{node} to be started again")
+        before = self.launch.pids(node)
+        os.kill(before[-1], signal.SIGKILL)
+        self.wait_for(lambda: self.launch.pids(node) != before, f"{node} to be started again")
         self.statuses.clear()
 
 
@@ -228,6 +223,7 @@ def test_a_goals_obstacles_last_as_long_as_it_does_and_a_rival_is_ignored_and_to
         assert [body.name for body in cell.worlds[-1].bodies if body.state == Body.HELD] == ["the object"]
         cell.reach("release")
     assert cell.finish(handle).result.message == "placed, on attempt 1"
+    assert "placed_0" in cell.update().names
     cell.status_when(lambda status: status.obstacle_count == SCENE_BODIES + 1)
     cell.wait_for(lambda: [body.owner for body in cell.worlds[-1].bodies][SCENE_BODIES:] == ["placed"])
     assert not cell.next_state().collisions

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pty
-import re
 import signal
 import termios
 
@@ -119,9 +118,9 @@ def test_the_keyboard_moves_the_tool_and_closes_the_gripper_and_gives_the_termin
 
 def test_with_respawn_a_killed_simulator_comes_back_and_the_arm_moves_again(sides):
     side = sides[1]
-    (pid,) = re.findall(r"sim_arm-\d+\]: process started with pid \[(\d+)\]", side.launch.output)
+    (pid,) = side.launch.pids("sim_arm")
     before = seconds_from_message(side.states[-1].header.stamp)
-    os.kill(int(pid), signal.SIGKILL)
+    os.kill(pid, signal.SIGKILL)
     side.probe.wait_for(lambda: seconds_from_message(side.states[-1].header.stamp) < before, "a new clock")
     side.wait_until_idle()
     assert side.move([0, 0, 0.05, 0, 0, 0], 0.02) == pytest.approx([0, 0, 1], abs=0.03)

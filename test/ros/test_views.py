@@ -3,6 +3,8 @@
 import array
 import contextlib
 import copy
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -30,15 +32,16 @@ from grasp_planner.ros.convert.standard import (
     vector_from_message,
 )
 from grasp_planner.ros.convert.views import image_messages
-from grasp_planner.srv import FindObjects, PlanGrasps
+from grasp_planner.srv import FindObjects, PlanGrasps, UpdateObstacles
 
 SCENE = Path(__file__).resolve().parents[1] / "pick_place" / "scenes" / "small_heap.yaml"
 BASE = "panda_link0"
 
 
 class Cell(PickClient):
-    def __init__(self):
+    def __init__(self, launch):
         super().__init__()
+        self.launch = launch
         self.worlds = self.record(WorldState, "world/state", LATCHED)
         self.clearing = ActionClient(self, ClearBin, "pick_place/clear_bin")
 
@@ -79,7 +82,7 @@ class Cell(PickClient):
 @pytest.fixture(scope="module")
 def cell():
     # In real time, since a faster clock leaves a late message less of the gripper's time-out.
-    with launched("sim.launch.py", scene=SCENE), contextlib.closing(Cell()) as client:
+    with launched("sim.launch.py", scene=SCENE) as launch, contextlib.closing(Cell(launch)) as client:
         yield client
 
 
@@ -94,6 +97,18 @@ def test_the_objects_and_the_bin_are_found_but_not_the_robot_and_the_world_has_t
         lambda: boxes and [(d.id, d.bbox.center, d.bbox.size) for d in boxes[-1].detections] == found
     )
     cell.wait_for(lambda: cell.seen_names() == {found.object.name for found in reply.objects}, "the world")
+
+
+def test_the_reply_comes_after_the_world_has_the_view_or_else_says_so(cell):
+    assert not cell.fresh(cell.find).warnings
+    picture, world = cell.picture(), cell.launch.pids("world")[-1]
+    os.kill(world, signal.SIGSTOP)
+    try:
+        assert list(cell.find(**picture).warnings) == ["the world node has not yet taken in this view"]
+    finally:
+        os.kill(world, signal.SIGCONT)
+    names = [found.object.name for found in cell.fresh(cell.find).objects]
+    assert cell.call(UpdateObstacles, "world/update", UpdateObstacles.Request(remove=names)).success
 
 
 def test_the_best_grasp_of_the_heap_is_on_what_lies_on_top(cell):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -17,6 +18,10 @@ class Started:
     @property
     def output(self):
         return Path(self._log.name).read_text()
+
+    def pids(self, node):
+        """Of each start of that node by a launch file."""
+        return list(map(int, re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", self.output)))
 
     def interrupt(self):
         """Returns the exit status."""

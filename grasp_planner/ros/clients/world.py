@@ -2,10 +2,12 @@
 
 import functools
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
@@ -30,6 +32,7 @@ from grasp_planner.world.sharing import Replica
 
 _RETRY_PERIOD = 0.5  # s
 _PATIENCE = 4  # retry periods to wait for an answer, before asking again
+_DELIVERY_WAIT = 3.0  # s
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +68,15 @@ class WorldFollower:
         self._X_FW, self._fault, self._was_missing = np.eye(4), "", ""
         self._asked: list[Future] = []
         self._waited = 0
+        self._news = Future()
         self._topic = node.resolve_topic_name("world/state")
         topic, service = f"{self._topic}/_packed", node.resolve_service_name("world/_edit")
-        self._states = self._host.create_subscription(UInt8MultiArray, topic, self._on_state, LATCHED)
-        self._edits = self._host.create_client(EditWorld, service)
-        self._host.create_timer(_RETRY_PERIOD, self._retry, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        group = MutuallyExclusiveCallbackGroup()  # its own, since the node's callbacks may await `delivered`
+        self._states = self._host.create_subscription(
+            UInt8MultiArray, topic, self._on_state, LATCHED, callback_group=group
+        )
+        self._edits = self._host.create_client(EditWorld, service, callback_group=group)
+        self._host.create_timer(_RETRY_PERIOD, self._retry, group, Clock(clock_type=ClockType.STEADY_TIME))
 
     @property
     def world(self) -> World:
@@ -100,6 +107,20 @@ class WorldFollower:
         with self._lock:
             self._replica.edit(self._view.shared(edit) if self._view else edit)
             self._send()
+
+    async def delivered(self) -> bool:
+        """Wait until any world node has published every edit, so that a caller's next request finds them.
+
+        Returns False after a few seconds without that. The edits are still sent later.
+        """
+        deadline = time.monotonic() + _DELIVERY_WAIT
+        while self._replica.unsent and (self.is_shared or self.missing):
+            if time.monotonic() > deadline:
+                return False
+            if self._news.done():
+                self._news = Future()
+            await self._news
+        return True
 
     def catch_up(self) -> None:
         """Read a state that has come but has not had its turn, as when a request follows an update."""
@@ -132,6 +153,7 @@ class WorldFollower:
             self._waited += 1
             if self._waited > _PATIENCE or all(reply.done() for reply in self._asked):
                 self._send()
+        self._news.set_result(None)
         if (missing := self.missing) != self._was_missing:
             self._was_missing = missing
             self._on_change()
@@ -155,4 +177,5 @@ class WorldFollower:
         if reply.result() and reply.result().success:
             with self._lock:
                 self._replica.note_done(edit, reply.result().history, reply.result().version)
+            self._news.set_result(None)
             self._on_change()

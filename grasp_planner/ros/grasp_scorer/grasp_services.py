@@ -88,9 +88,7 @@ class GraspServices:
             for name in ("approach_angle", "clearance")
             if not is_given(node, name)
         }
-        node.create_service(
-            FindObjects, "~/find_objects", functools.partial(self._answer, self._find_objects)
-        )
+        node.create_service(FindObjects, "~/find_objects", self._answer_find_objects)
         node.create_service(PlanGrasps, "~/plan_grasps", functools.partial(self._answer, self._plan))
         node.create_service(
             EvaluateGrasps, "~/evaluate_grasps", functools.partial(self._answer, self._evaluate)
@@ -103,6 +101,13 @@ class GraspServices:
         except GraspPlannerError as error:
             self._publish_markers(contact_markers(Header(frame_id=self._world_frame), spatial.pose(), []))
             return type(response)(success=False, message=str(error))
+
+    async def _answer_find_objects(self, request: FindObjects.Request, response: Any) -> Any:
+        """The reply names bodies of the world, so it waits until they are there."""
+        reply = self._answer(self._find_objects, request, response)
+        if reply.success and request.update_world and not await self._follower.delivered():
+            reply.warnings.append("the world node has not yet taken in this view")
+        return reply
 
     def _find_objects(self, request: FindObjects.Request) -> FindObjects.Response:
         reply = self._views.find_objects(request)

@@ -74,6 +74,8 @@ class Views:
         cloud, region, warnings = request.cloud, self._region(request), list[str]()
         if request.use_camera + has_image(request.depth) + bool(len(cloud.data) or cloud.width) != 1:
             raise InputError("give either a cloud, or a depth image with its camera_info, or use_camera")
+        if missing := self._follower.missing:  # its furniture would be taken for objects
+            raise InputError(f"not ready: {missing}")
         try:
             if request.use_camera:
                 frame = self._new_frame()

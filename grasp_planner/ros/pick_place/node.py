@@ -137,6 +137,7 @@ class PickPlaceNode(Node):
                 threading.Thread(target=self._work, args=(name, handle, ended), daemon=True).start()
                 result = await ended
                 self._camera.close()
+                await self._follower.delivered()
                 self._is_busy = False
             if result.outcome is Outcome.SUCCEEDED:
                 handle.succeed()

@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 
 import rclpy
+from ament_index_python.packages import get_package_share_path
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
@@ -44,6 +45,7 @@ def run_node(
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: signals.append(received))
+    _avoid_shared_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = factory()
@@ -88,6 +90,13 @@ def log_error(node: Node, error: Exception) -> None:
     if time.monotonic() > _logged_at + _LOG_PERIOD:
         _logged_at, is_ours = time.monotonic(), isinstance(error, GraspPlannerError)
         node.get_logger().error(str(error) if is_ours else "".join(traceback.format_exception(error)))
+
+
+def _avoid_shared_memory() -> None:
+    """In Fast DDS's, a killed process can leave its successor deaf, or a sender blocked for ever."""
+    if "FASTDDS_BUILTIN_TRANSPORTS" not in os.environ:  # the user's own choice stands
+        profile = get_package_share_path("grasp_planner") / "config" / "fast_dds.xml"
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
 
 
 def _wake_on_signals(executor: SingleThreadedExecutor) -> None:
