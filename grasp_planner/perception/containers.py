@@ -21,6 +21,7 @@ _LOWEST_RIM = 0.012  # m above the support
 _LEAST_SIDE = 0.18  # m: anything smaller is a bowl or a cup, and may be picked
 _WIDEST_RIM = 0.03  # m
 _LEAST_SEEN = 0.6  # of a rim's length
+_LONGEST_CHORD = 0.35  # of a curved rim's hull. Two sides of a rectangle leave over 0.41.
 _THICKEST_FLOOR, _HIGHEST_RIM, _USUAL_WALL = 0.04, 0.5, 0.01  # m
 _OWN_FLOOR = 0.25  # of its inside at the support's height, from which that is its floor
 _WALL_POINTS = 12_000
@@ -170,6 +171,8 @@ def _container(rim: Array, cell: float, p_S: Array, support: Plane) -> Container
     length = hull.area
     if np.mean(inset(rectangle, rim) < np.median(inset(outline, rim)) + 2 * cell) > 0.8:
         outline, length = rectangle, 2 * sides.sum()  # which also gives the corners that are hidden
+    elif np.linalg.norm(np.diff(hull.points[hull.simplices], axis=1), axis=2).max() > _LONGEST_CHORD * length:
+        return None  # two sides of a larger rim, whose other corners are out of the picture
     insets, top = inset(outline, rim), float(np.median(rim[:, 2]))
     stretches = int(length / (3 * cell))
     bearings = np.arctan2(*(rim[insets < 2 * cell, :2] / sides).T) / (2 * np.pi) + 0.5

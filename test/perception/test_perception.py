@@ -48,6 +48,16 @@ def test_a_bin_is_measured_and_never_taken_for_an_object(yaw, height, wall):
     assert thing.in_container
 
 
+@pytest.mark.parametrize("yaw", [0.45, 0.6, 2.6])
+def test_a_bin_with_two_corners_out_of_the_picture_is_one_bin_and_hides_nothing(yaw):
+    X_WB = spatial.pose([0, 0, 0.01], spatial.rotation_from_rpy([0, 0, yaw]))
+    parts = Bin("bin", np.array([0.4, 0.3, 0.12]), X_WB, 0.01).obstacles()
+    heap = perceive(view_of([TABLE, BLOCK, *parts], (-0.03, 0, 0.7), width=400))
+    (container,), (thing,) = heap.containers, heap.objects
+    assert sorted(container.size[:2] - 2 * container.wall) == pytest.approx([0.3, 0.4], abs=0.015)
+    assert thing.center_of_mass[:2] == pytest.approx([0, 0], abs=0.005)
+
+
 def test_what_lies_on_top_is_told_from_what_it_covers_and_is_grasped_first():
     under = solid((-0.025, 0.025), (-0.07, 0.07), (0, 0.04))
     over = solid((-0.06, 0.06), (-0.018, 0.018), (0.04, 0.07))
