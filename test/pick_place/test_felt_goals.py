@@ -7,9 +7,11 @@ from support.felt_cases import TABLE, insertion, lifted, run, set_down, weighed
 from support.pick_cell import Cell
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.pick_place import MoveTo, Outcome, Straight
+from grasp_planner.pick_place.execution.motion import Mover
 from grasp_planner.sim import ForceSensor, Scene, SceneObject
+from grasp_planner.world.overlay import Overlay
 
 CRATE = Obstacle("crate", Box([0.3, 0.3, 0.2]), spatial.pose([0.45, 0, 0.1]))
 OVER_A_CRATE = Scene(
@@ -89,3 +91,17 @@ def test_a_sensor_that_fails_in_an_insertion_ends_it_with_the_peg_held():
 
     result = insertion("panda", 0, 5e-4, at_each_step=fail)[0].result
     assert (result.outcome, result.holding) == (Outcome.SENSOR_UNAVAILABLE, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "gap", "widest"), [("wall", 0.012, 0.04), ("seen", 0.012, 0.04), ("seen", -0.006, 0.08)]
+)
+def test_a_jaw_opens_short_of_a_wall_but_not_of_seen_points_that_it_is_already_among(kind, gap, widest):
+    cell = Cell()
+    finger = cell.planner.gripper.rigid_boxes(0.03)
+    face = finger[finger[:, 1, 2] > 0, 1, 1].max() + gap
+    slab = Box([0.04, 0.002, 0.01])
+    shape = slab if kind == "wall" else PointCloud(slab.sample(0.002).points)
+    cell.add(Obstacle(kind, shape, cell.sim.link_pose() @ spatial.pose([0, face, 0])))
+    mover = Mover(cell.planner, cell.ports)
+    assert mover.widest_opening(Overlay(), 0.03, [0.08, 0.06, 0.04, 0.033]) == widest

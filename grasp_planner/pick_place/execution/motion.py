@@ -1,6 +1,6 @@
 """Runs one motion of a plan, and checks before and during it that the plan still holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from grasp_planner.robot import Arm
 from grasp_planner.spatial import Array
 from grasp_planner.world import BodyState, World
 from grasp_planner.world.finger_grip import Posture
+from grasp_planner.world.overlay import Overlay
 
 _ASTRAY = 0.008  # m of the tool from where a motion assumes that it is
 _HEADWAY = 0.005  # rad
@@ -118,17 +119,21 @@ class Mover:
             )
             raise Diverged(Outcome.ARM_BLOCKED, f"the arm is {how_far} from where {phase} assumes")
 
-    def has_room(self, before: Follow, closed: Posture, opening: Posture) -> bool:
-        """Whether the hand, where that motion has left it, may open so wide.
+    def widest_opening(self, overlay: Overlay, closed: Posture, openings: Sequence[Posture]) -> Posture:
+        """The first for which the hand has room where it is, or else the last.
 
         It may nudge a loose thing whose shape is a guess, rather than carry its own object off again.
+        So too seen points that leave room for none, since the hand has come among them unhindered.
         """
-        world = before.margins.overlay.over(self._surroundings.world)
-        loose = (body for body in world.obstacles if body.state is BodyState.FREE)
-        world = world.without(*(body for body in loose if isinstance(body.shape, PointCloud)))
+        world = overlay.over(self._surroundings.world)
+        clouds = [body for body in world.obstacles if isinstance(body.shape, PointCloud)]
         hand, X_WG = self._planner.gripper, self._planner.arm.tool_pose(self._arm.read().q)
-        collision = self._collision.in_world(world)
-        return not opening_collision(collision, hand, hand.posture(closed), opening, X_WG, GRAZE)
+        for guessed in ([body for body in clouds if body.state is BodyState.FREE], clouds):
+            collision = self._collision.in_world(world.without(*guessed))
+            for opening in openings:
+                if not opening_collision(collision, hand, hand.posture(closed), opening, X_WG, GRAZE):
+                    return opening
+        return openings[-1]
 
     def _check_path(self, step: Follow, since: float) -> World:
         """Returns the world in which the rest of the path is free."""

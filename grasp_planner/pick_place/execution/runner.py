@@ -170,9 +170,8 @@ class Runner:
             return step.opening
         closed = self._ports.hand.read().posture
         least = self._planner.gripper.loosened(closed, step.opening, _LEAST_RELEASE)
-        openings = np.linspace(step.opening, least, 5)
-        free = (each for each in openings if self._mover.has_room(before, closed, each))
-        return next(free, least)
+        openings = list(np.linspace(step.opening, least, 5))
+        return self._mover.widest_opening(before.margins.overlay, closed, openings)
 
     def _move(self, step: Follow) -> None:
         arm, how, kinematics = self._ports.arm, step.by_touch, self._planner.arm
