@@ -1,6 +1,7 @@
 """Regrasping, pushing and packing, judged by the simulator."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support.pushed_blocks import pushed_block
 from support.recorded_goals import save
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Box, Obstacle
+from grasp_planner.geometry import Box, Obstacle, PointCloud
 from grasp_planner.mechanics.pushing import Pushed, drag_from_top, push_from_side
 from grasp_planner.pick_place import Outcome, PalletPattern, Pick, Place, Stop
 from grasp_planner.pick_place.placement.resting import stable_downs
@@ -69,6 +70,19 @@ def test_an_object_is_not_pushed_off_its_support_nor_the_way_that_failed():
     assert travels and all(abs(y) < 0.001 and -0.149 < x < 0 for x, y, _ in travels)
     failed = dataclasses.replace(goal, failed_pushes=[np.array([-1.0, 0, 0])])
     assert not list(planner().push(state, failed).pushes())
+
+
+@pytest.mark.parametrize("is_seen", [False, True])
+def test_the_palm_keeps_10_mm_from_a_wall_only_when_it_pushes_a_seen_object(is_seen):
+    wall, box = Obstacle("wall", Box([0.02, 0.4, 0.2]), spatial.pose([0.61, 0, 0.1])), Box([0.05, 0.1, 0.04])
+    shape = PointCloud(*box.sample(0.003)[:2]) if is_seen else box
+    goal = Pick(shape=shape, X_WO=spatial.pose([0.574, 0, 0.02]), mass=0.1)
+    state = planner().state(World([TABLE, wall]), planner().robot.home, least_force=3.0)
+    plan = next(planner().push(state, goal).pushes()).plan
+    corners = np.array(list(itertools.product(*planner().gripper.rigid_boxes(0.0)[0].T)))
+    poses = [planner().arm.tool_pose(step.trajectory.end) for step in plan.motions]
+    gap = min(0.6 - spatial.transform_points(X_WG, corners)[:, 0].max() for X_WG in poses)
+    assert (gap > 0.0095) == is_seen
 
 
 def test_the_forces_of_a_push_are_coulombs():

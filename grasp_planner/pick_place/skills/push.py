@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_planner import spatial
-from grasp_planner.geometry import Sphere
+from grasp_planner.geometry import Box, PointCloud, Sphere
 from grasp_planner.geometry.footprint import outline
 from grasp_planner.geometry.proximity.probe import Probe
 from grasp_planner.grasping import Grasp
@@ -38,6 +38,7 @@ _SPARE = 0.01  # m further than it must go, since it may lag behind the finger
 _LEANS = np.radians([0, 15, 30, 45, 55])
 _SHUT = 0.002  # m between the fingers
 _ROOM, _STANDOFF = 0.003, 0.006  # m round the hand, and from the object before a touch
+_PALM_ROOM = 0.01  # m by a seen object, for a rib that was hidden, or a top that is lower than it seemed
 _RUBBING = 0.002  # m by which it may seem to enter what it slides along
 _SPEED = 0.03  # m/s
 _MAX_FORCE, _PRESSING = 40.0, (12.0, 20.0)  # N: of a push; and the least and the most on the top
@@ -70,6 +71,10 @@ class Pushing:
         self._bottom = self._points[:, 2].min()
         self._around = [body for body in context.obstacles if _top_of(body) > self._bottom + 2 * _RUBBING]
         self._floors = [body for body in context.obstacles if body not in self._around]
+        palm = max(context.hand.rigid_boxes(_SHUT), key=lambda box: np.prod(box[1] - box[0]))
+        self._palm = Probe(Box(palm[1] - palm[0]), context.obstacles)
+        self._palm_room = _PALM_ROOM if isinstance(goal.shape, PointCloud) else -np.inf
+        self._X_GP = spatial.pose(palm.mean(axis=0))
         self._grasps = find_grasps(
             dataclasses.replace(goal, obstacles=self._floors, grasps=(), proposal=None)
         )
@@ -185,8 +190,12 @@ class Pushing:
             X_WG = spatial.pose(p_WT - lowest, R_WG)
             X_WG = X_WG if is_top else moved(X_WG, outward * ((lowest - offsets) @ outward).max())
             poses = (moved(X_WG, _STANDOFF * outward), X_WG, moved(X_WG, travel))
-            if (lean or not swing % np.pi) and all(self._is_clear(self._stage.collision, X) for X in poses):
+            if (lean or not swing % np.pi) and all(map(self._has_room, poses)):
                 yield X_WG
+
+    def _has_room(self, X_WG: Array) -> bool:
+        is_cramped = (self._palm.distances(X_WG @ self._X_GP, _PALM_ROOM) < self._palm_room).any()
+        return not is_cramped and self._is_clear(self._stage.collision, X_WG)
 
     def _target(self, touch: _Touch, travel: Array) -> Target:
         context, goal, stage = self._context, self._goal, self._stage
