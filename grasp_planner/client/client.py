@@ -1,6 +1,7 @@
 """The commander of one arm's nodes. W is the arm's base frame."""
 
 import atexit
+import functools
 import time
 from typing import Any, Self
 
@@ -71,11 +72,14 @@ class Client:
         `region` is a box to look in. Raises `GoalFailed`, as `camera_unavailable`, if there is no view.
         """
         request = goal_message(FindObjects.Request, {"use_camera": True, "region": region})
-        deadline = time.monotonic() + _SETTLING
-        while not (reply := self._call(FindObjects, "grasp_scorer/find_objects", request)).success:
+        ask = functools.partial(self._call, FindObjects, "grasp_scorer/find_objects", request)
+        reply = ask()
+        deadline = time.monotonic() + _SETTLING  # only now, since the first view loads the solvers
+        while not reply.success:
             if time.monotonic() > deadline:
                 raise GoalFailed(Outcome.CAMERA_UNAVAILABLE, reply.message, holding=False)
             time.sleep(10 * POLL)
+            reply = ask()
         things = map(Thing.of, reply.objects)
         return sorted(things, key=lambda each: (round(each.covered, 1), -each.X_WO[2, 3] - each.size[2] / 2))
 

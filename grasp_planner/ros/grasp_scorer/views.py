@@ -75,7 +75,7 @@ class Views:
         if request.use_camera + has_image(request.depth) + bool(len(cloud.data) or cloud.width) != 1:
             raise InputError("give either a cloud, or a depth image with its camera_info, or use_camera")
         if missing := self._follower.missing:  # its furniture would be taken for objects
-            raise InputError(f"not ready: {missing}")
+            warnings.append(f"the world was not used: {missing}")
         try:
             if request.use_camera:
                 frame = self._new_frame()
@@ -95,7 +95,7 @@ class Views:
         except NotOneViewError:
             if request.use_camera:
                 raise
-            heap, warnings = self._merged(cloud_from_message(cloud), X_WF, region), [_MERGED]
+            heap, warnings = self._merged(cloud_from_message(cloud), X_WF, region), [*warnings, _MERGED]
         objects = self.messages(heap)
         if request.update_world:
             self._follower.edit(view_edit(self._follower.world, heap))
