@@ -194,6 +194,21 @@ def test_a_bin_is_not_called_empty_with_something_flat_in_it():
     assert result.left[0].position[:2] == pytest.approx([0.47, -0.22], abs=0.02)
 
 
+def test_a_flat_thing_that_was_seen_and_not_picked_is_left_even_if_the_last_frames_miss_it():
+    scene = SCENE.with_objects(lying("cube", [0.04] * 3, -0.13), lying("tile", [0.11, 0.11, 0.012], -0.3))
+    sim, empty = Simulator(load_robot("panda"), scene), Simulator(load_robot("panda"), SCENE.with_objects())
+    picture = sim.depth_image
+
+    def blind_once_the_cube_has_gone(camera):
+        empty.reset(q=sim.joint_state().position)
+        return (picture if sim.object_pose("cube")[1, 3] < 0 else empty.depth_image)(camera)
+
+    sim.depth_image = blind_once_the_cube_has_gone
+    result = run_clearing(sim, planner("panda")).result
+    assert (result.outcome, result.cleared) == (Outcome.NO_GRASP, 1), result.message
+    assert result.left[0].position[:2] == pytest.approx([0.47, -0.3], abs=0.01)
+
+
 def test_after_a_fall_the_next_object_is_lowered_slowly_from_higher_up():
     cubes = lying("first", [0.04] * 3, -0.27), lying("second", [0.04] * 3, -0.17)
     sim, heights, fumbled = Simulator(load_robot("panda"), SCENE.with_objects(*cubes)), [], []
@@ -213,3 +228,15 @@ def test_after_a_fall_the_next_object_is_lowered_slowly_from_higher_up():
     assert (result.outcome, result.cleared) == (Outcome.DROPPED, 1), result.message
     times, z = np.transpose(heights)
     assert np.abs(np.gradient(z, times))[z < 0.09].max() < 0.02
+
+
+def test_an_object_that_the_closing_jaw_jams_against_a_wall_is_released_and_not_lifted():
+    sim, phases = Simulator(load_robot("panda"), SCENE.with_objects(lying("cube", [0.04] * 3, -0.22))), []
+
+    def jam(progress):
+        """As a wall would push back, during the first grip."""
+        phases.append((progress.attempts, progress.phase))
+        sim.data.xfrc_applied[sim.model.body("panda_leftfinger").id, 0] = 60.0 * (phases[-1] == (1, "grasp"))
+
+    trial = run_clearing(sim, planner("panda"), watch=jam)
+    assert (1, "post_pick") not in phases and (trial.success, trial.result.attempts) == (True, 2)

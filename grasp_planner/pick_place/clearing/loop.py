@@ -35,6 +35,8 @@ _RISES = 2  # by touch, to be clear of the guessed shapes round the hand
 _PARTLY_SEEN = 1.5  # times the most that what was seen could weigh
 _HIGH = 0.04  # m above its spot, where a bump is no set-down
 _NOTABLE = 0.03  # of a bin's floor
+_SAME_THING = 0.15  # m from a grasp, within which a thing that was seen earlier may be what it took
+_VANISHED = "a flat thing was seen there and not picked, and the camera's noise may now hide it"
 _HEMMED_IN = (Outcome.ARM_BLOCKED, Outcome.NO_MOTION, Outcome.CONTACT)
 _BUMPED = (Outcome.CONTACT, Outcome.ARM_BLOCKED, Outcome.NOT_SEATED)
 _LOST = (Outcome.MISSED, Outcome.DROPPED)
@@ -81,6 +83,7 @@ class Clearing:
         self._ahead: Future[Survey] | None = None
         self._left: list[Leftover] = []
         self._pushed: list[Array] = []
+        self._flat: list[Array] = []  # where flat things were seen, and no pick has been since
         self._full: Stop | None = None
         self._fallen, self._hidden = 0, 0.0
         self._excesses: list[float] = []  # each weighed mass, over the assumed one
@@ -183,11 +186,13 @@ class Clearing:
                 break
         self._full, self._hidden = survey.full, survey.heap.hidden_share
         self._left = survey.left or [Leftover(p, "too many picks have failed") for p in survey.waiting]
+        self._left = self._left or [Leftover(p, _VANISHED) for p in self._flat[-1:]]
         self._update_world(survey.heap)
         return None
 
     def _note(self, survey: Survey) -> None:
         self._progress = dataclasses.replace(self._progress, in_view=len(survey.waiting))
+        self._flat += survey.flat
         self._is_mass_assumed |= not self._goal.mass and not all(thing.mass for thing in survey.heap.objects)
 
     def _push(self, pick: NextPick) -> None:
@@ -213,6 +218,9 @@ class Clearing:
             self._ahead = None
         result = self._finish_by_touch(pick, result, sites)
         self._fallen += result.outcome is Outcome.DROPPED and sites[-1] is not Site.PICK
+        if Site.PICK in sites and sites[-1] is not Site.PICK:
+            p_WG = pick.attempt.planned().grips[0].grasp.X_OG[:3, 3]
+            self._flat = [p for p in self._flat if np.linalg.norm(p - p_WG) > _SAME_THING]
         if self._fallen or self._recovery.has_left_a_stray:
             self._planner = dataclasses.replace(self._planner, has_strays=True)
         is_only_hemmed_in = result.outcome in _HEMMED_IN and not result.holding

@@ -52,6 +52,7 @@ _STRAY_HEIGHT = 0.07  # m of an object that has toppled
 _HIDDEN_PART = 0.012  # m of an object that a neighbour within that distance may hide
 _UNFELT = "it may lie on others, and setting it down needs a force sensor; or set allow_drop"
 _TOO_LOW = "something may lie there that is too flat to tell from the floor"
+_FLAT, _WIDE = 0.03, 0.04  # m: a height, which may take in the thickness of the floor, and a length
 _LEAST_TRAVEL = 0.02  # m between two pushes that count as the same
 
 
@@ -73,6 +74,12 @@ class Survey(NamedTuple):
     """Each object and why it stays, when there is no pick."""
     full: Stop | None = None
     """That the destination has no room, if that is why."""
+
+    @property
+    def flat(self) -> list[Array]:
+        """Those of `waiting` that another frame's noise could hide, but that are too wide to be noise."""
+        sizes = {tuple(each.center_of_mass): np.ptp(each.outline, axis=0) for each in self.heap.objects}
+        return [p for p in self.waiting if (size := sizes[tuple(p)])[2] < _FLAT and size.max() > _WIDE]
 
 
 class _Start(NamedTuple):
