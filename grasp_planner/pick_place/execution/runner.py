@@ -142,14 +142,14 @@ class Runner:
             self._ports.arm.start_weighing()
         if not self._holding.grip(step) and step.grasp.contacts:
             raise Stop(Outcome.MISSED, self._planner.gripper.words_for_miss)
-        if force := self._jamming_force():
+        if needs and (force := self._jamming_force()):
             self._let_go(step)
             raise Stop(Outcome.MISSED, f"closing jammed the object against something, with {force:.0f} N")
         given = self._ports.arm, self._planner.arm, self._holding
         self.weighing = Weighing(*given, step, max(needs), self._grip_limit) if needs else None
 
     def _jamming_force(self) -> float:
-        """N on a hand that has closed among loose things, if a lift would have to scrape past that. Else 0."""
+        """N on a hand that has closed among loose things, if that is too much to lift against. Else 0."""
         brush_force, wrench = self._planner.options.brush_force, self._ports.arm.read().wrench
         force = float(np.linalg.norm(wrench[:3])) if brush_force and wrench is not None else 0.0
         return force if force > brush_force + self._planner.gripper.pressing_force else 0.0
